@@ -1,0 +1,45 @@
+"""The command line. Each command is a thin module over a Python function."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from execstate import __version__
+from execstate.errors import UserError
+
+app = typer.Typer(
+    help="Measure how a robot policy's memory changes its execution of a known plan.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"execstate {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="execstate")
+    except UserError as error:
+        print(f"execstate: {error}", file=sys.stderr)
+        sys.exit(1)
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Keep the interpreter's last flush quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
