@@ -1,0 +1,1 @@
+"""The turn loop, the policy and the model clients."""

@@ -1,0 +1,1 @@
+"""Houses, the skill rules, the simulator back ends and the Gymnasium environment."""

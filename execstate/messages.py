@@ -1,0 +1,55 @@
+"""What goes to a model and what comes back, in no provider's dialect."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Purpose = Literal["policy", "write", "read"]
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    """A hash of all that the picture depends on, so equal ids mean equal pictures."""
+    jpeg: Callable[[], bytes] = field(compare=False, repr=False)
+    """Renders it. Call this on the thread that runs the episode."""
+
+
+@dataclass(frozen=True)
+class Request:
+    purpose: Purpose
+    system: str
+    parts: tuple[str | Image, ...]
+    schema: dict[str, Any]
+    """The reply's JSON Schema: no references, every property required, in the order to write."""
+    seed: int
+    """Differs from call to call. It travels beside the prompt, never in it."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "purpose": self.purpose,
+            "system": self.system,
+            "parts": [part if isinstance(part, str) else {"image": part.id} for part in self.parts],
+            "schema": self.schema,
+            "seed": self.seed,
+        }
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """Empty if the model was blocked or wrote nothing."""
+    served_by: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    """Thinking included."""
+    cost: float | None = 0.0
+    """In US dollars; None if the model has no known price."""
+    seconds: float = 0.0
+
+
+Ask = Callable[[Request], Reply]
+
+
+class ProviderFault(Exception):
+    """A call failed for good, through no fault of the policy. Its episode ends in ``error``."""
