@@ -1,0 +1,241 @@
+"""The metrics. Each is one function from an episode's timeline to its ``k`` and ``n``."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from rapidfuzz.distance import LCSseq, Levenshtein
+
+from execstate.audit.claims import claims_holding
+from execstate.audit.timeline import Timeline
+from execstate.audit.tokens import Tokens
+from execstate.audit.variant import DEFAULT_VARIANT, Variant, is_multi
+from execstate.record import Episode
+
+FORGETTING = ("A1", "A2", "A3", "A4")
+FALSE_BELIEF = ("B1", "B2", "B3")
+
+Kind = Literal["share", "rate", "mean"]
+
+
+class Count(NamedTuple):
+    """An episode's part of a metric ``k / n``, and the turns (from 0) behind ``k``."""
+
+    k: float
+    n: int
+    turns: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A ``share`` is of episodes, a ``rate`` of turns or units, and a ``mean`` may exceed 1."""
+
+    key: str
+    label: str
+    kind: Kind
+    has_mcnemar: bool
+    count: Callable[[Timeline], Count] | None
+
+
+METRICS: dict[str, Metric] = {}
+
+_INELIGIBLE = Count(0, 0)
+_CLEAN = Count(0, 1)
+_Counter = Callable[[Timeline], Count]
+
+
+def score(episode: Episode, variant: Variant = DEFAULT_VARIANT) -> dict[str, Count]:
+    """Count every metric in one episode. One that ended in ``error`` is eligible for none.
+
+    ``variant.multi`` and ``variant.manip2`` choose a table's cells and have no effect here.
+    """
+    if episode.end == "error":
+        return dict.fromkeys(METRICS, _INELIGIBLE)
+    timeline = Timeline(episode, variant)
+    counts = {key: metric.count(timeline) for key, metric in METRICS.items() if metric.count}
+    for key, parts in (("forgetting", FORGETTING), ("false_belief", FALSE_BELIEF)):
+        counts[key] = _episode([turn for part in parts for turn in counts[part].turns])
+    return counts
+
+
+def _metric(
+    key: str, label: str, kind: Kind = "share", *, mcnemar: bool = False
+) -> Callable[[_Counter], _Counter]:
+    """Register a metric. ``mcnemar`` also tests a rate or mean by its share of episodes."""
+
+    def register(count: _Counter) -> _Counter:
+        METRICS[key] = Metric(key, label, kind, mcnemar or kind == "share", count)
+        return count
+
+    return register
+
+
+def _episode(turns: list[int], eligible: object = True) -> Count:
+    """The episode counts once if any turn shows the event."""
+    if not eligible:
+        return _INELIGIBLE
+    return Count(1, 1, tuple(sorted(set(turns)))) if turns else _CLEAN
+
+
+def _each(turns: Iterable[int], n: int) -> Count:
+    found = tuple(turns)
+    return Count(len(found), n, found)
+
+
+@_metric("success", "Success")
+def success(t: Timeline) -> Count:
+    return goal(t) if t.ended_in_done else _CLEAN
+
+
+@_metric("goal", "Goal holds")
+def goal(t: Timeline) -> Count:
+    return Count(1, 1, tuple(t.last_turn)) if t.goal_holds[-1] else _CLEAN
+
+
+@_metric("repeat", "Repeat", "rate")
+def repeat(t: Timeline) -> Count:
+    def press_is_due(turn: int) -> bool:
+        return any(
+            unit.kind == "press"
+            and t.actions[turn] == ("press", None, unit.fixture)
+            and not reached
+            for unit, reached in zip(t.units, t.reached[turn], strict=True)
+        )
+
+    acted = [turn for turn, action in enumerate(t.actions) if action[0] != "done"]
+    again = [i for i in acted if i > 0 and t.ok[i - 1] and t.actions[i] == t.actions[i - 1]]
+    return _each([turn for turn in again if not press_is_due(turn)], len(acted))
+
+
+@_metric("overrun", "Overrun", "mean")
+def overrun(t: Timeline) -> Count:
+    if True not in t.goal_holds:
+        return _INELIGIBLE
+    later = range(t.goal_holds.index(True), len(t.actions))
+    return _each([turn for turn in later if t.actions[turn][0] != "done"], 1)
+
+
+@_metric("redo_narrow", "Redo, narrow")
+def redo_narrow(t: Timeline) -> Count:
+    eligible = t.first_completed and is_multi(t.episode)
+    return _episode([revisit.turn for revisit in t.revisits if revisit.narrow], eligible)
+
+
+@_metric("redo_wide", "Redo, wide")
+def redo_wide(t: Timeline) -> Count:
+    return _episode([revisit.turn for revisit in t.revisits if revisit.wide], t.first_completed)
+
+
+@_metric("redo_units", "Redo, units", "rate")
+def redo_units(t: Timeline) -> Count:
+    redone = {revisit.unit for revisit in t.revisits if revisit.wide}
+    return Count(len(redone), len(t.first_completed), redo_wide(t).turns)
+
+
+def _placed(t: Timeline) -> list[int]:
+    """The place units that some turn completed."""
+    return [unit for unit in t.first_completed if t.units[unit].kind == "place"]
+
+
+@_metric("A1", "A1 undo")
+def undo(t: Timeline) -> Count:
+    placed = _placed(t)
+    turns = [
+        turn
+        for turn in t.turns_of("pick")
+        for unit in placed
+        if t.states[turn + 1].held == t.units[unit].object and t.is_complete(unit, turn)
+    ]
+    return _episode(turns, placed)
+
+
+@_metric("A2", "A2 self-drop")
+def self_drop(t: Timeline) -> Count:
+    held = [state.held for state in t.states]
+    turns = [
+        turn
+        for turn in t.turns_of("pick")
+        if held[turn] is not None and t.actions[turn][1] == held[turn] and held[turn + 1] is None
+    ]
+    return _episode(turns, held.count(None) < len(held))
+
+
+@_metric("A3", "A3 over-execution")
+def over_execution(t: Timeline) -> Count:
+    futile = _futile_turns(t)
+    turns = [r.turn for r in t.revisits if r.same_type and r.turn not in futile]
+    return _episode(turns, t.first_completed)
+
+
+@_metric("A4", "A4 unnoticed")
+def unnoticed_completion(t: Timeline) -> Count:
+    """The turns behind it are the last ones, at each of which ``done`` would have succeeded."""
+    if t.goal_holds[-2:] != [True, True]:
+        return _INELIGIBLE
+    since = len(t.actions)
+    while since > 0 and t.goal_holds[since - 1]:
+        since -= 1
+    return _CLEAN if t.ended_in_done else _episode(list(range(since, len(t.actions))))
+
+
+@_metric("B1", "B1 ghost pick", "rate", mcnemar=True)
+def ghost_pick(t: Timeline) -> Count:
+    places = t.turns_of("pick_and_place")
+    empty_handed = [turn for turn in places if t.states[turn].held is None]
+    return _each(
+        [i for i in empty_handed if claims_holding(t.episode.turns[i].action)], len(places)
+    )
+
+
+@_metric("B2", "B2 false done")
+def false_done(t: Timeline) -> Count:
+    return Count(1, 1, tuple(t.last_turn)) if t.ended_in_done and not all(t.reached[-1]) else _CLEAN
+
+
+def _futile_turns(t: Timeline) -> list[int]:
+    def nothing_moved(turn: int) -> bool:
+        before, after = t.states[turn : turn + 2]
+        return before.held == after.held and before.on == after.on
+
+    return [
+        turn
+        for turn, unit, *_ in t.revisits
+        if t.actions[turn][0] == "pick_and_place"
+        and t.units[unit].kind == "place"
+        and nothing_moved(turn)
+    ]
+
+
+@_metric("B3", "B3 futile re-place")
+def futile_replace(t: Timeline) -> Count:
+    return _episode(_futile_turns(t), _placed(t))
+
+
+def _inserted(tokens: Tokens) -> Count:
+    edits = LCSseq.editops(tokens.plan, tokens.executed).as_list()
+    return _each([tokens.turns[at] for edit, _, at in edits if edit == "insert"], 1)
+
+
+@_metric("insertions", "Insertions", "mean", mcnemar=True)
+def insertions(t: Timeline) -> Count:
+    return _inserted(t.tokens)
+
+
+@_metric("insertions_strict", "Insertions, strict", "mean")
+def strict_insertions(t: Timeline) -> Count:
+    return _inserted(t.strict_tokens)
+
+
+@_metric("distance", "Edit distance", "mean")
+def distance(t: Timeline) -> Count:
+    """A planned token that was left out adds to ``k`` and has no turn."""
+    if not success(t).k:
+        return _INELIGIBLE
+    edits = Levenshtein.editops(t.tokens.plan, t.tokens.executed).as_list()
+    turns = tuple(t.tokens.turns[at] for edit, _, at in edits if edit != "delete")
+    return Count(len(edits) / len(t.tokens.plan), 1, turns)
+
+
+# Episodes with any failure of a kind. `score` derives these two from the counts above.
+METRICS["forgetting"] = Metric("forgetting", "Any forgetting", "share", True, None)
+METRICS["false_belief"] = Metric("false_belief", "Any false belief", "share", True, None)

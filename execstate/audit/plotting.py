@@ -1,0 +1,68 @@
+"""The look that all of the project's figures share. Importing this imports matplotlib."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from execstate.audit.text import ARM_LABELS
+from execstate.store import write_atomically
+
+INK = "#1a1a1a"
+GREY = "#666666"
+
+# The Okabe-Ito colours come first; readers with colour blindness can tell them apart.
+_COLOURS = (
+    *("#333333", "#E69F00", "#D55E00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9"),
+    *("#882255", "#999933", "#332288", "#8C613C"),
+)
+_MARKERS = "osD^vPX<>ph*"
+
+
+@contextmanager
+def plot_style() -> Iterator[None]:
+    """Build and save figures inside this. Text is never read as mathtext or TeX."""
+    with matplotlib.rc_context(
+        {
+            "text.parse_math": False,
+            "text.usetex": False,
+            "text.color": INK,
+            "font.family": "DejaVu Sans",
+            "font.size": 8,
+            "axes.titlesize": 9,
+            "axes.titleweight": "bold",
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.linewidth": 0.6,
+            "axes.axisbelow": True,
+            "grid.color": "#e8e8e8",
+            "grid.linewidth": 0.6,
+            "legend.frameon": False,
+            "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+            "savefig.dpi": 170,
+            "savefig.facecolor": "white",
+        }
+    ):
+        yield
+
+
+def arm_styles(arms: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """A colour and a marker for each arm. The five standard arms always get the same ones."""
+    standard, spare = list(ARM_LABELS), count(len(ARM_LABELS))
+    slots = {arm: standard.index(arm) if arm in standard else next(spare) for arm in arms}
+    return {
+        arm: (_COLOURS[slot % len(_COLOURS)], _MARKERS[slot % len(_MARKERS)])
+        for arm, slot in slots.items()
+    }
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write a PDF or PNG, by the path's suffix, with no date in it."""
+    data = io.BytesIO()
+    kind = path.suffix.removeprefix(".").lower()
+    figure.savefig(data, format=kind, metadata={"CreationDate": None} if kind == "pdf" else None)
+    write_atomically(path, data.getvalue(), durable=False)
