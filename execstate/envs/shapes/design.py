@@ -1,0 +1,38 @@
+"""What a kind's function returns: a shape whose colour and exact size are still open."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from execstate.envs.house import Vector
+from execstate.envs.shapes.mesh import Mesh
+from execstate.envs.shapes.parts import Material, Support
+
+Look = Mapping[Material, Mesh]
+
+
+@dataclass(frozen=True)
+class Flap:
+    """A door or lid, shut, that turns by ``degrees`` about an axis through ``pivot``."""
+
+    look: Look
+    pivot: Vector
+    axis: Literal["y", "z"]
+    degrees: float
+    handle: Vector
+
+
+@dataclass(frozen=True)
+class Design:
+    look: Look
+    supports: tuple[Support, ...] = ()
+    flaps: tuple[Flap, ...] = ()
+    button: Vector | None = None
+    light: Look | None = None
+
+
+Designer = Callable[[float, float, float], Design]
+"""Draws a fixture of a given depth, width and height."""
+
+OPEN_AIR = 1.0
+"""The headroom of a support with nothing above it."""

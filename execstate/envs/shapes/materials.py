@@ -1,0 +1,74 @@
+"""Named colours, and the materials that many shapes share."""
+
+from dataclasses import dataclass
+
+from execstate.envs.house import Vector
+from execstate.envs.shapes.parts import Material
+
+COLOURS: dict[str, Vector] = {
+    "red": (0.82, 0.08, 0.08),
+    "orange": (0.98, 0.45, 0.05),
+    "yellow": (0.98, 0.84, 0.1),
+    "green": (0.2, 0.62, 0.17),
+    "blue": (0.12, 0.35, 0.85),
+    "purple": (0.48, 0.18, 0.7),
+    "pink": (1.0, 0.55, 0.72),
+    "white": (0.96, 0.96, 0.95),
+    "grey": (0.55, 0.56, 0.58),
+    "black": (0.13, 0.13, 0.14),
+    "brown": (0.64, 0.42, 0.22),
+    "oak": (0.8, 0.62, 0.39),
+    "walnut": (0.42, 0.26, 0.15),
+}
+WALLS: dict[str, Vector] = {
+    "cream": (0.95, 0.91, 0.79),
+    "blue": (0.6, 0.76, 0.93),
+    "green": (0.64, 0.83, 0.62),
+    "pink": (0.96, 0.7, 0.78),
+    "yellow": (0.97, 0.9, 0.48),
+    "grey": (0.7, 0.71, 0.73),
+    "lilac": (0.77, 0.68, 0.92),
+    "peach": (0.99, 0.75, 0.57),
+}
+FLOORS: dict[str, Vector] = {
+    "light wood": (0.76, 0.65, 0.5),
+    "dark wood": (0.42, 0.31, 0.24),
+    "tile": (0.78, 0.78, 0.76),
+    "carpet": (0.6, 0.57, 0.53),
+}
+
+
+@dataclass(frozen=True)
+class Tinted(Material):
+    """Stands for a thing's own colour, which multiplies ``colour`` once it is known."""
+
+
+PAINT = Tinted((1, 1, 1), gloss=0.3)
+MATT = Tinted((1, 1, 1))
+SHADE = Tinted((0.68, 0.68, 0.68))
+WHITE = Material((0.96, 0.96, 0.94))
+BLACK = Material((0.07, 0.07, 0.08), gloss=0.3)
+STEEL = Material((0.72, 0.74, 0.77), gloss=0.7)
+BRASS = Material((0.85, 0.68, 0.28), gloss=0.6)
+WOOD = Material((0.62, 0.43, 0.25))
+LEAF = Material((0.16, 0.45, 0.14))
+# With no shadows or bounced light, a little glow is what makes an inside look lit.
+LINING = Material((0.8, 0.77, 0.7), glow=0.15)
+SIGNAL = Material((0.2, 1.0, 0.25), glow=1.0)
+
+
+def tint(material: Material, colour: str) -> Material:
+    if not isinstance(material, Tinted):
+        return material
+    base = COLOURS.get(colour) or WALLS.get(colour) or COLOURS["grey"]
+    red, green, blue = (a * b for a, b in zip(base, material.colour, strict=True))
+    return Material((red, green, blue), material.texture, material.gloss, material.glow)
+
+
+def wall_material(colour: str) -> Material:
+    return Material(WALLS.get(colour, WALLS["cream"]))
+
+
+def floor_material(floor: str, plain: bool = False) -> Material:
+    """Any texture is one metre square, so a floor's uvs are its x and y."""
+    return Material(FLOORS.get(floor, FLOORS["carpet"]))
