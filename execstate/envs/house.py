@@ -18,6 +18,8 @@ Role = Literal["surface", "container", "appliance", "decor"]
 
 ROBOT_RADIUS = 0.2
 WALL_HEIGHT = 2.6
+WALL_THICKNESS = 0.05
+"""A wall is drawn this thick on its own room's side of its line."""
 
 
 class Pose(NamedTuple):
