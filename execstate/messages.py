@@ -1,6 +1,6 @@
 """What goes to a model and what comes back, in no provider's dialect."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,6 +13,10 @@ class Image:
     """A hash of all that the picture depends on, so equal ids mean equal pictures."""
     jpeg: Callable[[], bytes] = field(compare=False, repr=False)
     """Renders it. Call this on the thread that runs the episode."""
+
+
+def parts_to_json(parts: Iterable[str | Image]) -> list[str | dict[str, str]]:
+    return [part if isinstance(part, str) else {"image": part.id} for part in parts]
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Request:
         return {
             "purpose": self.purpose,
             "system": self.system,
-            "parts": [part if isinstance(part, str) else {"image": part.id} for part in self.parts],
+            "parts": parts_to_json(self.parts),
             "schema": self.schema,
             "seed": self.seed,
         }

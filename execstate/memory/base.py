@@ -1,0 +1,106 @@
+"""What a memory arm is given, and what it must do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, TypeVar, cast
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from execstate.memory.candidates import Candidates
+from execstate.prompts import Frame, Part, render
+from execstate.record import Action, State, Turn, Unit
+
+T = TypeVar("T")
+ReplyT = TypeVar("ReplyT", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """One skill, as the robot saw it. What the run's switches withhold is None."""
+
+    frames: tuple[Frame, ...]
+    candidates: Candidates
+    goal: str | None = None
+    action: Action | None = None
+    worked: bool | None = None
+
+    @property
+    def action_in_words(self) -> str | None:
+        return self.candidates.in_words(self.action) if self.action else None
+
+    def show(self) -> list[Part]:
+        """The chunk as the built-in arms show it to their writers."""
+        return render("shared/chunk", chunk=self)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The simulator's own account of an episode so far."""
+
+    start: State
+    turns: tuple[Turn, ...]
+    units: tuple[Unit, ...] = ()
+    reached: tuple[bool, ...] = ()
+
+    @property
+    def state(self) -> State:
+        return self.turns[-1].state if self.turns else self.start
+
+    @property
+    def known_places(self) -> dict[str, str]:
+        """Where each object is that has been held, or has lain where the robot stood."""
+        states = [self.start, *(turn.state for turn in self.turns)]
+        met = {s.held for s in states} | {o for s in states for o in s.on if s.on[o] == s.at}
+        return {item: place for item, place in sorted(self.state.on.items()) if item in met}
+
+
+@dataclass(frozen=True)
+class Query:
+    """What the memory is read for: an instruction with its plan, or a question with none."""
+
+    text: str
+    candidates: Candidates
+    plan: tuple[Action, ...] = ()
+    truth: Truth | None = None
+    """Given to privileged arms only."""
+
+
+class Model(Protocol):
+    """The run's model. Every call through it is recorded, priced and resumable."""
+
+    def ask(self, prompt: Sequence[Part], reply: type[ReplyT]) -> ReplyT | None:
+        """Return the model's answer, or None if two tries gave nothing of that shape."""
+
+
+class Memory(BaseModel):
+    """A memory arm. Its fields are its whole state, and each episode gets a new instance.
+
+    Keeping state in fields is what lets a trace show it, and a fork restore or edit it. Fields
+    declared with `option` are set from the command line, as in ``--arm memer:cap=16``.
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    privileged: ClassVar[bool] = False
+    """Whether queries carry the true state. Tables mark such an arm."""
+
+    def write(self, chunk: Chunk, model: Model) -> None:
+        """Take in the skill that has just run."""
+
+    def read(self, query: Query, model: Model) -> Sequence[Part]:
+        """Return the text and frames to show to the policy."""
+        raise NotImplementedError(f"{type(self).__name__} must define read()")
+
+
+def option(default: T, **limits: Any) -> T:
+    """Declare a setting of an arm. ``limits`` are pydantic's, such as ``ge=1``."""
+    return cast(T, Field(default=default, frozen=True, **limits))
+
+
+def evenly_spaced(items: Sequence[T], count: int) -> list[T]:
+    """At most ``count`` items in order, with the last and, given room for two, the first."""
+    if len(items) <= count:
+        return list(items)
+    if count == 1:
+        return [items[-1]]
+    return [items[round(i * (len(items) - 1) / (count - 1))] for i in range(count)]

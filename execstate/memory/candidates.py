@@ -1,0 +1,108 @@
+"""The things that a model may name, and how an action on them is put into words."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from rapidfuzz.distance import OSA
+
+from execstate.envs.house import House, Role, Thing
+from execstate.prompts import render_text
+from execstate.record import FLOOR, Action, State
+
+_MAX_TYPOS = 2
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: str
+    kind: str
+    description: str
+    room: str
+    """For an object, the room it was in at the start, so that it tells nothing of progress."""
+    role: Role | None = None
+
+
+@dataclass(frozen=True)
+class Candidates:
+    objects: tuple[Candidate, ...]
+    fixtures: tuple[Candidate, ...]
+
+    @classmethod
+    def at_start(cls, house: House, objects: Iterable[str], start: State) -> "Candidates":
+        """The given objects and every usable fixture, each sorted by id."""
+
+        def listed(thing: Thing, where: Thing, role: Role | None = None) -> Candidate:
+            room = house.room_by_id[where.room].name
+            return Candidate(thing.id, thing.kind, thing.description, room, role)
+
+        items = [house.object_by_id[name] for name in sorted(objects)]
+        fixtures = [house.fixture_by_id[name] for name in sorted(house.sites)]
+        return cls(
+            tuple(listed(i, house.fixture_by_id.get(start.on.get(i.id, ""), i)) for i in items),
+            tuple(listed(fixture, fixture, fixture.role) for fixture in fixtures),
+        )
+
+    @cached_property
+    def by_id(self) -> Mapping[str, Candidate]:
+        return {candidate.id: candidate for candidate in (*self.objects, *self.fixtures)}
+
+    @cached_property
+    def table(self) -> str:
+        """Both lists as prompts show them."""
+        return render_text("shared/candidates", candidates=self)
+
+    def in_words(self, action: Action) -> str:
+        """As in ``put the red mug on the oak desk (kitchen)``."""
+        match action.key:
+            case ("pick", str(item), _):
+                return f"pick up the {self.by_id[item].description}"
+            case ("pick_and_place", str(item), str(fixture)):
+                return f"put the {self.place_in_words(item, fixture)}"
+            case (verb, _, str(fixture)):
+                return f"{'go to' if verb == 'navigate' else verb} {self._fixture(fixture)}"
+        return "stand still"
+
+    def place_in_words(self, item: str, place: str) -> str:
+        """As in ``red mug in the white fridge (kitchen)``."""
+        description = self.by_id[item].description
+        if place == FLOOR:
+            return f"{description} on the floor"
+        relation = "in" if self.by_id[place].role == "container" else "on"
+        return f"{description} {relation} {self._fixture(place)}"
+
+    def _fixture(self, name: str) -> str:
+        return f"the {self.by_id[name].description} ({self.by_id[name].room})"
+
+
+def resolve(text: str | None, candidates: Sequence[Candidate]) -> str | None:
+    """The id that a model meant, or None unless exactly one candidate fits.
+
+    Letter case and punctuation are ignored. A description or a kind may stand for the id, and
+    the letters may hold a typo. The number may not: ``mug_3`` is never taken for ``mug_2``.
+    """
+    if text is None:
+        return None
+    if any(candidate.id == text for candidate in candidates):
+        return text
+    wanted = _squeezed(text)
+    for fits in (
+        [c.id for c in candidates if _squeezed(c.id) == wanted],
+        [c.id for c in candidates if wanted in (_squeezed(c.description), _squeezed(c.kind))],
+        [c.id for c in candidates if _is_typo(wanted, _squeezed(c.id))],
+    ):
+        if fits:
+            return fits[0] if len(fits) == 1 else None
+    return None
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())
+
+
+def _is_typo(text: str, name: str) -> bool:
+    # One letter turns "pen" into "pan", so short names get no allowance.
+    allowed = min(_MAX_TYPOS, (len(name) - 1) // 4)
+    same_number = re.findall(r"\d+", text) == re.findall(r"\d+", name)
+    return same_number and OSA.distance(text, name, score_cutoff=allowed) <= allowed

@@ -1,0 +1,23 @@
+from pydantic import BaseModel
+
+from execstate.memory.base import Chunk, Memory, Model, Query, option
+from execstate.prompts import Part, render
+
+
+class Rewrite(BaseModel):
+    summary: str
+
+
+class RollingSummary(Memory):
+    """Keeps one summary in language, which the model rewrites whole after each chunk."""
+
+    words: int = option(250, ge=10)
+    summary: str = ""
+
+    def write(self, chunk: Chunk, model: Model) -> None:
+        prompt = render("mem/write", chunk=chunk, summary=self.summary, words=self.words)
+        if reply := model.ask(prompt, Rewrite):
+            self.summary = reply.summary.strip()
+
+    def read(self, query: Query, model: Model) -> list[Part]:
+        return render("mem/read", summary=self.summary) if self.summary else []

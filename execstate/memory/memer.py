@@ -1,0 +1,62 @@
+from collections.abc import Iterable
+from statistics import median_low
+from typing import Literal
+
+from pydantic import BaseModel
+
+from execstate.memory.base import Chunk, Memory, Model, Query, evenly_spaced, option
+from execstate.prompts import Frame, Part, render
+
+
+class Nomination(BaseModel):
+    keyframes: list[int]
+
+
+class NominationAndDrops(Nomination):
+    drop: list[int] = []
+
+
+def cluster(nominations: Iterable[int], gap: int) -> dict[int, list[int]]:
+    """Group frame indices, starting anew at a step over ``gap``; key each by its lower median."""
+    groups: list[list[int]] = []
+    for index in sorted(nominations):
+        if not groups or index - groups[-1][-1] > gap:
+            groups.append([])
+        groups[-1].append(index)
+    return {median_low(group): group for group in groups}
+
+
+class Keyframes(Memory):
+    """Keeps the frames that the model nominates, one for each cluster of nominations."""
+
+    cap: int = option(8, ge=1)
+    # At four frames a skill, a wider gap would chain separate skills into one keyframe.
+    gap: int = option(1, ge=0)
+    force: bool = option(False)
+    evict: Literal["oldest", "spread"] = option("oldest")
+    drop: bool = option(True)
+    frames: list[Frame] = []
+    nominations: list[int] = []
+
+    def write(self, chunk: Chunk, model: Model) -> None:
+        kept = self._kept()
+        shown = [self.frames[index] for index in kept]
+        prompt = render("memer/write", chunk=chunk, keyframes=shown, cap=self.cap, drop=self.drop)
+        reply = model.ask(prompt, NominationAndDrops if self.drop else Nomination)
+        if isinstance(reply, NominationAndDrops):
+            clusters = cluster(self.nominations, self.gap)
+            dropped = {i for n in reply.drop if 1 <= n <= len(kept) for i in clusters[kept[n - 1]]}
+            self.nominations = [index for index in self.nominations if index not in dropped]
+        chosen = [n - 1 for n in reply.keyframes if 1 <= n <= len(chunk.frames)] if reply else []
+        if self.force and not chosen:
+            chosen = [len(chunk.frames) // 2]
+        self.nominations.extend(len(self.frames) + index for index in chosen)
+        self.frames.extend(chunk.frames)
+
+    def read(self, query: Query, model: Model) -> list[Part]:
+        shown = [self.frames[index] for index in self._kept()]
+        return render("memer/read", frames=shown) if shown else []
+
+    def _kept(self) -> list[int]:
+        medians = list(cluster(self.nominations, self.gap))
+        return medians[-self.cap :] if self.evict == "oldest" else evenly_spaced(medians, self.cap)

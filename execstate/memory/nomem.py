@@ -1,0 +1,9 @@
+from execstate.memory.base import Memory, Model, Query
+from execstate.prompts import Part
+
+
+class NoMemory(Memory):
+    """Keeps nothing: the policy has only its current view."""
+
+    def read(self, query: Query, model: Model) -> list[Part]:
+        return []

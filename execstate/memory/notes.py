@@ -1,0 +1,21 @@
+from pydantic import BaseModel
+
+from execstate.memory.base import Chunk, Memory, Model, Query
+from execstate.prompts import Part, render
+
+
+class Note(BaseModel):
+    note: str
+
+
+class Notes(Memory):
+    """Keeps one note on each chunk, written with the earlier notes in view and never changed."""
+
+    notes: list[str] = []
+
+    def write(self, chunk: Chunk, model: Model) -> None:
+        if reply := model.ask(render("notes/write", chunk=chunk, notes=self.notes), Note):
+            self.notes.append(reply.note)
+
+    def read(self, query: Query, model: Model) -> list[Part]:
+        return render("notes/read", notes=self.notes) if self.notes else []

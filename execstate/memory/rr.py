@@ -1,0 +1,61 @@
+import re
+from typing import Literal
+
+from pydantic import BaseModel
+
+from execstate.memory.base import Chunk, Memory, Model, Query, option
+from execstate.memory.candidates import resolve
+from execstate.prompts import Frame, Part, render
+
+
+class Tags(BaseModel):
+    text: str
+    room: str
+    fixture_id: str | None
+    object_ids: list[str]
+    skill: Literal["navigate", "pick", "pick_and_place", "open", "close", "press", "none"]
+
+
+class Record(Tags):
+    frame: Frame
+
+    @property
+    def entities(self) -> list[str]:
+        return [*filter(None, [self.fixture_id]), *self.object_ids]
+
+
+class RetrieveAndReason(Memory):
+    """Keeps a tagged record of each chunk, and shows those about what the query names."""
+
+    cap: int = option(12, ge=1)
+    now: bool = option(True)
+    records: list[Record] = []
+
+    def write(self, chunk: Chunk, model: Model) -> None:
+        if tags := model.ask(render("rr/write", chunk=chunk), Tags):
+            objects = (resolve(name, chunk.candidates.objects) for name in tags.object_ids)
+            tags.object_ids = list(dict.fromkeys(filter(None, objects)))
+            tags.fixture_id = resolve(tags.fixture_id, chunk.candidates.fixtures)
+            self.records.append(Record(**dict(tags), frame=chunk.frames[-1]))
+
+    def read(self, query: Query, model: Model) -> list[Part]:
+        wanted = _entities(query)
+        matches = [record for record in self.records if wanted.intersection(record.entities)]
+        newest = {name: record for record in matches for name in record.entities if name in wanted}
+        # Over the cap, an entity's newest record outranks its history; then the later wins.
+        ranked = sorted(
+            range(len(matches)), key=lambda i: (any(matches[i] is r for r in newest.values()), i)
+        )
+        shown = [matches[i] for i in sorted(ranked[-self.cap :])]
+        return render("rr/read", records=shown, now=newest if self.now else None) if shown else []
+
+
+def _entities(query: Query) -> set[str]:
+    """The ids in the plan or, with no plan, those whose kind the question names."""
+    if query.plan:
+        return {name for step in query.plan for name in step.key[1:] if name}
+    return {
+        candidate.id
+        for candidate in query.candidates.by_id.values()
+        if re.search(rf"\b{re.escape(candidate.kind)}\b", query.text, re.IGNORECASE)
+    }
