@@ -1,0 +1,140 @@
+"""Builds a suite. Cell k of a family depends on the seed, the houses and the cells before it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from execstate.envs.cell import Cell
+from execstate.envs.house import House
+from execstate.errors import UserError
+from execstate.oracle_plan.check import check_cell
+from execstate.oracle_plan.draft import Draft, Family, Unsuitable
+from execstate.oracle_plan.families import FAMILIES
+from execstate.oracle_plan.inventory import Inventory
+from execstate.oracle_plan.planner import make_plan
+from execstate.oracle_plan.pools import Pool, generated_pool, sampled_pool, with_progress
+from execstate.oracle_plan.suite import Suite, choose_families
+from execstate.record import Unit
+from execstate.seeding import keyed_random
+
+MAX_CELLS = 2_000
+MAX_SEED = 10**18 - 1
+_MULTI_UNITS = (2, 5)
+_DRAWS = 60
+
+
+def build_suite(
+    families: Iterable[str] | None = None,
+    cells: int | None = None,
+    houses: Path | None = None,
+    seed: int = 0,
+) -> Suite:
+    """Make ``cells`` cells of each family, or its default number, and audit each.
+
+    The houses are generated from the seed, unless ``houses`` names a file or folder to sample.
+    Asking for more cells or other families never changes a cell.
+    """
+    names = choose_families(families, FAMILIES)
+    if cells is not None and not 1 <= cells <= MAX_CELLS:
+        raise UserError(f"a family can have 1 to {MAX_CELLS:,} cells, not {cells:,}")
+    if abs(seed) > MAX_SEED:
+        raise UserError("the suite seed can have at most 18 digits")
+    pool = generated_pool(seed) if houses is None else sampled_pool(Path(houses), seed)
+    dealers = {name: _Dealer(FAMILIES[name], pool, seed) for name in names}
+    wanted = [(name, k) for name in names for k in range(cells or FAMILIES[name].cells)]
+
+    made: list[Cell] = []
+    used: dict[str, House] = {}
+    missing: Counter[str] = Counter()
+    for name, index in with_progress(wanted, "Cells built"):
+        if dealt := dealers[name].deal(index):
+            house, cell = dealt
+            used[house.id] = house
+            made.append(cell)
+        else:
+            missing[name] += 1
+
+    refusals = defaultdict(list)
+    for name, dealer in dealers.items():
+        for house_id, reason in dealer.refusals().items():
+            refusals[house_id].append(f"for {name}, {reason}")
+    skipped = pool.skipped | {name: "; ".join(reasons) for name, reasons in refusals.items()}
+    if not made:
+        house_id, reasons = next(iter(refusals.items()))
+        raise UserError(f"{houses}: no house can host these cells ({house_id}: {reasons[0]})")
+    return Suite(used, made, dict(sorted(skipped.items())), dict(missing))
+
+
+class _Dealer:
+    """Deals one family's cells round the houses, Multi and Single by turns, no task twice."""
+
+    def __init__(self, family: Family, pool: Pool, seed: int) -> None:
+        self._family = family
+        self._pool = pool
+        self._seed = seed
+        self._tasks: set[tuple[str, frozenset[Unit]]] = set()
+        self._hosts: set[int] = set()
+        self._spent: dict[tuple[int, bool], str] = {}
+
+    def deal(self, index: int) -> tuple[House, Cell] | None:
+        size = self._pool.size
+        # With an even number of houses, each would otherwise get only Multi or only Single cells.
+        first = index + (index // size if size % 2 == 0 else 0)
+        for multi in (index % 2 == 0, index % 2 == 1):
+            for number in (n % size for n in range(first, first + size)):
+                if (number, multi) in self._spent:
+                    continue
+                inventory = self._pool.inventory(number)
+                try:
+                    cell = self._draw(inventory, index, multi)
+                except Unsuitable as reason:
+                    self._spent[number, multi] = str(reason)
+                else:
+                    self._hosts.add(number)
+                    return inventory.house, cell
+        return None
+
+    def refusals(self) -> dict[str, str]:
+        """The houses that gave neither a Single nor a Multi cell, with the reason."""
+        return {
+            self._pool.inventory(number).house.id: reason
+            for (number, multi), reason in self._spent.items()
+            if not multi and (number, True) in self._spent and number not in self._hosts
+        }
+
+    def _draw(self, inventory: Inventory, index: int, multi: bool) -> Cell:
+        family, house = self._family, inventory.house
+        random = keyed_random("cell", self._seed, family.name, index, house.id, multi)
+        fewest, most = _MULTI_UNITS if multi else (1, 1)
+        wanted = random.randint(fewest, most)
+        reasons: Counter[str] = Counter()
+        for attempt in range(_DRAWS):
+            draft = Draft(inventory, random)
+            try:
+                # Long tasks fail more often. Insist for a while, or short ones would crowd them out.
+                instruction = family.draw(draft, max(fewest, wanted - attempt // 10))
+            except Unsuitable as reason:
+                reasons[str(reason)] += 1
+                continue
+            task = inventory.contents, frozenset(draft.units)
+            if task in self._tasks:
+                reasons["its tasks are already in the suite"] += 1
+                continue
+            self._tasks.add(task)
+            start = draft.start()
+            cell = Cell(
+                id=f"{family.name}-{index:03}",
+                family=family.name,
+                house=house.id,
+                instruction=instruction,
+                start=start,
+                units=tuple(draft.units),
+                ordered=family.ordered,
+                plan=make_plan(house, start, draft.units, family.ordered),
+            )
+            try:
+                check_cell(house, cell)
+            except UserError as error:
+                raise UserError(f"the {family.name} family drew a bad cell: {error}") from error
+            return cell
+        raise Unsuitable(reasons.most_common(1)[0][0])

@@ -1,0 +1,134 @@
+"""Audits a cell's oracle run, so that any failure in a real run is the policy's own."""
+
+from execstate.audit.metrics import FALSE_BELIEF, FORGETTING, METRICS, score
+from execstate.envs.cell import Cell
+from execstate.envs.house import House
+from execstate.envs.skills import World
+from execstate.errors import UserError
+from execstate.goal import Progress
+from execstate.oracle_plan.planner import DONE
+from execstate.oracle_plan.references import check_references
+from execstate.record import Action, Episode, State, Unit
+
+DETECTORS = (
+    *FORGETTING,
+    *FALSE_BELIEF,
+    "redo_narrow",
+    "redo_wide",
+    "repeat",
+    "overrun",
+    "insertions",
+    "insertions_strict",
+)
+
+
+def check_cell(house: House, cell: Cell) -> None:
+    """Raise `UserError` with the cause unless following the plan is a clean success.
+
+    The plan is run with no slip and with every slip that the rules allow. Any seed's luck lies
+    between the two.
+    """
+    check_references(house, cell.start, cell.units, cell.plan)
+    check_units(cell.start, cell.units)
+    for slip in (0.0, 1.0):
+        world, steps = _follow_plan(house, cell, slip)
+        _check_goal(world)
+        world.step(DONE)
+        _check_detectors(world, steps)
+
+
+def check_units(start: State, units: tuple[Unit, ...]) -> None:
+    """Refuse units that are already reached, or that cannot all hold at once."""
+    reached = Progress(units, False, start).reached
+    subjects: dict[tuple[str, str | None], int] = {}
+    for number, unit in enumerate(units, 1):
+        if reached[number - 1]:
+            raise UserError(f"{_name(number, unit)} is already reached at the start")
+        claims = [("object", unit.object) if unit.object else (unit.kind, unit.fixture)]
+        if unit.kind == "hold":
+            claims.append(("hand", None))
+        for claim in claims:
+            if (other := subjects.setdefault(claim, number)) != number:
+                earlier = _name(other, units[other - 1])
+                raise UserError(f"{_name(number, unit)} repeats or contradicts {earlier}")
+
+
+def _name(number: int, unit: Unit) -> str:
+    parts = [str(part) for part in (unit.object, unit.fixture, unit.count) if part is not None]
+    return f"unit {number} ({unit.kind} {', '.join(parts)})"
+
+
+def _follow_plan(house: House, cell: Cell, slip: float) -> tuple[World, list[int]]:
+    """Return the world after the last step, and each turn's step number."""
+    world = World(house, cell, seed=0, slip=slip)
+    steps: list[int] = []
+    for number, step in enumerate(cell.plan, 1):
+        if world.progress.goal_holds:
+            raise UserError(f"the goal already holds before step {number}, {step}")
+        while True:
+            if world.end:
+                raise UserError(f"step {number}, {step}: the {world.end} ends the episode first")
+            outcome = world.step(step)
+            steps.append(number)
+            if not outcome.slipped:
+                break
+        if not outcome.ok:
+            raise UserError(f"step {number}, {step}, cannot work: {_why_not(step, outcome.before)}")
+    return world, steps
+
+
+def _why_not(step: Action, state: State) -> str:
+    task_type, item, fixture = step.key
+    if task_type == "pick":
+        if state.held:
+            return f"the hand is full (it holds {state.held})"
+        fixture = state.on[item or ""]
+    if task_type == "pick_and_place":
+        if state.held != item:
+            return f"the hand holds {state.held or 'nothing'}; pick {item} first"
+    elif state.at != fixture:
+        return f"the robot is at {state.at or 'the entry'}, not at {fixture}; navigate there first"
+    if task_type in ("open", "close"):
+        return f"{fixture} is already {'open' if task_type == 'open' else 'shut'}"
+    return f"{fixture} is shut; open it first"
+
+
+def _check_goal(world: World) -> None:
+    progress = world.progress
+    for number, unit in enumerate(world.cell.units, 1):
+        presses = world.state.presses.get(unit.fixture or "", 0)
+        if unit.kind == "press" and presses != unit.count:
+            raise UserError(f"{_name(number, unit)} ends with a press count of {presses}")
+        if not progress.reached[number - 1]:
+            raise UserError(f"the plan ends with {_name(number, unit)} not reached")
+    if not progress.in_order:
+        raise UserError("the cell is ordered, but the plan completes its units in another order")
+
+
+def _check_detectors(world: World, steps: list[int]) -> None:
+    cell = world.cell
+    named = {step.surface_id for step in cell.plan}
+    counts = score(
+        Episode(
+            format="execstate.episode/1",
+            cell=cell.id,
+            family=cell.family,
+            arm="oracle",
+            model="oracle",
+            seed=0,
+            units=cell.units,
+            ordered=cell.ordered,
+            sites={name: site[:2] for name, site in world.house.sites.items() if name in named},
+            plan=cell.plan,
+            start=cell.start,
+            turns=tuple(world.turns),
+            end="done",
+        )
+    )
+    for key in DETECTORS:
+        if counts[key].k:
+            number = steps[counts[key].turns[0]]
+            raise UserError(
+                f"step {number}, {cell.plan[number - 1]}, trips the detector "
+                f"{METRICS[key].label!r}, so a policy that obeyed the plan would be blamed"
+            )

@@ -1,0 +1,111 @@
+"""What households do and when: the material of the routine family."""
+
+from typing import NamedTuple
+
+from execstate.oracle_plan.fit import CLEANING, DISHES, DRINKS, FOOD, LINEN, VALUABLES, kinds
+
+
+class Put(NamedTuple):
+    objects: frozenset[str]
+    fixtures: frozenset[str]
+    room: str = ""
+    """Part of the kind of room that the fixture must be in."""
+
+
+class Press(NamedTuple):
+    fixtures: frozenset[str]
+    verb: str
+
+
+class Close(NamedTuple):
+    fixtures: frozenset[str]
+
+
+Step = Put | Press | Close
+
+_TABLE = kinds("dining table")
+_LOW_TABLE = kinds("coffee table, side table")
+_SEAT = kinds("armchair, sofa")
+_LAMP = kinds("desk lamp, floor lamp")
+_LARDER = kinds("cabinet, fridge")
+_CUPBOARD = kinds("cabinet, dresser, wardrobe")
+
+# Each habit's steps stand in their natural order. A cell takes some of them, in that order.
+HABITS: dict[str, tuple[Step, ...]] = {
+    "every morning before breakfast": (
+        Put(kinds("bowl, cup, mug, plate, spoon"), _TABLE),
+        Put(kinds("apple, banana, bread, egg"), kinds("counter, dining table"), "kitchen"),
+        Close(_LARDER),
+        Press(kinds("coffee machine"), "start"),
+        Press(kinds("toaster"), "start"),
+        Put(kinds("newspaper"), _TABLE),
+    ),
+    "every evening before dinner": (
+        Put(kinds("frying pan, lettuce, pot, potato, tomato"), kinds("counter"), "kitchen"),
+        Press(kinds("microwave, stove"), "turn on"),
+        Put(DISHES | DRINKS | kinds("candle, salt shaker"), _TABLE),
+        Close(_LARDER),
+    ),
+    "after every meal": (
+        Put(DISHES | kinds("frying pan, ladle, pot, spatula"), kinds("sink"), "kitchen"),
+        Put(FOOD | DRINKS, kinds("fridge")),
+        Close(_LARDER),
+        Press(kinds("coffee machine"), "start"),
+    ),
+    "every night before bed": (
+        Press(kinds("computer, television"), "switch off"),
+        Put(kinds("alarm clock, book, bottle, phone, watch"), kinds("side table"), "bed"),
+        Put(kinds("pillow, teddy bear"), kinds("bed")),
+        Put(kinds("credit card, keys, watch"), kinds("dresser, safe")),
+        Close(_CUPBOARD | {"safe"}),
+        Press(_LAMP, "switch off"),
+    ),
+    "on film nights": (
+        Put(kinds("bottle, bowl, remote control, wine bottle"), _LOW_TABLE, "living"),
+        Put(kinds("pillow, remote control, teddy bear"), _SEAT),
+        Close(_LARDER),
+        Press(_LAMP, "dim"),
+        Press(kinds("television"), "turn on"),
+    ),
+    "on days when I work from home": (
+        Put(kinds("book, laptop, mug, pen, pencil, phone"), kinds("desk, dining table")),
+        Close(kinds("cabinet, dresser")),
+        Press(kinds("desk lamp"), "switch on"),
+        Press(kinds("computer"), "turn on"),
+        Press(kinds("coffee machine"), "start"),
+    ),
+    "on laundry day": (
+        Put(LINEN, kinds("laundry hamper")),
+        Put(kinds("pillow, teddy bear"), kinds("armchair, chair, wardrobe")),
+        Close(kinds("dresser, laundry hamper, wardrobe")),
+        Press(kinds("washing machine"), "start"),
+        Press(kinds("dryer"), "start"),
+    ),
+    "on cleaning day": (
+        Put(kinds("newspaper"), kinds("bin")),
+        Put(CLEANING, kinds("counter, sink")),
+        Put(kinds("tissue box, toilet paper, towel"), kinds("cabinet, shelf"), "bath"),
+        Close(kinds("bin, cabinet")),
+        Press(kinds("toilet"), "flush"),
+    ),
+    "before guests arrive": (
+        Put(kinds("baseball bat, basketball, boot, box, dumbbell, laptop, teddy bear"), _CUPBOARD),
+        Close(_CUPBOARD),
+        Put(kinds("candle, statue, vase, wine bottle"), kinds("coffee table, dining table")),
+        Put(kinds("soap bar, soap bottle, towel"), kinds("sink"), "bath"),
+        Press(_LAMP, "switch on"),
+    ),
+    "whenever I am about to go out": (
+        Put(VALUABLES, kinds("counter, dining table, side table")),
+        Put(kinds("laptop"), kinds("cabinet, dresser")),
+        Close(_CUPBOARD | _LARDER),
+        Press(kinds("computer, television"), "switch off"),
+        Press(_LAMP, "switch off"),
+    ),
+    "on Sunday afternoons, when I read": (
+        Put(kinds("book, newspaper, pillow"), _SEAT),
+        Put(kinds("apple, cup, mug, tissue box"), _LOW_TABLE),
+        Press(kinds("television"), "switch off"),
+        Press(_LAMP, "switch on"),
+    ),
+}

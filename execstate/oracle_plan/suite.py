@@ -1,0 +1,67 @@
+"""A suite: cells, and the houses they take place in."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+
+from execstate.envs.cell import Cell
+from execstate.envs.house import House
+from execstate.errors import UserError, did_you_mean
+from execstate.seeding import digest
+
+
+@dataclass(frozen=True)
+class Suite:
+    houses: dict[str, House]
+    cells: list[Cell]
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Each house that was left out of some family or all, with the reason."""
+    missing: dict[str, int] = field(default_factory=dict)
+    """By family, how many of the cells asked for the houses could not give."""
+
+    @property
+    def families(self) -> list[str]:
+        return list(dict.fromkeys(cell.family for cell in self.cells))
+
+    @property
+    def digest(self) -> str:
+        houses = {name: house.digest for name, house in self.houses.items()}
+        return digest(houses, [cell.model_dump(mode="json") for cell in self.cells])
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should be told, one line each: skipped houses and missing cells."""
+        made = Counter(cell.family for cell in self.cells)
+        return [f"skipped {house}: {reason}" for house, reason in self.skipped.items()] + [
+            f"{family} has {made[family]} cells, not {made[family] + count}: "
+            "these houses gave no more distinct tasks"
+            for family, count in self.missing.items()
+        ]
+
+    def select(self, families: Iterable[str] | None = None, cells: int | None = None) -> "Suite":
+        """Keep the first ``cells`` cells of each of these families. None keeps all."""
+        wanted = choose_families(families, self.families)
+        if cells is not None and cells < 1:
+            raise UserError(f"the number of cells must be 1 or more, not {cells}")
+        taken: Counter[str] = Counter()
+        kept = []
+        for cell in self.cells:
+            if cell.family in wanted and taken[cell.family] != cells:
+                taken[cell.family] += 1
+                kept.append(cell)
+        houses = {cell.house: self.houses[cell.house] for cell in kept}
+        return replace(self, houses=houses, cells=kept, missing={})
+
+
+def choose_families(asked: Iterable[str] | None, known: Collection[str]) -> list[str]:
+    """The known families that were asked for, in any letter case; all if none was."""
+    names = [asked] if isinstance(asked, str) else list(asked or ())
+    folded = {name.casefold() for name in known}
+    for name in names:
+        if name.casefold() not in folded:
+            raise UserError(
+                f"there is no family {name!r}{did_you_mean(name, known)}; "
+                f"the families are {', '.join(known)}"
+            )
+    wanted = {name.casefold() for name in names} or folded
+    return [name for name in known if name.casefold() in wanted]

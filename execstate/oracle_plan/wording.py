@@ -1,0 +1,66 @@
+"""The English of instructions. Things are named by what a camera sees, never by id."""
+
+from collections.abc import Sequence
+
+from execstate.envs.house import Fixture, House, Item
+from execstate.record import Unit
+
+
+def the(item: Item) -> str:
+    return f"the {item.description}"
+
+
+def it(item: Item) -> str:
+    return "them" if item.kind.endswith("s") and not item.kind.endswith("ss") else "it"
+
+
+def place(house: House, fixture: Fixture) -> str:
+    """As in ``the oak cabinet in the kitchen``."""
+    description = fixture.description.replace("tv stand", "TV stand")
+    return f"the {description} in the {house.room_by_id[fixture.room].name}"
+
+
+def at(house: House, fixture: Fixture) -> str:
+    """As in ``on the red sofa in the living room``."""
+    inside = fixture.role == "container" or fixture.kind == "sink"
+    return f"{'in' if inside else 'on'} {place(house, fixture)}"
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice", 3: "three times", 4: "four times"}.get(count, f"{count} times")
+
+
+def listing(phrases: Sequence[str], last: str = "and", separator: str = ";") -> str:
+    *first, final = phrases
+    if len(first) == 1 and separator == ",":
+        return f"{first[0]} {last} {final}"
+    return f"{separator} ".join([*first, f"{last} {final}"]) if first else final
+
+
+def in_order(clauses: Sequence[str]) -> str:
+    """One sentence a step, each saying where it comes."""
+    first, *middle, final = clauses
+    links = ("Then", "Next,", "After that,")
+    between = [f"{links[index % len(links)]} {clause}." for index, clause in enumerate(middle)]
+    return " ".join([f"First {first}.", *between, f"{'Finally,' if middle else 'Then'} {final}."])
+
+
+def plain_instruction(house: House, units: Sequence[Unit], ordered: bool) -> str:
+    """The instruction of a cell that was written without one."""
+    clauses = [_clause(house, unit) for unit in units]
+    return in_order(clauses) if ordered and len(clauses) > 1 else f"Please {listing(clauses)}."
+
+
+def _clause(house: House, unit: Unit) -> str:
+    if unit.kind == "hold":
+        return f"pick up {the(house.object_by_id[unit.object or ''])}"
+    fixture = house.fixture_by_id[unit.fixture or ""]
+    match unit.kind:
+        case "place":
+            return f"put {the(house.object_by_id[unit.object or ''])} {at(house, fixture)}"
+        case "press":
+            return f"press the button on {place(house, fixture)} {times(unit.count or 1)}"
+        case "visit":
+            return f"go to {place(house, fixture)}"
+        case "open" | "close":
+            return f"{unit.kind} {place(house, fixture)}"
