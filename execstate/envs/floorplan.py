@@ -76,13 +76,17 @@ def grown(blocks: Iterable[Block], margin: float) -> NDArray[np.object_]:
 
 
 def free_regions(
-    rooms: Iterable[Room], walls: Iterable[Wall], things: Iterable[Thing]
+    rooms: Iterable[Room],
+    walls: Iterable[Wall],
+    fixtures: Iterable[Thing],
+    objects: Iterable[Thing],
 ) -> list[shapely.Polygon]:
     """The separate regions that the robot's centre can occupy, the largest first."""
     floor = shapely.union_all([shapely.Polygon(room.outline) for room in rooms])
     # Growing the floor first closes hairline cracks between rooms.
     floor = floor.buffer(_TOLERANCE, join_style="mitre")
     floor = floor.buffer(-_TOLERANCE - CLEARANCE, join_style="mitre")
+    things = [*fixtures, *(item for item in objects if item.position[2] < _STEP_OVER)]
     blocks = [*wall_blocks(walls), *map(Block.under, filter(obstructs, things))]
     free = floor.difference(shapely.union_all(grown(blocks, CLEARANCE)))
     regions = [part for part in shapely.get_parts(free) if part.area > 0]
@@ -110,8 +114,7 @@ class FloorPlan:
     def free(self) -> shapely.Polygon:
         """Every place that the robot's centre can reach from the house's entry."""
         house = self.house
-        loose = [item for item in house.objects if item.home is None]
-        regions = free_regions(house.rooms, house.walls, [*house.fixtures, *loose])
+        regions = free_regions(house.rooms, house.walls, house.fixtures, house.objects)
         region = min(regions, key=shapely.Point(house.entry[:2]).distance)
         shapely.prepare(region)
         return region

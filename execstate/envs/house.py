@@ -20,6 +20,8 @@ ROBOT_RADIUS = 0.2
 WALL_HEIGHT = 2.6
 WALL_THICKNESS = 0.05
 """A wall is drawn this thick on its own room's side of its line."""
+MAX_COORDINATE = 200.0
+"""A house read from a file lies within this distance of the origin along each axis."""
 
 
 class Pose(NamedTuple):
@@ -101,6 +103,8 @@ class House(Strict):
     """A free spot from which every site can be reached."""
     scene: str | None = None
     """The scene file whose own meshes draw this house, if there is one."""
+    scene_digest: str | None = None
+    """Of that file, its metadata, meshes and textures, so that a later change is noticed."""
 
     @cached_property
     def room_by_id(self) -> dict[str, Room]:

@@ -61,8 +61,7 @@ def assemble(name: str, draft: Draft, scene: str | None = None) -> House:
 
 
 def _usable_region(draft: Draft) -> shapely.Polygon:
-    loose = [item for item in draft.objects if item.home is None]
-    regions = free_regions(draft.rooms, draft.walls, [*draft.fixtures, *loose])
+    regions = free_regions(draft.rooms, draft.walls, draft.fixtures, draft.objects)
     if not regions:
         raise ValueError("it has no floor wide enough for the robot")
     return regions[0]

@@ -1,0 +1,66 @@
+"""Geometry that every file format needs."""
+
+import math
+from collections.abc import Sequence
+
+from typing import TypedDict
+
+import shapely
+
+from execstate.envs.floorplan import Block
+from execstate.envs.house import Point, Room, Vector, Wall
+
+
+class Placement(TypedDict):
+    id: str
+    position: Vector
+    yaw: float
+    size: Vector
+
+
+def placement_of(name: str, block: Block, bottom: float, height: float) -> Placement:
+    """A thing's fields, rounded so that they are the same on every machine."""
+    x, y, z, depth, width, height = (
+        round(float(length) + 1e-6, 3) + 0.0
+        for length in (block.x, block.y, bottom, block.depth, block.width, height)
+    )
+    yaw = round(math.remainder(block.yaw - 1e-7, math.tau), 5) + 0.0
+    size = max(depth, 0.001), max(width, 0.001), max(height, 0.001)
+    return Placement(id=name, position=(x, y, z), yaw=yaw, size=size)
+
+
+def anticlockwise(room: str, corners: Sequence[Point]) -> tuple[Point, ...]:
+    """An outline with its inside on the left, and no corner on a straight stretch."""
+    polygon = shapely.Polygon(corners)
+    if not polygon.is_valid or polygon.area < 0.01:
+        raise ValueError(f"the outline of room {room!r} crosses itself or has no area")
+    ring = shapely.normalize(polygon).simplify(0.001).boundary.coords
+    return tuple((round(x, 3), round(y, 3)) for x, y in reversed(ring[1:]))
+
+
+def along(start: Point, end: Point) -> Block:
+    """The frame of a line: ahead runs from its start to its end, which is ``depth`` away."""
+    heading = math.atan2(end[1] - start[1], end[0] - start[0])
+    return Block(*start, heading, math.dist(start, end), 0)
+
+
+class RoomFinder:
+    def __init__(self, rooms: Sequence[Room]) -> None:
+        self._ids = [room.id for room in rooms]
+        self._outlines = [shapely.Polygon(room.outline) for room in rooms]
+
+    def holding(self, point: Point) -> str | None:
+        inside = shapely.intersects_xy(self._outlines, *point)
+        return self._ids[inside.argmax()] if inside.any() else None
+
+    def nearest(self, point: Point) -> str:
+        return self._ids[shapely.distance(self._outlines, shapely.Point(point)).argmin()]
+
+
+def front_door(walls: Sequence[Wall]) -> Point | None:
+    """The spot just inside the first door to the outside."""
+    for wall in walls:
+        for opening in wall.openings:
+            if opening.kind == "shut door":
+                return along(wall.start, wall.end).to_world((opening.start + opening.end) / 2, 0.6)
+    return None

@@ -1,0 +1,21 @@
+"""ProcTHOR's house files, schemas 0.0.1 and 1.0.0."""
+
+from typing import Any
+
+from execstate.envs.house import House
+from execstate.envs.houses.assembly import Draft, assemble
+from execstate.envs.houses.procthor.contents import read_contents
+from execstate.envs.houses.procthor.schema import ThorHouse
+from execstate.envs.houses.procthor.structure import read_rooms, read_walls
+from execstate.envs.houses.geometry import front_door
+
+__all__ = ["convert_procthor"]
+
+
+def convert_procthor(name: str, fields: dict[str, Any]) -> House:
+    """Raises ValueError if the house is broken."""
+    house = ThorHouse.model_validate(fields)
+    rooms = read_rooms(house)
+    walls = read_walls(house, rooms)
+    fixtures, objects = read_contents(house, rooms, walls)
+    return assemble(name, Draft(rooms, walls, fixtures, objects, front_door(walls)))

@@ -1,0 +1,120 @@
+"""Finds the houses in a file or folder, and converts only those that are asked for."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from execstate.envs.house import House
+from execstate.envs.houses.checks import house_fault
+from execstate.envs.houses.procthor import convert_procthor
+from execstate.errors import UserError, explain
+from execstate.jsonfiles import read_objects
+
+_JSON = re.compile(r"\.json(?P<lines>l)?(\.gz)?$", re.IGNORECASE)
+_METADATA = "_metadata.json"
+_FORMATS = ".json, .jsonl, .jsonl.gz, or a MolmoSpaces .xml with its metadata file"
+
+
+@dataclass(frozen=True)
+class HouseSource:
+    """A house that has been found but not yet converted."""
+
+    name: str
+    """The id that the house will have."""
+    where: str
+    _convert: Callable[[str], House] = field(repr=False)
+
+    def load(self) -> House:
+        try:
+            return self._convert(self.name)
+        except ValidationError as error:
+            raise UserError(f"{self.where}: {explain(error)}") from error
+        except ValueError as error:
+            raise UserError(f"{self.where}: {error}") from error
+
+
+def read_houses(path: Path) -> Iterator[HouseSource]:
+    """Stream the houses of a ProcTHOR file, a saved House, a MolmoSpaces scene or a folder.
+
+    Text that is not JSON raises UserError here, since the houses after it cannot be trusted to
+    keep their names. Any other fault in a house is raised when it is loaded.
+    """
+    path = Path(path)
+    if not path.exists():
+        raise UserError(f"{path}: no such file or folder")
+    taken: set[str] = set()
+    for source in _folder(path) if path.is_dir() else _file(path):
+        names = chain([source.name], (f"{source.name}~{copy}" for copy in count(2)))
+        name = next(name for name in names if name not in taken)
+        taken.add(name)
+        yield replace(source, name=name)
+    if not taken:
+        raise UserError(f"{path}: no houses here; expected {_FORMATS}")
+
+
+def _folder(folder: Path) -> Iterator[HouseSource]:
+    try:
+        paths = sorted(folder.iterdir(), key=lambda path: path.name)
+    except OSError as error:
+        raise UserError(f"{folder}: {error.strerror}") from error
+    for path in paths:
+        if path.name.startswith(".") or path.name.endswith(_METADATA) or path.is_dir():
+            continue
+        if _JSON.search(path.name):
+            yield from _json_houses(path, among_others=True)
+        elif path.suffix.lower() == ".xml" and path.with_name(path.stem + _METADATA).exists():
+            yield _scene(path)
+
+
+def _file(path: Path) -> Iterator[HouseSource]:
+    scene = path.with_name(path.name.removesuffix(_METADATA) + ".xml")
+    if path.name.endswith(_METADATA) and scene.exists():
+        yield _scene(scene)
+    elif path.suffix.lower() == ".xml":
+        yield _scene(path)
+    elif _JSON.search(path.name):
+        yield from _json_houses(path, among_others=False)
+    else:
+        raise UserError(f"{path}: not a house file; expected {_FORMATS}")
+
+
+def _scene(path: Path) -> HouseSource:
+    from execstate.envs.houses.molmospaces import convert_scene
+
+    return HouseSource(_plain(path.stem), str(path), partial(convert_scene, path=path))
+
+
+def _json_houses(path: Path, among_others: bool) -> Iterator[HouseSource]:
+    stem = _plain(_JSON.sub("", path.name))
+    objects = read_objects(path)
+    first = list(islice(objects, 2))
+    if among_others and not any({"rooms", "walls"} & fields.keys() for _, fields in first):
+        return
+    numbered = len(first) > 1 or ".jsonl" in path.name.lower()
+    for index, (line, fields) in enumerate(chain(first, objects)):
+        name = f"{stem}-{index}" if numbered else stem
+        if "fixtures" in fields or "entry" in fields:
+            convert = partial(_saved_house, fields=fields, folder=path.parent)
+            name = str(fields.get("id") or name)
+        else:
+            convert = partial(convert_procthor, fields=fields)
+        yield HouseSource(name, f"{path}, line {line}", convert)
+
+
+def _saved_house(name: str, fields: dict[str, Any], folder: Path) -> House:
+    house = House.model_validate(fields | {"id": name})
+    if fault := house_fault(house):
+        raise ValueError(fault)
+    if house.scene:
+        return house.model_copy(update={"scene": str((folder / house.scene).resolve())})
+    return house
+
+
+def _plain(stem: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", stem) or "house"
