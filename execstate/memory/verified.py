@@ -77,6 +77,8 @@ class VerifiedLedger(Memory):
         for entry in self.entries:
             if entry.status == "tried" and entry.action.task_type != "pick":
                 entry.status = self._verdict(entry, seen, just_now=entry is latest)
+                if entry.status == "confirmed" and entry.action.task_type == "pick_and_place":
+                    self._confirm_pick(entry.action.object_id)
         # A pick stays open to the evidence until its object is put down: it can still be dropped.
         for pick in self._picks_in_hand():
             item = pick.action.object_id
@@ -104,6 +106,12 @@ class VerifiedLedger(Memory):
                 )
                 return "confirmed" if lifted else "failed"
         return "tried"
+
+    def _confirm_pick(self, item: str | None) -> None:
+        """An object that has arrived must have been lifted."""
+        for entry in self.entries:
+            if entry.status == "tried" and entry.action.key == ("pick", item, None):
+                entry.status = "confirmed"
 
     def _picks_in_hand(self) -> list[Entry]:
         """The picks that have neither failed nor been followed by a placement that may have."""

@@ -1,0 +1,188 @@
+"""What each arm keeps, given a writer whose replies the test dictates."""
+
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from execstate.memory import Candidate, Candidates, Chunk, Frame, Query, parse_arm
+from execstate.memory.memer import cluster
+from execstate.record import Action
+
+THINGS = Candidates(
+    objects=(
+        Candidate("mug_1", "mug", "red mug", "kitchen"),
+        Candidate("pen_1", "pen", "blue pen", "office"),
+    ),
+    fixtures=(
+        Candidate("counter_1", "counter", "oak counter", "kitchen", "surface"),
+        Candidate("desk_1", "desk", "white desk", "office", "surface"),
+        Candidate("fridge_1", "fridge", "grey fridge", "kitchen", "container"),
+        Candidate("toaster_1", "toaster", "red toaster", "kitchen", "appliance"),
+    ),
+)
+GO = Action(task_type="navigate", surface_id="counter_1")
+PICK = Action(task_type="pick", object_id="mug_1")
+PLACE = Action(task_type="pick_and_place", object_id="mug_1", surface_id="desk_1")
+PRESS = Action(task_type="press", surface_id="toaster_1")
+OPEN = Action(task_type="open", surface_id="fridge_1")
+
+
+class Writer:
+    def __init__(self, fields):
+        self.fields = fields
+        self.prompt = None
+
+    def ask(self, prompt, reply):
+        self.prompt = "".join(part for part in prompt if isinstance(part, str))
+        return None if self.fields is None else reply.model_validate(self.fields)
+
+
+def remember(arm, replies, actions=None):
+    """The memory after one chunk for each reply, and the last prompt its writer got."""
+    memory = parse_arm(arm).create()
+    for n, fields in enumerate(replies):
+        frames = tuple(Frame(id=str(i), time=float(i)) for i in range(4 * n, 4 * n + 4))
+        action = actions[n] if actions else None
+        memory.write(Chunk(frames, THINGS, "Tidy up.", action), writer := Writer(fields))
+    return memory, writer.prompt
+
+
+def shown(memory, plan=(GO, PICK, PLACE), question="Tidy up."):
+    parts = memory.read(Query(question, THINGS, plan), Writer(None))
+    frames = [int(part.id) for part in parts if isinstance(part, Frame)]
+    return frames, "".join(part for part in parts if isinstance(part, str))
+
+
+@pytest.mark.parametrize(
+    ("nominations", "kept"),
+    [
+        ([1, 3, 3, 4, 10], [3, 10]),
+        ([0, 5], [0]),
+        ([0, 6], [0, 6]),
+        ([1, 2, 5, 5, 5], [5]),
+        ([0, 5, 10, 15, 20], [10]),
+    ],
+)
+def test_memer_keeps_each_clusters_lower_median(nominations, kept):
+    assert list(cluster(reversed(nominations), gap=5)) == kept
+
+
+@pytest.mark.parametrize(
+    ("arm", "replies", "kept"),
+    [
+        ("memer", [{"keyframes": [4]}] * 10, [11, 15, 19, 23, 27, 31, 35, 39]),
+        ("memer:cap=3,evict=spread", [{"keyframes": [4]}] * 9, [3, 19, 35]),
+        ("memer", [{"keyframes": [1, 2, 3, 0, 5, -1]}], [1]),
+        ("memer", [{"keyframes": []}, None], []),
+        ("memer:force=true", [{"keyframes": []}, None], [2, 6]),
+        ("memer", [{"keyframes": [1, 2]}, {"keyframes": [4], "drop": [1, 9]}], [7]),
+        ("memer:drop=false", [{"keyframes": [1, 2]}, {"keyframes": [4], "drop": [1]}], [0, 7]),
+    ],
+)
+def test_memer_options(arm, replies, kept):
+    assert shown(remember(arm, replies)[0])[0] == kept
+
+
+@given(st.integers(1, 40), st.integers(2, 16))
+def test_uniform_spreads_its_frames_from_first_to_last(chunks, cap):
+    frames, _ = shown(remember(f"uniform:cap={cap}", [None] * chunks)[0])
+    gaps = [b - a for a, b in pairwise(frames)]
+    assert (len(frames), frames[0], frames[-1]) == (min(cap, 4 * chunks), 0, 4 * chunks - 1)
+    assert min(gaps) >= max(1, max(gaps) - 1)
+
+
+def test_mem_replaces_its_summary_and_keeps_it_when_the_writer_fails():
+    memory, prompt = remember("mem", [{"summary": "one"}, {"summary": "{{ two }}"}, None])
+    assert "{{ two }}" in prompt
+    assert shown(memory)[1].endswith("\n{{ two }}\n")
+    assert "one" not in shown(memory)[1]
+
+
+def test_notes_are_written_with_earlier_ones_in_view_and_textlog_without():
+    notes, prompt = remember("notes", [{"note": "first!"}, {"note": "second!"}])
+    assert "first!" in prompt
+    assert "- first!\n- second!\n" in shown(notes)[1]
+    log, prompt = remember("textlog:candidates=false", [{"caption": "first!"}] * 2)
+    assert "first!" not in prompt
+    assert "mug_1" not in prompt
+    assert "- t = 3.0 s: first!\n- t = 7.0 s: first!\n" in shown(log)[1]
+
+
+def test_actionlog_calls_the_model_only_when_the_action_is_withheld():
+    memory, prompt = remember("actionlog", [None], [PICK])
+    assert prompt is None
+    assert "- pick up the red mug\n" in shown(memory)[1]
+    memory, _ = remember("actionlog", [{"skill_in_words": "a guess"}])
+    assert "- a guess\n" in shown(memory)[1]
+
+
+def tags(fixture, *objects):
+    return {"text": "", "room": "r", "fixture_id": fixture, "object_ids": objects, "skill": "none"}
+
+
+RECORDS = [
+    tags("Counter 1", "red mug"),
+    tags("fridge_1", "pen_1", "ghost_9"),
+    tags("desk_1", "mug_1"),
+    tags("desk_1"),
+]
+
+
+def test_rr_retrieves_by_the_plans_entities_and_marks_the_newest():
+    frames, text = shown(remember("rr", RECORDS)[0])
+    assert frames == [3, 11, 15]
+    assert [line.partition("tags ")[2] for line in text.splitlines() if "tags" in line] == [
+        "counter_1 [now] mug_1",
+        "desk_1 mug_1 [now]",
+        "desk_1 [now]",
+    ]
+    assert "[now]" not in shown(remember("rr:now=false", RECORDS)[0])[1]
+
+
+def test_rr_keeps_an_entitys_newest_record_before_later_history():
+    records = [tags("counter_1"), tags("desk_1"), tags("desk_1"), tags("desk_1")]
+    assert shown(remember("rr:cap=2", records)[0])[0] == [3, 15]
+
+
+def test_rr_matches_a_question_by_the_kinds_it_names():
+    assert shown(remember("rr", RECORDS)[0], plan=(), question="Open it. Find the PEN.")[0] == [7]
+
+
+def sees(hand="unclear", at=None, resting=(), door="unclear", light=False):
+    held = "mug_1" if hand == "full" else None
+    seen = {"fixture_id": at, "resting_ids": resting, "door": door, "light": light}
+    return {"hand": hand, "held_id": held, **seen}
+
+
+@pytest.mark.parametrize(
+    ("history", "statuses"),
+    [
+        ([(PICK, sees())], ["tried"]),
+        ([(PICK, sees(resting=["mug_1"]))], ["failed"]),
+        ([(PICK, sees()), (GO, sees("full"))], ["confirmed", "confirmed"]),
+        ([(PICK, sees("full")), (PICK, sees("empty"))], ["failed", "failed"]),
+        ([(PICK, sees()), (PLACE, sees("empty", "desk_1"))], ["failed", "failed"]),
+        ([(PICK, sees("full")), (PLACE, sees("empty", "desk_1"))], ["confirmed", "confirmed"]),
+        ([(PICK, sees("full")), (PLACE, sees("full", "desk_1"))], ["confirmed", "failed"]),
+        ([(PICK, sees()), (PLACE, sees("empty", "desk_1", ["mug_1"]))], ["confirmed"] * 2),
+        ([(PRESS, sees()), (PRESS, sees(light=True))], ["failed", "confirmed"]),
+        ([(PRESS, None), (PRESS, sees(light=True))], ["tried", "confirmed"]),
+        ([(OPEN, sees(door="closed")), (OPEN, sees(door="open"))], ["failed", "confirmed"]),
+    ],
+)
+def test_verified_confirms_only_what_was_seen(history, statuses):
+    actions, replies = zip(*history, strict=True)
+    memory, prompt = remember("verified", replies, actions)
+    assert [entry.status for entry in memory.entries] == statuses
+    assert "Skill issued" not in prompt
+    assert "Tidy up." not in prompt
+
+
+def test_verified_counts_presses_against_the_plan():
+    lights = [sees(light=True), sees(), sees(light=True), sees()]
+    memory, _ = remember("verified", lights, [PRESS] * 4)
+    lines = shown(memory, plan=(PRESS,) * 4)[1].splitlines()[1:]
+    statuses = [line.rpartition(": ")[2] for line in lines]
+    assert statuses == ["CONFIRMED", "CONFIRMED", "FAILED", "NOT STARTED"]
