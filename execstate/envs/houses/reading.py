@@ -16,6 +16,7 @@ from execstate.envs.houses.procthor import convert_procthor
 from execstate.errors import UserError, explain
 from execstate.jsonfiles import read_objects
 
+HOUSE_FORMAT = "execstate.house/1"
 _JSON = re.compile(r"\.json(?P<lines>l)?(\.gz)?$", re.IGNORECASE)
 _METADATA = "_metadata.json"
 _FORMATS = ".json, .jsonl, .jsonl.gz, or a MolmoSpaces .xml with its metadata file"
@@ -108,7 +109,10 @@ def _json_houses(path: Path, among_others: bool) -> Iterator[HouseSource]:
 
 
 def _saved_house(name: str, fields: dict[str, Any], folder: Path) -> House:
-    house = House.model_validate(fields | {"id": name})
+    fields = fields | {"id": name}
+    if (tag := fields.pop("format", HOUSE_FORMAT)) != HOUSE_FORMAT:
+        raise ValueError(f"format: expected {HOUSE_FORMAT!r}, found {tag!r}")
+    house = House.model_validate(fields)
     if fault := house_fault(house):
         raise ValueError(fault)
     if house.scene:
