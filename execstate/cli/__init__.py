@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from execstate import __version__
+from execstate.cli.suite import suite
 from execstate.errors import UserError
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(suite)
 
 
 def _print_version(wanted: bool) -> None:

@@ -111,7 +111,7 @@ class _Dealer:
         for attempt in range(_DRAWS):
             draft = Draft(inventory, random)
             try:
-                # Long tasks fail more often. Insist for a while, or short ones would crowd them out.
+                # Long tasks fail more often. Insist for a while, or few would be made.
                 instruction = family.draw(draft, max(fewest, wanted - attempt // 10))
             except Unsuitable as reason:
                 reasons[str(reason)] += 1

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from execstate.envs.house import House
+from execstate.envs.houses import generate_house, read_houses
 from execstate.errors import UserError
 from execstate.oracle_plan.inventory import Inventory
 from execstate.seeding import chance
@@ -33,15 +34,11 @@ class Pool:
 
 def generated_pool(seed: int) -> Pool:
     """Each house is generated when a cell first needs it."""
-    from execstate.envs.houses import generate_house
-
     return Pool(GENERATED_HOUSES, cache(lambda index: Inventory(generate_house(seed, index))))
 
 
 def generated_house(name: str) -> House | None:
     """The house that an id such as ``house-0-17`` stands for: suite seed 0, house 17."""
-    from execstate.envs.houses import generate_house
-
     numbers = _GENERATED_ID.fullmatch(name)
     return generate_house(int(numbers[1]), int(numbers[2])) if numbers else None
 
@@ -52,8 +49,6 @@ def sampled_pool(path: Path, seed: int) -> Pool:
     Converting a house costs far more than reading it, so only ticket holders are converted. If too
     few of them are usable, the source is read again for the next tickets.
     """
-    from execstate.envs.houses import read_houses
-
     kept: list[Inventory] = []
     skipped: dict[str, str] = {}
     drawn = (-1.0, 0)
@@ -61,7 +56,8 @@ def sampled_pool(path: Path, seed: int) -> Pool:
         sources = enumerate(with_progress(read_houses(path), "Houses read"))
         tickets = (((chance("house", seed, s.name), order), s) for order, s in sources)
         batch = heapq.nsmallest(2 * SAMPLED_HOUSES, (pair for pair in tickets if pair[0] > drawn))
-        for drawn, source in with_progress(batch, "Houses converted"):  # noqa: B007
+        for ticket, source in with_progress(batch, "Houses converted"):
+            drawn = ticket
             inventory = Inventory(source.load())
             if inventory.obstacle:
                 skipped[inventory.house.id] = inventory.obstacle
@@ -73,7 +69,7 @@ def sampled_pool(path: Path, seed: int) -> Pool:
             break
     if not kept:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(skipped.items())[:3])
-        raise UserError(f"{path}: no house can host a cell ({reasons or 'it holds no houses'})")
+        raise UserError(f"{path}: no house can host a cell ({reasons})")
     return Pool(len(kept), kept.__getitem__, skipped)
 
 

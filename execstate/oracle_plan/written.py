@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from execstate.envs.cell import Cell
 from execstate.envs.house import House, Strict
@@ -20,6 +27,7 @@ CELL_FORMAT = "execstate.cell/1"
 MAX_UNITS = 50
 MAX_STEPS = 500
 MAX_PRESSES = 20
+MAX_INSTRUCTION = 20_000
 _CELL_ID = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -33,7 +41,18 @@ def _not_a_truth_value(value: Any) -> Any:
     return value
 
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+def _printable(name: str) -> str:
+    if not name.isprintable():
+        raise ValueError(f"{name!r} holds a control character")
+    return name
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_INSTRUCTION)]
+Name = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
+    AfterValidator(_printable),
+]
 Presses = Annotated[int, Field(ge=0, le=MAX_PRESSES), BeforeValidator(_not_a_truth_value)]
 
 
@@ -80,7 +99,7 @@ class WrittenCell(_Written):
     id: Name
     family: Name = "custom"
     house: Name
-    instruction: Name | None = None
+    instruction: Text | None = None
     start: _Start = _Start.model_construct()
     units: list[_Unit] = Field(min_length=1, max_length=MAX_UNITS)
     ordered: bool = False
@@ -156,9 +175,11 @@ def _unit(number: int, written: _Unit, ids: _Spelling) -> Unit:
 
 
 def _action(step: _Step, ids: _Spelling) -> Action:
-    task_type, (_, item, fixture) = step.task_type, Action(**step.model_dump()).key
+    _, item, fixture = Action(**step.model_dump()).key
     return Action(
-        task_type=task_type, object_id=ids.of_optional(item), surface_id=ids.of_optional(fixture)
+        task_type=step.task_type,
+        object_id=ids.of_optional(item),
+        surface_id=ids.of_optional(fixture),
     )
 
 

@@ -9,9 +9,9 @@ _SINGLE = (
     "Please go and pick up {item}; you will find {it} {where}.",
 )
 _MULTI = (
-    "I have lost track of a few things. Go to {stops}. Then find {item} {where} and pick {it} up.",
-    "Go and check on {stops}, without moving anything. Finish by picking up {item} {where}.",
-    "Make sure my things are where I left them: stop by {stops}. Then pick up {item} {where}.",
+    "I have lost track of some things. Go to {stops}. Then pick up {item}, last seen {where}.",
+    "Go and check on {stops}. Finish by picking up {item}, which you will find {where}.",
+    "See that nothing is missing: stop by {stops}. Then look {where} and pick up {item}.",
 )
 _AT_HOME_CHANCE = 0.5
 

@@ -32,7 +32,7 @@ _CUPBOARD = kinds("cabinet, dresser, wardrobe")
 
 # Each habit's steps stand in their natural order. A cell takes some of them, in that order.
 HABITS: dict[str, tuple[Step, ...]] = {
-    "every morning before breakfast": (
+    "Every morning before breakfast": (
         Put(kinds("bowl, cup, mug, plate, spoon"), _TABLE),
         Put(kinds("apple, banana, bread, egg"), kinds("counter, dining table"), "kitchen"),
         Close(_LARDER),
@@ -40,19 +40,19 @@ HABITS: dict[str, tuple[Step, ...]] = {
         Press(kinds("toaster"), "start"),
         Put(kinds("newspaper"), _TABLE),
     ),
-    "every evening before dinner": (
+    "Every evening before dinner": (
         Put(kinds("frying pan, lettuce, pot, potato, tomato"), kinds("counter"), "kitchen"),
         Press(kinds("microwave, stove"), "turn on"),
         Put(DISHES | DRINKS | kinds("candle, salt shaker"), _TABLE),
         Close(_LARDER),
     ),
-    "after every meal": (
+    "After every meal": (
         Put(DISHES | kinds("frying pan, ladle, pot, spatula"), kinds("sink"), "kitchen"),
         Put(FOOD | DRINKS, kinds("fridge")),
         Close(_LARDER),
         Press(kinds("coffee machine"), "start"),
     ),
-    "every night before bed": (
+    "Every night before bed": (
         Press(kinds("computer, television"), "switch off"),
         Put(kinds("alarm clock, book, bottle, phone, watch"), kinds("side table"), "bed"),
         Put(kinds("pillow, teddy bear"), kinds("bed")),
@@ -60,49 +60,49 @@ HABITS: dict[str, tuple[Step, ...]] = {
         Close(_CUPBOARD | {"safe"}),
         Press(_LAMP, "switch off"),
     ),
-    "on film nights": (
+    "On film nights": (
         Put(kinds("bottle, bowl, remote control, wine bottle"), _LOW_TABLE, "living"),
         Put(kinds("pillow, remote control, teddy bear"), _SEAT),
         Close(_LARDER),
         Press(_LAMP, "dim"),
         Press(kinds("television"), "turn on"),
     ),
-    "on days when I work from home": (
+    "On days when I work from home,": (
         Put(kinds("book, laptop, mug, pen, pencil, phone"), kinds("desk, dining table")),
         Close(kinds("cabinet, dresser")),
         Press(kinds("desk lamp"), "switch on"),
         Press(kinds("computer"), "turn on"),
         Press(kinds("coffee machine"), "start"),
     ),
-    "on laundry day": (
+    "On laundry day": (
         Put(LINEN, kinds("laundry hamper")),
         Put(kinds("pillow, teddy bear"), kinds("armchair, chair, wardrobe")),
         Close(kinds("dresser, laundry hamper, wardrobe")),
         Press(kinds("washing machine"), "start"),
         Press(kinds("dryer"), "start"),
     ),
-    "on cleaning day": (
+    "On cleaning day": (
         Put(kinds("newspaper"), kinds("bin")),
         Put(CLEANING, kinds("counter, sink")),
         Put(kinds("tissue box, toilet paper, towel"), kinds("cabinet, shelf"), "bath"),
         Close(kinds("bin, cabinet")),
         Press(kinds("toilet"), "flush"),
     ),
-    "before guests arrive": (
+    "Before guests arrive,": (
         Put(kinds("baseball bat, basketball, boot, box, dumbbell, laptop, teddy bear"), _CUPBOARD),
         Close(_CUPBOARD),
         Put(kinds("candle, statue, vase, wine bottle"), kinds("coffee table, dining table")),
         Put(kinds("soap bar, soap bottle, towel"), kinds("sink"), "bath"),
         Press(_LAMP, "switch on"),
     ),
-    "whenever I am about to go out": (
+    "Whenever I am about to go out,": (
         Put(VALUABLES, kinds("counter, dining table, side table")),
         Put(kinds("laptop"), kinds("cabinet, dresser")),
         Close(_CUPBOARD | _LARDER),
         Press(kinds("computer, television"), "switch off"),
         Press(_LAMP, "switch off"),
     ),
-    "on Sunday afternoons, when I read": (
+    "Before I sit down to read,": (
         Put(kinds("book, newspaper, pillow"), _SEAT),
         Put(kinds("apple, cup, mug, tissue box"), _LOW_TABLE),
         Press(kinds("television"), "switch off"),

@@ -17,8 +17,8 @@ def draw(draft: Draft, units: int) -> str:
     chosen = sorted(draft.random.sample(range(len(steps)), units))
     clauses = [_add(draft, steps[index]) for index in chosen]
     if units == 1:
-        return f"You have one job {when}, and it is time for it: {clauses[0]}."
-    return f"It is time for what we do {when}, always in this order. {in_order(clauses)}"
+        return f"{when} you have one job. Please do it now: {clauses[0]}."
+    return f"{when} we keep to a routine. Please do it now, in this order. {in_order(clauses)}"
 
 
 def _is_possible(draft: Draft, step: Step) -> bool:
@@ -42,7 +42,10 @@ def _objects(draft: Draft, step: Put) -> list[Item]:
     return [
         item
         for item in draft.free_objects()
-        if item.kind in step.objects and draft.can_use_home(item) and _targets(draft, step, item)
+        if item.kind in step.objects
+        and draft.inventory.home(item).kind not in step.fixtures
+        and draft.can_use_home(item)
+        and _targets(draft, step, item)
     ]
 
 

@@ -1,0 +1,58 @@
+"""What a suite or a house holds, as plain text."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from execstate.envs.cell import Cell
+from execstate.envs.house import House
+from execstate.oracle_plan.suite import Suite
+
+
+def describe_suite(suite: Suite) -> str:
+    """One row for each family, and the digest by which two suites can be compared."""
+    groups = [(name, [c for c in suite.cells if c.family == name]) for name in suite.families]
+    rows = [("family", "cells", "Multi", "with containers", "houses", "steps (mean)")]
+    for name, cells in (*groups, ("all", suite.cells)):
+        rows.append(
+            (
+                name,
+                str(len(cells)),
+                str(sum(len(cell.units) > 1 for cell in cells)),
+                str(sum(_uses_container(suite.houses[cell.house], cell) for cell in cells)),
+                str(len({cell.house for cell in cells})),
+                f"{fmean(len(cell.plan) for cell in cells):.1f}",
+            )
+        )
+    return f"{_columns(rows, numbers=True)}\ndigest {suite.digest}"
+
+
+def describe_house(house: House) -> str:
+    """The ids that a cell can name: each usable fixture, and under it the objects at home there."""
+    at_home = defaultdict(list)
+    for item in house.objects:
+        at_home[item.home].append((f"  {item.id}", item.description, "object", ""))
+    rows = [("id", "description", "role", "room")]
+    for room in house.rooms:
+        for fixture in house.fixtures:
+            if fixture.room == room.id and fixture.site:
+                rows.append((fixture.id, fixture.description, fixture.role, room.name))
+                rows += at_home[fixture.id]
+    return _columns(rows, numbers=False)
+
+
+def _uses_container(house: House, cell: Cell) -> bool:
+    named = filter(None, (step.surface_id for step in cell.plan))
+    return any(house.fixture_by_id[name].role == "container" for name in named)
+
+
+def _columns(rows: Sequence[Sequence[str]], numbers: bool) -> str:
+    shown = [[text if text.isprintable() else ascii(text) for text in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    return "\n".join(
+        "  ".join(
+            text.rjust(width) if numbers and index else text.ljust(width)
+            for index, (text, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in shown
+    )
