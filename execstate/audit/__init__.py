@@ -1,7 +1,16 @@
 """From episode records to metrics, statistics and tables. Imports no simulator and no model."""
 
+from execstate.audit.claims import claims_holding
+from execstate.audit.evidence import Evidence, find_evidence, print_evidence
+from execstate.audit.groups import Entry, Group
 from execstate.audit.metrics import FALSE_BELIEF, FORGETTING, METRICS, Count, Metric, score
+from execstate.audit.outputs import write_outputs
+from execstate.audit.power import StudySize, plan_study, print_study
+from execstate.audit.reading import export_records, read_episodes
+from execstate.audit.schema import record_schema
 from execstate.audit.stats import cluster_interval, holm, mcnemar, ratio_test, sign_flip_test
+from execstate.audit.table import Table, make_table
+from execstate.audit.terminal import print_table
 from execstate.audit.variant import Variant
 
 __all__ = [
@@ -9,12 +18,28 @@ __all__ = [
     "FORGETTING",
     "METRICS",
     "Count",
+    "Entry",
+    "Evidence",
+    "Group",
     "Metric",
+    "StudySize",
+    "Table",
     "Variant",
+    "claims_holding",
     "cluster_interval",
+    "export_records",
+    "find_evidence",
     "holm",
+    "make_table",
     "mcnemar",
+    "plan_study",
+    "print_evidence",
+    "print_study",
+    "print_table",
     "ratio_test",
+    "read_episodes",
+    "record_schema",
     "score",
     "sign_flip_test",
+    "write_outputs",
 ]

@@ -1,6 +1,7 @@
 """The look that all of the project's figures share. Importing this imports matplotlib."""
 
 import io
+import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -8,8 +9,10 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.textpath import text_to_path
 
-from execstate.audit.text import ARM_LABELS
+from execstate.audit.text import ARM_LABELS, printable
 from execstate.store import write_atomically
 
 INK = "#1a1a1a"
@@ -66,3 +69,28 @@ def save_figure(figure: Figure, path: Path) -> None:
     kind = path.suffix.removeprefix(".").lower()
     figure.savefig(data, format=kind, metadata={"CreationDate": None} if kind == "pdf" else None)
     write_atomically(path, data.getvalue(), durable=False)
+
+
+def text_width(text: str, size: float, *, bold: bool = False) -> float:
+    """The width of one line of text, in points like its size."""
+    font = FontProperties(family="DejaVu Sans", size=size, weight="bold" if bold else "normal")
+    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
+
+
+def wrap_to(text: str, size: float, width: float) -> list[str]:
+    """Break text into lines no wider than ``width`` points."""
+    characters = int(len(text) * width / max(1.0, text_width(text, size)))
+    while True:
+        lines = textwrap.wrap(text, max(1, characters))
+        if characters <= 1 or all(text_width(line, size) <= width for line in lines):
+            return lines
+        characters -= 2
+
+
+def drawable(text: str) -> str:
+    """Show a character that the font lacks as its code point, and not as an empty box."""
+    font = get_font(findfont("DejaVu Sans"))
+    return "".join(
+        char if font.get_char_index(ord(char)) else f"[U+{ord(char):04X}]"
+        for char in printable(text)
+    )

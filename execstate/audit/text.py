@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+
+from execstate.errors import UserError, did_you_mean
 
 ARM_LABELS = {"nomem": "NoMem", "uniform": "Unif", "mem": "MEM", "memer": "MemER", "rr": "R&R"}
 DASH = "–"
@@ -21,8 +24,8 @@ _LATEX = {
     "—": "---",
     "−": "$-$",
     "×": r"$\times$",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
+    "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
     "’": "'",
     "ß": r"\ss{}",
     "ø": r"\o{}",
@@ -90,3 +93,15 @@ def format_p(p: float | None) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def choose(what: str, name: str, choices: Iterable[str]) -> str:
+    """Find a name that the user typed, in any letter case or as an arm's label."""
+    found = list(dict.fromkeys(choices))
+    if name in found:
+        return name
+    alike = [c for c in found if name.casefold() in (c.casefold(), arm_label(c).casefold())]
+    if len(alike) == 1:
+        return alike[0]
+    listed = printable(", ".join(found))
+    raise UserError(f"no {what} is named {name!r}{did_you_mean(name, found)}; found: {listed}")

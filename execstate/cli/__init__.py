@@ -7,7 +7,12 @@ from typing import Annotated
 import typer
 
 from execstate import __version__
+from execstate.cli.evidence import evidence
+from execstate.cli.export import export
+from execstate.cli.power import power
+from execstate.cli.schema import schema
 from execstate.cli.suite import suite
+from execstate.cli.table import table
 from execstate.errors import UserError
 
 app = typer.Typer(
@@ -18,6 +23,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(suite)
+app.command()(table)
+app.command()(evidence)
+app.command()(power)
+app.command()(export)
+app.command()(schema)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,142 @@
+"""Finds where a well-formed record contradicts itself.
+
+Other simulators have other skill rules, so this asks only that the record agree with itself:
+a failed skill may drive the robot or drop an object, and a skill may work from anywhere.
+"""
+
+from collections.abc import Iterator
+
+from execstate.record import USES_FIXTURE, USES_OBJECT, Action, Episode, State, Turn, Unit
+
+_WORDS_FOR_NULL = frozenset({"", "none", "null", "nothing", "empty", "false", "nan", "n/a"})
+
+
+def contradiction(episode: Episode) -> str | None:
+    """The first contradiction, as ``field: cause``, or None."""
+    return next(_faults(episode), None)
+
+
+def _faults(episode: Episode) -> Iterator[str]:
+    yield from _goal_faults(episode.units)
+    for index, step in enumerate(episode.plan):
+        if step.task_type in ("done", "invalid"):
+            yield f"plan[{index}].task_type: a plan cannot contain {step.task_type!r}"
+        if fault := _missing_id(step):
+            yield f"plan[{index}].{fault}"
+    objects = [u.object for u in episode.units if u.object and u.kind in ("place", "hold")]
+    if fault := _state_fault(episode.start, objects):
+        yield f"start.{fault}"
+    if episode.end == "error":  # A fault can leave anything behind, and none of it is scored.
+        return
+    before = episode.start
+    for index, turn in enumerate(episode.turns):
+        if turn.action.task_type == "done" and index + 1 < len(episode.turns):
+            yield f"turns[{index}].action.task_type: 'done' ends an episode, but more turns follow"
+        if fault := _state_fault(turn.state, objects):
+            yield f"turns[{index}].state.{fault}"
+        if (
+            fault := _action_fault(turn)
+            or _outcome_fault(before, turn)
+            or _press_fault(before, turn)
+        ):
+            yield f"turns[{index}].{fault}"
+        before = turn.state
+    said_done = bool(episode.turns) and episode.turns[-1].action.task_type == "done"
+    if said_done != (episode.end == "done"):
+        last = "'done'" if said_done else "not 'done'"
+        yield f"end: it is {episode.end!r}, but the last turn is {last}"
+
+
+def _goal_faults(units: tuple[Unit, ...]) -> Iterator[str]:
+    if not units:
+        yield "units: a goal needs at least one unit"
+    claimed: dict[tuple[str, str | None], int] = {}
+    for index, unit in enumerate(units):
+        subjects: list[tuple[str, str | None]]
+        match unit.kind:
+            case "place":
+                subjects = [("object", unit.object)]
+            case "hold":
+                subjects = [("object", unit.object), ("hand", None)]
+            case "open" | "close":
+                subjects = [("door", unit.fixture)]
+            case _:
+                subjects = [(unit.kind, unit.fixture)]
+        for subject in subjects:
+            first = claimed.setdefault(subject, index)
+            if first != index and units[first] == unit:
+                yield f"units[{index}]: repeats units[{first}]"
+            elif first != index:
+                yield f"units[{index}]: conflicts with units[{first}], so the goal can never hold"
+
+
+def _missing_id(action: Action) -> str | None:
+    if action.object_id is None and action.task_type in USES_OBJECT:
+        return f"object_id: {action.task_type} needs an object"
+    if action.surface_id is None and action.task_type in USES_FIXTURE:
+        return f"surface_id: {action.task_type} needs a fixture"
+    return None
+
+
+def _state_fault(state: State, goal_objects: list[str]) -> str | None:
+    if state.held in state.on:
+        return f"held: {state.held!r} is in the hand and also on {state.on[state.held]!r}"
+    if state.held is not None and state.held.strip().casefold() in _WORDS_FOR_NULL:
+        return f"held: write null for an empty hand, not {state.held!r}"
+    for name in goal_objects:
+        if name not in state.on and name != state.held:
+            return f"on: the goal's object {name!r} is neither listed here nor held"
+    return None
+
+
+def _action_fault(turn: Turn) -> str | None:
+    action = turn.action
+    if action.holding is not None and action.holding.strip().casefold() in _WORDS_FOR_NULL:
+        return f"action.holding: write null for an empty hand, not {action.holding!r}"
+    if turn.ok and action.task_type == "invalid":
+        return "ok: an invalid reply cannot have worked"
+    if turn.ok and (fault := _missing_id(action)):
+        return f"action.{fault}"
+    return None
+
+
+def _effect(action: Action, state: State) -> tuple[str, bool] | None:
+    """The field that the action sets when it works, and whether it is so set in this state."""
+    match action.task_type:
+        case "navigate" if action.surface_id:
+            return "at", state.at == action.surface_id
+        case "pick" if action.object_id:
+            return "held", state.held == action.object_id
+        case "pick_and_place" if action.object_id and action.surface_id:
+            return "on", state.on.get(action.object_id) == action.surface_id
+        case "open":
+            return "open", action.surface_id in state.open
+        case "close":
+            return "open", action.surface_id not in state.open
+    return None
+
+
+def _outcome_fault(before: State, turn: Turn) -> str | None:
+    effect = _effect(turn.action, turn.state)
+    if effect is None:
+        return None
+    field, shown = effect
+    if turn.ok and not shown:
+        return f"state.{field}: {turn.action} is marked ok, but this does not show its effect"
+    if not turn.ok and shown and _effect(turn.action, before) != effect:
+        return f"ok: {turn.action} is marked as failed, but state.{field} shows that it worked"
+    return None
+
+
+def _press_fault(before: State, turn: Turn) -> str | None:
+    expected, found = before.presses, turn.state.presses
+    if turn.ok and turn.action.task_type == "press" and (pressed := turn.action.surface_id):
+        expected = expected | {pressed: expected.get(pressed, 0) + 1}
+    if found != expected:
+        for fixture in expected | found:
+            if found.get(fixture, 0) != expected.get(fixture, 0):
+                return (
+                    f"state.presses: {fixture!r} has {found.get(fixture, 0)}, "
+                    f"but the presses marked ok make it {expected.get(fixture, 0)}"
+                )
+    return None

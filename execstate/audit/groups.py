@@ -1,0 +1,154 @@
+"""One arm's results in one family: totals, intervals and comparisons."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from execstate.audit.compare import Comparison, Pairs, PValue
+from execstate.audit.metrics import METRICS, Metric
+from execstate.audit.scoring import ENDINGS, Ending, Scored
+from execstate.audit.stats import cluster_intervals
+from execstate.errors import UserError
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One figure of the table. ``episodes_with`` counts the episodes that have ``k > 0``."""
+
+    metric: Metric
+    k: float
+    n: int
+    episodes_with: int
+    episodes_eligible: int
+    comparison: Comparison | None
+
+    @property
+    def value(self) -> float | None:
+        return self.k / self.n if self.n else None
+
+    @property
+    def tests(self) -> list[PValue]:
+        made = (self.comparison.episodes, self.comparison.mean) if self.comparison else ()
+        return [test for test in made if test]
+
+
+class Group:
+    """The episodes of one model, family and arm. ``rows`` includes those that ended in error."""
+
+    def __init__(
+        self, rows: Sequence[Scored], baseline: Sequence[Scored] | None, keys: Sequence[str]
+    ) -> None:
+        _refuse_mixed_conditions(rows)
+        first = rows[0]
+        self.model, self.family, self.arm = first.model, first.family, first.arm
+        self.conditions = dict(sorted(first.conditions.items()))
+        self.privileged = first.privileged
+        self.rows = rows
+        self.scored = [row for row in rows if row.end != "error"]
+        self.episodes = len(self.scored)
+        self.errors = len(rows) - self.episodes
+        self.pairs = None if baseline is None else Pairs(baseline, rows)
+        self.metrics = {key: self._entry(key) for key in keys}
+
+    def _entry(self, key: str) -> Entry:
+        counts = [row.counts[key] for row in self.scored]
+        ks, ns = [count.k for count in counts], [count.n for count in counts]
+        k = math.fsum(ks)
+        return Entry(
+            metric=METRICS[key],
+            k=int(k) if k.is_integer() else k,
+            n=sum(ns),
+            episodes_with=len(ks) - ks.count(0),
+            episodes_eligible=len(ns) - ns.count(0),
+            comparison=self.pairs.compare(key) if self.pairs else None,
+        )
+
+    @property
+    def endings(self) -> dict[Ending, int]:
+        found = Counter(row.ending for row in self.rows)
+        return {ending: found[ending] for ending in ENDINGS}
+
+    @cached_property
+    def clusters(self) -> list[int]:
+        """A number for each scored episode's house, or for its cell where it names no house."""
+        names = [(row.house is None, row.house or row.cell) for row in self.scored]
+        number = {name: index for index, name in enumerate(sorted(set(names)))}
+        return [number[name] for name in names]
+
+    @cached_property
+    def intervals(self) -> dict[str, tuple[float, float] | None]:
+        """Each metric's 95% interval."""
+        if not self.scored:
+            return dict.fromkeys(self.metrics)
+        k, n = (
+            [
+                np.bincount(self.clusters, [row.counts[key][part] for row in self.scored])
+                for key in self.metrics
+            ]
+            for part in (0, 1)
+        )
+        bounded = [entry.metric.kind != "mean" for entry in self.metrics.values()]
+        return dict(zip(self.metrics, cluster_intervals(k, n, bounded), strict=True))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "family": self.family,
+            "arm": self.arm,
+            "privileged": self.privileged,
+            "conditions": self.conditions,
+            "episodes": self.episodes,
+            "errors": self.errors,
+            "clusters": len(set(self.clusters)),
+            "paired_cells": self.pairs.cells if self.pairs else None,
+            "endings": self.endings,
+            "metrics": {key: self._entry_json(entry) for key, entry in self.metrics.items()},
+        }
+
+    def _entry_json(self, entry: Entry) -> dict[str, Any]:
+        metric, compared = entry.metric, entry.comparison
+        low, high = self.intervals[metric.key] or (None, None)
+        fields: dict[str, Any] = {"k": entry.k, "n": entry.n, "value": entry.value}
+        fields |= {"ci_low": low, "ci_high": high}
+        if metric.kind != "share":
+            fields |= {
+                "episodes_with": entry.episodes_with,
+                "episodes_eligible": entry.episodes_eligible,
+            }
+        if compared and metric.has_mcnemar:
+            test = compared.episodes
+            fields |= {
+                "b": compared.b,
+                "c": compared.c,
+                "p": test and test.p,
+                "p_holm": test and test.p_holm,
+                "n_both": compared.n_both,
+                "p_both": compared.p_both,
+                "disagree": compared.disagree,
+            }
+        if compared and metric.kind != "share":
+            test = compared.mean
+            fields |= {"p_mean": test and test.p, "p_mean_holm": test and test.p_holm}
+        return fields
+
+
+def _refuse_mixed_conditions(rows: Sequence[Scored]) -> None:
+    first = rows[0]
+    for row in rows:
+        if row.conditions != first.conditions or row.privileged != first.privileged:
+            ours, theirs = (
+                {f"conditions.{name}": value for name, value in one.conditions.items()}
+                | {"privileged": one.privileged}
+                for one in (row, first)
+            )
+            field = min(name for name in ours | theirs if ours.get(name) != theirs.get(name))
+            raise UserError(
+                f"{row.origin}: {field} is {ours.get(field, 'not given')}, but "
+                f"{theirs.get(field, 'not given')} in {first.origin}.\nOne column cannot pool "
+                f"them: add --rename '{row.origin.source or 'SOURCE'}:{row.recorded_arm}=NEW NAME'."
+            )

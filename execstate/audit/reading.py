@@ -1,0 +1,88 @@
+"""Reads episode records from run folders, files and Python objects, and checks each one."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import orjson
+from pydantic import ValidationError
+
+from execstate import store
+from execstate.audit.consistency import contradiction
+from execstate.errors import UserError, explain
+from execstate.jsonfiles import read_objects
+from execstate.record import Episode
+
+Source = str | os.PathLike[str] | Episode | Mapping[str, Any]
+Sources = Source | Iterable[Source]
+
+
+class Origin(NamedTuple):
+    """Where a record came from. ``source`` is the path that the user gave, if any."""
+
+    source: Path | None
+    file: Path | None
+    line: int
+    position: int = 0  # among the file's records, several of which may share a line
+
+    def __str__(self) -> str:
+        if self.file is None:
+            return f"record {self.position + 1}"
+        shares_a_line = self.position >= self.line
+        return f"{self.file}, line {self.line}" + f", record {self.position + 1}" * shares_a_line
+
+    @property
+    def is_trace(self) -> bool:
+        return self.file != self.source
+
+
+def read_episodes(sources: Sources) -> Iterator[Episode]:
+    """Yield the episodes of run folders and of JSON, JSON Lines or gzipped files, one at a time.
+
+    A malformed or self-contradictory record raises `UserError` with its file, line and field.
+    """
+    return (episode for _, episode in read_with_origins(sources))
+
+
+def read_with_origins(sources: Sources) -> Iterator[tuple[Origin, Episode]]:
+    single = isinstance(sources, str | os.PathLike | Episode | Mapping)
+    listed: Iterable[Any] = [sources] if single else sources  # type: ignore[assignment]
+    for position, source in enumerate(listed):
+        if isinstance(source, Episode | Mapping):
+            origin = Origin(None, None, 0, position)
+            yield origin, _checked(origin, source)
+            continue
+        found = False
+        for origin, record in read_records(Path(source)):
+            found = True
+            yield origin, _checked(origin, record)
+        if not found:
+            raise UserError(f"{source} holds no episodes")
+
+
+def read_records(path: Path) -> Iterator[tuple[Origin, store.Json]]:
+    """Yield the records of a run folder or a file as they were written, unchecked."""
+    if path.is_dir():
+        for trace in store.trace_paths(path):
+            yield Origin(path, trace, 1), store.read_lines(trace, 1)[0]
+    else:
+        for position, (line, record) in enumerate(read_objects(path)):
+            yield Origin(path, path, line, position), record
+
+
+def _checked(origin: Origin, record: Episode | Mapping[str, Any]) -> Episode:
+    try:
+        episode = Episode.model_validate(record)
+    except ValidationError as error:
+        raise UserError(f"{origin}: {explain(error)}") from error
+    if fault := contradiction(episode):
+        raise UserError(f"{origin}: {fault}")
+    return episode
+
+
+def export_records(run: str | os.PathLike[str], out: BinaryIO) -> None:
+    """Write a run's records as JSON Lines, in an order that does not depend on how it went."""
+    for trace in store.trace_paths(Path(run)):
+        out.write(orjson.dumps(store.read_lines(trace, 1)[0]) + b"\n")
+    out.flush()

@@ -1,0 +1,186 @@
+"""Scores whole sources, keeping only the counts, and refuses episodes that cannot be merged."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar, get_args
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from execstate.audit.metrics import Count, score
+from execstate.audit.reading import Origin, Sources, read_with_origins
+from execstate.audit.text import arm_label
+from execstate.audit.variant import Variant, is_manip2, is_multi
+from execstate.errors import UserError
+from execstate.record import Episode
+from execstate.seeding import digest
+
+Ending = Literal["success", "false_done", "flawed_done", "unnoticed", "budget", "guard", "error"]
+ENDINGS: tuple[Ending, ...] = get_args(Ending)
+Renames = Mapping[str, str] | Sequence[str]
+_T = TypeVar("_T")
+
+
+@dataclass(slots=True)
+class Scored:
+    """What a table keeps of one episode."""
+
+    model: str
+    family: str
+    arm: str
+    cell: str
+    seed: int
+    house: str | None
+    recorded_arm: str  # `arm` before any renaming
+    origin: Origin
+    conditions: Mapping[str, object]
+    privileged: bool
+    multi: bool
+    manip2: bool
+    turns: int
+    end: str
+    ending: Ending
+    claims_stated: int  # pick_and_place turns with the key `holding`
+    claims_in_text: int  # those with only `reasoning`
+    counts: dict[str, Count]
+
+
+def score_sources(sources: Sources, variant: Variant, rename: Renames = ()) -> list[Scored]:
+    """Score the episodes that the variant keeps, in an order independent of the input's."""
+    cells = _Cells()
+    renamer = _Renamer(rename)
+    seen: dict[tuple[object, ...], Origin] = {}
+    kept = []
+    for origin, episode in _with_progress(read_with_origins(sources)):
+        arm = renamer.name_for(origin.source, episode.arm)
+        identity = episode.model, episode.family, arm, episode.cell, episode.seed
+        if identity in seen:
+            raise UserError(
+                f"{origin}: duplicate of {seen[identity]} (cell {episode.cell!r}, arm {arm!r}, "
+                f"seed {episode.seed}).\nTo show a re-run as a further column, add "
+                f"--rename '{origin.source or 'SOURCE'}:{episode.arm}=NEW NAME'."
+            )
+        seen[identity] = origin
+        cells.add(origin, episode)
+        if variant.keeps(episode):
+            kept.append(_scored(origin, episode, arm, variant))
+    renamer.check_all_used()
+    if not kept:
+        raise UserError(
+            f"no episode is left by {' '.join(variant.flags)}" if seen else "no episodes"
+        )
+    for row in kept:
+        row.house = cells.house_of(row)
+    return sorted(kept, key=lambda row: (row.model, row.family, row.arm, row.cell, row.seed))
+
+
+def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Scored:
+    counts = score(episode, variant)
+    places = [t.action for t in episode.turns if t.action.task_type == "pick_and_place"]
+    unstated = [action for action in places if not action.states_holding]
+    return Scored(
+        model=episode.model,
+        family=episode.family,
+        arm=arm,
+        cell=episode.cell,
+        seed=episode.seed,
+        house=episode.house,
+        recorded_arm=episode.arm,
+        origin=origin,
+        conditions=episode.conditions,
+        privileged=episode.privileged,
+        multi=is_multi(episode),
+        manip2=is_manip2(episode),
+        turns=len(episode.turns),
+        end=episode.end,
+        ending=_ending(episode, counts),
+        claims_stated=len(places) - len(unstated),
+        claims_in_text=sum(bool(action.reasoning) for action in unstated),
+        counts=counts,
+    )
+
+
+def _ending(episode: Episode, counts: dict[str, Count]) -> Ending:
+    if episode.end != "done":
+        return "unnoticed" if counts["A4"].k else episode.end
+    if counts["success"].k:
+        return "success"
+    return "false_done" if counts["B2"].k else "flawed_done"
+
+
+class _Cells:
+    """Checks that the records of one model, family and cell id are of one and the same task."""
+
+    def __init__(self) -> None:
+        self._first: dict[tuple[str, str, str], dict[str, tuple[object, Origin]]] = {}
+
+    def add(self, origin: Origin, episode: Episode) -> None:
+        start = episode.start
+        presses = {fixture: count for fixture, count in start.presses.items() if count}
+        content = {
+            "units": digest([vars(unit) for unit in episode.units]),
+            "ordered": episode.ordered,
+            "plan": digest([step.key for step in episode.plan]),
+            "start": digest(start.at, start.held, start.on, sorted(set(start.open)), presses),
+            "house": episode.house,
+            "instruction": episode.instruction,
+        }
+        first = self._first.setdefault((episode.model, episode.family, episode.cell), {})
+        for field, value in content.items():
+            if value is not None and first.setdefault(field, (value, origin))[0] != value:
+                raise UserError(
+                    f"{origin}: {field}: cell {episode.cell!r} has different content in "
+                    f"{first[field][1]}, so its episodes cannot be paired"
+                )
+
+    def house_of(self, row: Scored) -> str | None:
+        named = self._first[row.model, row.family, row.cell].get("house")
+        return str(named[0]) if named else None
+
+
+class _Renamer:
+    """Applies rules ``[SOURCE:]ARM=NAME``.
+
+    Each part may itself contain ``:`` or ``=``, so a rule is matched against the sources and
+    arms that occur instead of being split.
+    """
+
+    def __init__(self, rules: Renames) -> None:
+        joined = [f"{a}={b}" for a, b in rules.items()] if isinstance(rules, Mapping) else rules
+        self._rules = list(joined)
+        self._used: set[str] = set()
+        self._names: dict[tuple[Path | None, str], str] = {}
+
+    def name_for(self, source: Path | None, arm: str) -> str:
+        if (source, arm) not in self._names:
+            self._names[source, arm] = self._match(source, arm)
+        return self._names[source, arm]
+
+    def _match(self, source: Path | None, arm: str) -> str:
+        for scoped in (True, False):
+            for rule in self._rules:
+                for spelling in (arm, arm_label(arm)):
+                    scope, _, name = rule.partition(f"{':' * scoped}{spelling}=")
+                    if name and (Path(scope) == source if scoped else not scope):
+                        self._used.add(rule)
+                        return name
+        return arm
+
+    def check_all_used(self) -> None:
+        for rule in self._rules:
+            if rule not in self._used:
+                found = ", ".join(f"{s}:{arm}" if s else arm for s, arm in self._names)
+                raise UserError(
+                    f"--rename {rule!r} matches no arm; write [SOURCE:]ARM=NAME. Found: {found}"
+                )
+
+
+def _with_progress(items: Iterable[_T]) -> Iterator[_T]:
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    columns = TextColumn("Scored {task.completed:,.0f} episodes"), BarColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        yield from progress.track(items)

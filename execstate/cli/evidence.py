@@ -1,0 +1,37 @@
+"""`execstate evidence`."""
+
+from typing import Annotated
+
+import typer
+
+from execstate.cli import audit_options as shared
+
+
+def evidence(
+    sources: shared.Sources,
+    metric: Annotated[str, typer.Option(metavar="KEY", help="Such as B2 or redo_wide.")],
+    family: Annotated[str | None, typer.Option(metavar="NAME", help="Only this family.")] = None,
+    arm: Annotated[str | None, typer.Option(metavar="NAME", help="Only this arm.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model.")] = None,
+    eligible: Annotated[
+        bool, typer.Option("--eligible", help="List the episodes behind n, not only behind k.")
+    ] = False,
+    as_json: shared.AsJson = False,
+    strict: shared.Strict = False,
+    immediate_free: shared.ImmediateFree = False,
+    multi: shared.Multi = False,
+    manip2: shared.Manip2 = False,
+    rename: shared.Rename = None,
+) -> None:
+    """List the episodes and turns behind an entry of the table."""
+    from execstate import audit
+
+    variant = audit.Variant(strict, immediate_free, multi, manip2)
+    table = audit.make_table(sources, variant, rename=rename or ())
+    if as_json:
+        found = audit.find_evidence(
+            table, metric, family=family, arm=arm, model=model, eligible=eligible
+        )
+        shared.print_json([item.to_json() for item in found])
+    else:
+        audit.print_evidence(table, metric, family=family, arm=arm, model=model, eligible=eligible)
