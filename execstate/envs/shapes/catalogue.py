@@ -1,67 +1,119 @@
-"""Finds the design for a kind, and fits it to one thing's size and colour."""
+"""Finds the design for a kind, and fits it to one thing's size and colour.
+
+Drawing takes milliseconds and stretching takes microseconds, so a design is drawn once for all
+the things of about its size.
+"""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from execstate.envs.house import Role, Vector
 from execstate.envs.kinds import FIXTURE_KINDS
-from execstate.envs.shapes.design import OPEN_AIR, Design, Flap, Look
-from execstate.envs.shapes.materials import MATT, SIGNAL, tint
+from execstate.envs.shapes import objects as objects
+from execstate.envs.shapes.design import FIXTURES, OBJECTS, Design, Designer, Flap, Look
+from execstate.envs.shapes.fixtures import STAND_INS
+from execstate.envs.shapes.materials import tint
+from execstate.envs.shapes.mesh import merge
 from execstate.envs.shapes.parts import Door, Part, Shape, Support
 from execstate.envs.shapes.plain import simplified
-from execstate.envs.shapes.solids import box
+
+SIZE_STEP = 1.4
+"""The ratio between neighbouring sizes at which a fixture is drawn."""
+DRAWN_WITHIN = 2
+"""A fixture is drawn no more than this many steps below its usual size, then shrunk."""
+MAX_STRETCH = 1.3
+"""How far an object may be stretched along one axis, beside its middle stretch."""
+THINNEST = 0.002
 
 
 @lru_cache(maxsize=4096)
 def shape_of(
     kind: str, size: Vector, colour: str, plain: bool = False, role: Role | None = None
 ) -> Shape:
-    """The shape of a thing. Give a fixture's ``role``; without one, it is its kind's usual role."""
-    if role is None and kind in FIXTURE_KINDS:
-        role = FIXTURE_KINDS[kind].role
-    d, w, h = size
-    design = Design({})
-    if role == "surface":
-        top = {"bed": 0.55, "sofa": 0.45, "armchair": 0.45, "chair": 0.45, "shelf": 0.8}.get(
-            kind, h
-        )
-        design = Design({}, (Support((0, 0, min(top, h)), (d / 2 - 0.03, w / 2 - 0.03), OPEN_AIR),))
-    if role == "container":
-        z = min(0.8, max(h - 0.5, 0.1))
-        flaps = tuple(
-            Flap(
-                {MATT: box(0.02, w / 2, h).at(d / 2 - 0.01, s * w / 4)},
-                (d / 2, s * w / 2, 0),
-                "z",
-                s * 105,
-                (d / 2, s * 0.04, min(1, h * 0.7)),
-            )
-            for s in (1, -1)
-        )
-        design = Design(
-            {}, (Support((0, 0, z), (d / 2 - 0.05, w / 2 - 0.04), h - z - 0.02),), flaps
-        )
-    if role == "appliance":
-        z = min(h * 0.7, 1.1)
-        design = Design(
-            {}, button=(d / 2, 0, z), light={SIGNAL: box(0.02, w * 0.6, 0.08).at(d / 2, 0, z)}
-        )
-    design = simplified(design, d, w, h)
+    """The shape of a thing, which fits within its size.
 
-    def parts(look: Look) -> tuple[Part, ...]:
-        return tuple(mesh.painted(tint(material, colour)) for material, mesh in look.items())
+    ``plain`` gives untextured boxes with the same supports, doors and button. An unknown kind is
+    always plain. Give a fixture's ``role``; without one it has the usual role of its kind.
+    """
+    size = (max(size[0], THINNEST), max(size[1], THINNEST), max(size[2], THINNEST))
+    known = FIXTURE_KINDS.get(kind)
+    role = role or (known.role if known else None)
+    if known and role in (known.role, "decor"):
+        shape = _fixture(FIXTURES[kind], known.size, size, colour, plain)
+        if role == known.role:
+            return shape
+        return Shape(sum((door.parts for door in shape.doors), shape.parts))
+    if role in (None, "decor") and kind in OBJECTS and not plain:
+        return _object(kind, size, colour)
+    return _fixture(STAND_INS[role or "decor"], (0.8, 0.8, 0.8), size, colour, plain=True)
 
-    doors = tuple(
-        Door(
-            parts(f.look),
-            "hinge",
-            f.pivot,
-            (0, 0, math.copysign(1, f.degrees)),
-            math.radians(abs(f.degrees)),
-            f.handle,
-        )
-        for f in design.flaps
+
+def _fixture(designer: Designer, usual: Vector, size: Vector, colour: str, plain: bool) -> Shape:
+    depth, width, height = (
+        base * SIZE_STEP ** max(round(math.log(length / base, SIZE_STEP)), -DRAWN_WITHIN)
+        for length, base in zip(size, usual, strict=True)
+    )
+    design = _drawn(designer, depth, width, height, plain)
+    x, y, z = stretch = (size[0] / depth, size[1] / width, size[2] / height)
+    supports = tuple(
+        Support(_times(s.centre, stretch), (s.half_size[0] * x, s.half_size[1] * y), s.headroom * z)
+        for s in design.supports
     )
     return Shape(
-        parts(design.look), design.supports, doors, design.button, parts(design.light or {})
+        _parts(design.look, stretch, colour),
+        supports,
+        tuple(_door(flap, stretch, colour) for flap in design.flaps),
+        design.button and _times(design.button, stretch),
+        _parts(design.light or {}, stretch, colour),
     )
+
+
+@cache
+def _drawn(designer: Designer, depth: float, width: float, height: float, plain: bool) -> Design:
+    design = designer(depth, width, height)
+    return simplified(design, depth, width, height) if plain else design
+
+
+def _door(flap: Flap, stretch: Vector, colour: str) -> Door:
+    sign = math.copysign(1, flap.degrees)
+    return Door(
+        _parts(flap.look, stretch, colour),
+        "hinge",
+        _times(flap.pivot, stretch),
+        (0, 0, sign) if flap.axis == "z" else (0, sign, 0),
+        math.radians(abs(flap.degrees)),
+        _times(flap.handle, stretch),
+    )
+
+
+def _object(kind: str, size: Vector, colour: str) -> Shape:
+    """A size may come either way round, or standing on end: take the pose that distorts least."""
+
+    def distortion(pose: int) -> float:
+        stretches = [a / b for a, b in zip(size, _posed(kind, pose)[1], strict=True)]
+        return max(stretches) / min(stretches) * (1, 1.4, 3)[pose]
+
+    look, extent = _posed(kind, min(range(3), key=distortion))
+    stretches = [a / b for a, b in zip(size, extent, strict=True)]
+    x, y, z = (min(stretch, MAX_STRETCH * sorted(stretches)[1]) for stretch in stretches)
+    return Shape(_parts(look, (x, y, z), colour))
+
+
+@cache
+def _posed(kind: str, pose: int) -> tuple[Look, Vector]:
+    """As drawn (0), turned a quarter (1) or on end (2), standing on the origin, with its size."""
+    look = _posed(kind, 0)[0] if pose else OBJECTS[kind]()
+    if pose:
+        look = {key: mesh.turned("z" if pose == 1 else "x", 90) for key, mesh in look.items()}
+    vertices = merge(look.values()).vertices
+    low, high = vertices.min(0), vertices.max(0)
+    x, y, _ = -(low + high) / 2
+    return {key: mesh.at(x, y, -low[2]) for key, mesh in look.items()}, tuple((high - low).tolist())
+
+
+def _parts(look: Look, stretch: Vector, colour: str) -> tuple[Part, ...]:
+    return tuple(mesh.scaled(*stretch).painted(tint(key, colour)) for key, mesh in look.items())
+
+
+def _times(point: Vector, stretch: Vector) -> Vector:
+    return (point[0] * stretch[0], point[1] * stretch[1], point[2] * stretch[2])

@@ -1,6 +1,6 @@
 """What a kind's function returns: a shape whose colour and exact size are still open."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +8,7 @@ from execstate.envs.house import Vector
 from execstate.envs.shapes.mesh import Mesh
 from execstate.envs.shapes.parts import Material, Support
 
-Look = Mapping[Material, Mesh]
+Look = dict[Material, Mesh]
 
 
 @dataclass(frozen=True)
@@ -36,3 +36,16 @@ Designer = Callable[[float, float, float], Design]
 
 OPEN_AIR = 1.0
 """The headroom of a support with nothing above it."""
+
+FIXTURES: dict[str, Designer] = {}
+OBJECTS: dict[str, Callable[[], Look]] = {}
+
+
+def fixture(kind: str) -> Callable[[Designer], Designer]:
+    """Registers how a kind of fixture is drawn, in metres."""
+    return lambda designer: FIXTURES.setdefault(kind, designer)
+
+
+def item(kind: str) -> Callable[[Callable[[], Look]], Callable[[], Look]]:
+    """Registers how a kind of object is drawn: in centimetres, anywhere near the origin."""
+    return lambda draw: OBJECTS.setdefault(kind, draw)

@@ -1,9 +1,12 @@
 """Named colours, and the materials that many shapes share."""
 
 from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
 
 from execstate.envs.house import Vector
-from execstate.envs.shapes.parts import Material
+from execstate.envs.shapes.parts import Material, Texture
 
 COLOURS: dict[str, Vector] = {
     "red": (0.82, 0.08, 0.08),
@@ -15,7 +18,7 @@ COLOURS: dict[str, Vector] = {
     "pink": (1.0, 0.55, 0.72),
     "white": (0.96, 0.96, 0.95),
     "grey": (0.55, 0.56, 0.58),
-    "black": (0.13, 0.13, 0.14),
+    "black": (0.17, 0.17, 0.18),
     "brown": (0.64, 0.42, 0.22),
     "oak": (0.8, 0.62, 0.39),
     "walnut": (0.42, 0.26, 0.15),
@@ -40,12 +43,15 @@ FLOORS: dict[str, Vector] = {
 
 @dataclass(frozen=True)
 class Tinted(Material):
-    """Stands for a thing's own colour, which multiplies ``colour`` once it is known."""
+    """Stands for a thing's own colour, which multiplies ``colour`` once it is known.
+
+    Its texture, if it has one, has an alpha channel and is printed over that colour.
+    """
 
 
 PAINT = Tinted((1, 1, 1), gloss=0.3)
 MATT = Tinted((1, 1, 1))
-SHADE = Tinted((0.68, 0.68, 0.68))
+SHADE = Tinted((0.76, 0.76, 0.76))
 WHITE = Material((0.96, 0.96, 0.94))
 BLACK = Material((0.07, 0.07, 0.08), gloss=0.3)
 STEEL = Material((0.72, 0.74, 0.77), gloss=0.7)
@@ -54,15 +60,23 @@ WOOD = Material((0.62, 0.43, 0.25))
 LEAF = Material((0.16, 0.45, 0.14))
 # With no shadows or bounced light, a little glow is what makes an inside look lit.
 LINING = Material((0.8, 0.77, 0.7), glow=0.15)
+GLASS = Material((0.1, 0.13, 0.17), gloss=0.8)
+WATER = Material((0.55, 0.76, 0.88))
+LAMPLIGHT = Material((1.0, 0.95, 0.55), glow=1.0)
 SIGNAL = Material((0.2, 1.0, 0.25), glow=1.0)
 
 
+@cache
 def tint(material: Material, colour: str) -> Material:
     if not isinstance(material, Tinted):
         return material
-    base = COLOURS.get(colour) or WALLS.get(colour) or COLOURS["grey"]
-    red, green, blue = (a * b for a, b in zip(base, material.colour, strict=True))
-    return Material((red, green, blue), material.texture, material.gloss, material.glow)
+    base = np.multiply(COLOURS.get(colour) or WALLS.get(colour, COLOURS["grey"]), material.colour)
+    if material.texture is None:
+        return Material(tuple(base.tolist()), None, material.gloss, material.glow)
+    ink, cover = material.texture.pixels[..., :3], material.texture.pixels[..., 3:] / 255
+    pixels = (ink * cover + base * 255 * (1 - cover)).astype(np.uint8)
+    texture = Texture(f"{material.texture.name} on {colour}", pixels)
+    return Material((1, 1, 1), texture, material.gloss, material.glow)
 
 
 def wall_material(colour: str) -> Material:

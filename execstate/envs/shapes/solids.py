@@ -132,7 +132,7 @@ def _ball(sides: int) -> Mesh:
 
 
 def tube(path: Sequence[Vector], radius: float | Sequence[float], sides: int = 5) -> Mesh:
-    """Follows a path that lies near one plane, with one radius or one a point. Its ends are open."""
+    """Open at both ends, along a path near one plane, with one radius or one a point."""
     points = np.array(path, dtype=float)
     steps = unit(np.diff(points, axis=0))
     along = unit(np.concatenate([steps[:1], steps]) + np.concatenate([steps, steps[-1:]]))
@@ -151,7 +151,7 @@ def bow(radius: float, start: float = 0, end: float = 360, steps: int = 10) -> l
     return [(0, radius * math.cos(angle), radius * math.sin(angle)) for angle in angles]
 
 
-def plate(outline: Sequence[Point]) -> Mesh:
+def polygon(outline: Sequence[Point]) -> Mesh:
     """A level polygon, counter-clockwise, whose first corner can see all the others."""
     flat = np.array(outline, dtype=float)
     uvs = ((flat - flat.min(0)) / np.ptp(flat, axis=0))[:, ::-1]
@@ -162,12 +162,12 @@ def plate(outline: Sequence[Point]) -> Mesh:
 
 def disc(radius: float, sides: int = 12) -> Mesh:
     """Level, with a picture that reads from the front."""
-    return plate([(-y, -z) for _, y, z in bow(radius, steps=sides)[:-1]])
+    return polygon([(-y, -z) for _, y, z in bow(radius, steps=sides)[:-1]])
 
 
 def prism(outline: Sequence[Point], height: float) -> Mesh:
-    """A ``plate`` with thickness."""
-    top = plate(outline)
+    """A ``polygon`` with thickness."""
+    top = polygon(outline)
     edge = np.array([(x, y, 0.0) for x, y in [*outline, outline[0]]])
     outward = unit(np.diff(edge, axis=0)[:, (1, 0, 2)] * (1, -1, 0)).repeat(2, 0)
     foot = edge.repeat(2, 0)[1:-1]

@@ -1,0 +1,1 @@
+"""Importing this registers a look for every kind of object."""
