@@ -7,7 +7,9 @@ Line 2 is the summary (tokens, cost, times, the start view). Each further line i
 import gzip
 import os
 import re
+import secrets
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,11 +18,13 @@ from typing import Any
 import orjson
 
 from execstate.errors import UserError
+from execstate.messages import Image
 from execstate.seeding import digest
 
 Json = dict[str, Any]
 
 MANIFEST = "run.json"
+FRAMES = "frames"
 TRACES = "traces"
 TRACE_SUFFIX = ".jsonl.gz"
 
@@ -74,10 +78,32 @@ def read_trace(path: Path) -> Trace:
     return Trace(record, summary, turns)
 
 
+def frame_path(run: Path, image_id: str) -> Path:
+    name = safe_name(image_id)
+    return run / FRAMES / name[:2] / f"{name}.jpg"
+
+
+def read_frame(run: Path, image_id: str) -> bytes | None:
+    """The JPEG that a model was shown under this id, or None if the run holds none."""
+    try:
+        return frame_path(run, image_id).read_bytes() or None
+    except FileNotFoundError:
+        return None
+
+
+def store_frames(run: Path, images: Iterable[Image]) -> None:
+    """Store those that are new. They can be rendered again, so they are not worth an fsync."""
+    for image in images:
+        path = frame_path(run, image.id)
+        if not path.exists():
+            write_atomically(path, image.jpeg(), durable=False)
+
+
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Leave either the whole file or none. ``durable`` also survives a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    # Shards on other machines may write the same file, so a process id would not be unique.
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(6)}.partial")
     try:
         with partial.open("wb") as file:
             file.write(data)
@@ -87,3 +113,13 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder survive a power cut. Windows has no such call."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

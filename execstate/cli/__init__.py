@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 from execstate import __version__
+from execstate.cli.cost import cost
 from execstate.cli.evidence import evidence
 from execstate.cli.export import export
 from execstate.cli.power import power
+from execstate.cli.run import run
 from execstate.cli.schema import schema
 from execstate.cli.suite import suite
 from execstate.cli.table import table
@@ -22,6 +24,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run)
+app.command()(cost)
 app.command()(suite)
 app.command()(table)
 app.command()(evidence)

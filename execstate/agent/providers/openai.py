@@ -1,0 +1,76 @@
+"""OpenAI's chat completions, and every server that speaks them."""
+
+import re
+from typing import Any
+
+import openai
+
+from execstate.agent.providers.base import Completion, base64_jpeg, closed, seed32
+from execstate.agent.providers.faults import from_response, from_transport
+from execstate.agent.providers.options import ModelOptions
+from execstate.agent.providers.transport import http_client
+from execstate.messages import Image, Request
+
+
+class OpenAI:
+    def __init__(self, options: ModelOptions, key: str | None) -> None:
+        self._options = options
+        http = http_client()
+        self._client = openai.AsyncOpenAI(
+            # Given no key at all, the SDK would take the user's own from the environment.
+            api_key=key or "none",
+            base_url=options.base_url,
+            max_retries=0,
+            timeout=http.timeout,
+            http_client=http,
+        )
+        if key is None:
+            self._client.organization = self._client.project = None
+        # OpenAI's own models refuse the older name, and Ollama ignores the newer one.
+        is_openais = options.base_url is None or re.match(r"gpt-\d|o\d", options.model_name)
+        settings = {
+            "max_completion_tokens" if is_openais else "max_tokens": options.max_output_tokens,
+            "reasoning_effort": options.thinking,
+            "temperature": options.temperature,
+        }
+        self._settings: dict[str, Any] = {k: v for k, v in settings.items() if v is not None}
+
+    async def complete(self, request: Request) -> Completion:
+        messages: list[Any] = [
+            {"role": "system", "content": request.system},
+            {"role": "user", "content": [self._part(part) for part in request.parts]},
+        ]
+        schema = {"name": request.purpose, "strict": True, "schema": closed(request.schema)}
+        response_format: Any = {"type": "json_schema", "json_schema": schema}
+        try:
+            response = await self._client.chat.completions.create(
+                model=self._options.model_name,
+                messages=messages,
+                response_format=response_format,
+                seed=seed32(request),
+                **self._settings,
+            )
+        except openai.APIStatusError as error:
+            raise from_response(error.status_code, error.response.headers, error.body) from None
+        except openai.APIConnectionError as error:
+            raise from_transport(error.__cause__ or error) from None
+        usage = response.usage
+        cache = usage and usage.prompt_tokens_details
+        return Completion(
+            text=response.choices[0].message.content or "",
+            served_by=response.model or self._options.model_name,
+            input_tokens=(usage and usage.prompt_tokens) or 0,
+            output_tokens=(usage and usage.completion_tokens) or 0,
+            cached_tokens=(cache and cache.cached_tokens) or 0,
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _part(self, part: str | Image) -> dict[str, Any]:
+        if isinstance(part, str):
+            return {"type": "text", "text": part}
+        image = {"url": f"data:image/jpeg;base64,{base64_jpeg(part)}"}
+        if self._options.media_resolution:
+            image["detail"] = self._options.media_resolution
+        return {"type": "image_url", "image_url": image}

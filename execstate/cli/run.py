@@ -1,0 +1,20 @@
+"""`execstate run`."""
+
+from typing import Any
+
+from execstate.cli.run_options import exit_if_incomplete, with_settings
+from execstate.runs.settings import RunSettings
+
+
+@with_settings(RunSettings)
+def run(**settings: Any) -> None:
+    """Run the experiment, or resume it, and print Table 3."""
+    from execstate import audit, runs
+
+    outcome = runs.run(**settings)
+    if isinstance(outcome, runs.Estimate):
+        runs.print_estimate(outcome)
+        return
+    if outcome.finished:
+        audit.print_table(audit.make_table(outcome.folder))
+    exit_if_incomplete(outcome)

@@ -1,0 +1,102 @@
+"""Command-line options made from a settings model, for every command that calls a model."""
+
+import inspect
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import typer
+from pydantic.fields import FieldInfo
+
+from execstate.agent.providers import ModelOptions
+from execstate.envs.conditions import Conditions
+from execstate.runs.settings import EngineSettings, flag
+
+if TYPE_CHECKING:
+    from execstate.runs import Outcome
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+INCOMPLETE = 3
+_METAVARS = {
+    "max_cost": "USD",
+    "input_price": "USD",
+    "output_price": "USD",
+    "base_url": "URL",
+    "api_key_env": "NAME",
+    "shard": "I/N",
+    "ray": "ADDRESS",
+    "timeout": "SECONDS",
+    "out": "RUN",
+    "houses": "PATH",
+    "suite": "PATH",
+    "redo": "ARM",
+}
+_CONFIG = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A TOML file of settings. Flags override it.")
+]
+
+
+def with_settings(
+    model: type[EngineSettings], without: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    """Give a command ``--config`` and a flag for each field of ``model``.
+
+    They arrive in its ``**settings``, ready for ``model.load(**settings)``.
+    """
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        names = sorted((name for name in model.model_fields if name not in without), key=_place)
+        options = {name: _option(name, model.model_fields[name]) for name in names}
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+            for name, hint in (options | {"config": _CONFIG}).items()
+        ]
+        command.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in (*own, *added)}
+        return command
+
+    return decorate
+
+
+def exit_if_incomplete(outcome: "Outcome") -> None:
+    """End with a status that tells a script to run the command again."""
+    if not outcome.complete:
+        raise typer.Exit(INCOMPLETE)
+
+
+def _place(name: str) -> int:
+    """The command's own options come first, then the model's, the engine's and the conditions."""
+    groups = (ModelOptions.model_fields, EngineSettings.model_fields, Conditions.model_fields)
+    return next((rank for rank, group in enumerate(groups) if name in group), -1)
+
+
+def _option(name: str, field: FieldInfo) -> Any:
+    """Values are passed on as text, so that the model checks flags and files alike."""
+    text = field.description or ""
+    default = field.default
+    if isinstance(default, bool):
+        text += " Default: on." if default else ""
+        switch = f"{flag(name)}/--no-{flag(name)[2:]}"
+        return Annotated[bool | None, typer.Option(switch, help=text, show_default=False)]
+    if default not in (None, ()) and "Default" not in text and not field.is_required():
+        shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
+        text += f" Default: {shown}."
+    repeats = get_origin(field.annotation) is tuple
+    option = typer.Option(
+        flag(name),
+        metavar=_METAVARS.get(name) or _metavar(name, field),
+        help=text + (" Repeatable." if repeats else ""),
+        show_default=False,
+    )
+    return Annotated[list[str] | None, option] if repeats else Annotated[str | None, option]
+
+
+def _metavar(name: str, field: FieldInfo) -> str:
+    hints = (field.annotation, *get_args(field.annotation))
+    for hint in hints:
+        if get_origin(hint) is Literal:
+            return "|".join(get_args(hint))
+    return "N" if int in hints else "X" if float in hints else flag(name)[2:].upper()

@@ -1,0 +1,62 @@
+"""Runs: their settings and folders, and the engine that does any kind of job in them.
+
+`run` is the main experiment. Another experiment describes itself as `Work` made of `Job`s and
+hands that to `execute`, or to `estimate` for a dry run.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from execstate.runs.costs import CostReport, cost_report
+    from execstate.runs.dry_run import Estimate, estimate
+    from execstate.runs.engine import execute, preflight
+    from execstate.runs.experiment import EpisodeJob, plan_run, run
+    from execstate.runs.printing import print_costs, print_estimate
+    from execstate.runs.settings import EngineSettings, Repeatable, RunSettings, WorldSettings
+    from execstate.runs.stored import StoredRun, open_run
+    from execstate.runs.work import Batch, Job, Outcome, Work
+
+__all__ = [
+    "Batch",
+    "CostReport",
+    "EngineSettings",
+    "EpisodeJob",
+    "Estimate",
+    "Job",
+    "Outcome",
+    "Repeatable",
+    "RunSettings",
+    "StoredRun",
+    "Work",
+    "WorldSettings",
+    "cost_report",
+    "estimate",
+    "execute",
+    "open_run",
+    "plan_run",
+    "preflight",
+    "print_costs",
+    "print_estimate",
+    "run",
+]
+
+_LIGHTEST_FIRST = (
+    "work",
+    "settings",
+    "stored",
+    "costs",
+    "engine",
+    "dry_run",
+    "printing",
+    "experiment",
+)
+
+
+def __getattr__(name: str) -> Any:
+    # The command line reads the settings as it starts, and must not wait for the simulator.
+    if name in __all__:
+        for module in _LIGHTEST_FIRST:
+            if found := getattr(import_module(f"{__name__}.{module}"), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,110 @@
+"""The cost cap, kept at two levels.
+
+A call goes out only if its worst case fits, so the cap holds. A batch starts only if it is likely
+to fit whole, so that the money buys cells that every arm has finished.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from execstate.runs.journal import History
+
+_MARGIN = 1.25
+
+
+class CapReached(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class Tab:
+    """One open batch's calls and cost, those of earlier sittings included."""
+
+    max_calls: int
+    calls: int = 0
+    cost: float = 0.0
+
+
+class Budget:
+    def __init__(self, cap: float | None, shard: str, history: History, dearest: float) -> None:
+        """``dearest`` is a first guess at the worst case of one call."""
+        self._left = float("inf") if cap is None else shard_allowance(cap, shard, history.charged)
+        self.cost = history.cost
+        self.unconfirmed = history.unconfirmed
+        self._reserved: list[float] = []
+        self._tabs: set[Tab] = set()
+        self._dearest = dearest
+        self._overrun = 1.0
+        self._settled_calls = history.settled_calls
+        self._settled_cost = history.settled_cost
+        self._queue = asyncio.Lock()
+        self._call_ended = asyncio.Event()
+        self._tab_closed = asyncio.Event()
+
+    async def open(self, tab: Tab) -> bool:
+        """Wait until there is room for a batch. False if there never will be."""
+        while self._dearest + self._likely_need([*self._tabs, tab]) > self._left:
+            if self._tabs:
+                self._tab_closed.clear()
+                await self._tab_closed.wait()
+            elif self._settled_calls and not tab.calls:
+                return False
+            else:
+                break  # Either nothing is known of costs yet, or money is sunk in this batch.
+        self._tabs.add(tab)
+        return True
+
+    def close(self, tab: Tab) -> None:
+        self._tabs.remove(tab)
+        self._settled_calls += tab.calls
+        self._settled_cost += tab.cost
+        self._tab_closed.set()
+
+    async def reserve(self, worst_case: float) -> float:
+        """Set a call's worst case aside, waiting for calls in flight to turn out cheaper."""
+        async with self._queue:
+            while sum(self._reserved) + worst_case * self._overrun > self._left:
+                if not self._reserved:
+                    raise CapReached
+                self._call_ended.clear()
+                await self._call_ended.wait()
+            amount = worst_case * self._overrun
+            self._dearest = max(self._dearest, amount)
+            self._reserved.append(amount)
+            return amount
+
+    def settle(self, tab: Tab, reserved: float, cost: float | None, *, replied: bool) -> None:
+        """End a reservation. A cost of None is unknown, and counts as all that was reserved."""
+        self._reserved.remove(reserved)
+        if cost is None:
+            self.unconfirmed += reserved
+            cost = reserved
+        else:
+            self.cost += cost
+        if cost > reserved > 0:  # This model counts more tokens than any we allowed for.
+            self._overrun = self._overrun * _MARGIN * cost / reserved
+        self._left -= cost
+        tab.calls += replied
+        tab.cost += cost
+        self._call_ended.set()
+
+    def _likely_need(self, tabs: list[Tab]) -> float:
+        per_call = self._dearest
+        if self._settled_calls:
+            per_call = _MARGIN * self._settled_cost / self._settled_calls
+        return per_call * sum(max(tab.max_calls - tab.calls, 1) for tab in tabs)
+
+
+def shard_allowance(cap: float, shard: str, charged: Mapping[str, float]) -> float:
+    """What this shard may still spend, such that all shards together keep within the cap.
+
+    Each has an equal share. What was spent under another division comes out of them all.
+    """
+    count = int(shard.partition("/")[2])
+    unspent = {
+        name: max(0.0, cap / count - charged.get(name, 0.0))
+        for name in (f"{index + 1}/{count}" for index in range(count))
+    }
+    left = max(0.0, cap - sum(charged.values()))
+    return unspent[shard] and unspent[shard] * min(1.0, left / sum(unspent.values()))

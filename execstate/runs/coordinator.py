@@ -1,0 +1,175 @@
+"""One sitting: feeds batches to workers, carries their calls to the model, and stores traces."""
+
+import asyncio
+import math
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from execstate.agent.providers import Pricing, Provider
+from execstate.errors import UserError
+from execstate.messages import Image, Reply
+from execstate.runs.budget import Budget, CapReached, Tab
+from execstate.runs.caller import Caller
+from execstate.runs.journal import History, Journal
+from execstate.runs.lanes import Backlog, Lane, Pool, WorkerLost
+from execstate.runs.progress import say
+from execstate.runs.settings import EngineSettings
+from execstate.runs.work import Batch, Job
+from execstate.runs.worker import Answer, Asked, CallKey, Crashed, Finished
+from execstate.store import store_frames, write_atomically
+
+_JOBS_PER_SLOT = 1.5
+"""More jobs are open than calls may be in flight, since some are simulating or backing off."""
+_JOBS_QUEUED_FOR_BUILTIN = 6
+_MOST_WORKERS_LOST = 4
+
+
+class Coordinator:
+    def __init__(
+        self, batches: Sequence[Batch], settings: EngineSettings, folder: Path, history: History
+    ) -> None:
+        self._batches = batches
+        self._settings = settings
+        self._folder = folder
+        self._known = history.replies
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._open_jobs: Counter[Lane] = Counter()
+        self._job_ended = asyncio.Event()
+        self._disk = ThreadPoolExecutor(1)
+        self._interrupted = False
+
+        dearest = Pricing(settings).cost(0, settings.max_output_tokens) or 0.0
+        self.budget = Budget(settings.max_cost, settings.shard, history, dearest)
+        self.caller: Caller | None = None
+        self.stopped: BaseException | None = None
+        self.capped = False
+        self.finished = 0
+        self.errors = 0
+        self.error_causes: Counter[str] = Counter()
+        self.diverged: Counter[str] = Counter()
+        """By label, the jobs that made another request than their journalled one."""
+        self.workers_lost = 0
+
+    async def run(self, provider: Provider | None, pool: Pool) -> None:
+        """Without a provider, ``builtin`` answers inside the workers."""
+        settings = self._settings
+        workers = min(settings.workers or pool.cores, len(self._batches))
+        jobs_each = _JOBS_QUEUED_FOR_BUILTIN
+        async with AsyncExitStack() as cleanup:
+            cleanup.enter_context(self._disk)
+            if provider:
+                cleanup.push_async_callback(provider.close)
+                journal = cleanup.enter_context(closing(Journal(self._folder, settings.shard)))
+                self.caller = Caller(provider, settings, journal, self.budget, self.stop)
+                cleanup.push_async_callback(self.caller.drain)
+                workers = min(workers, settings.concurrency)
+                jobs_each = math.ceil(_JOBS_PER_SLOT * settings.concurrency / workers)
+            backlog = Backlog(self._batches)
+            for _ in range(workers):
+                lane = Lane(pool)
+                cleanup.push_async_callback(lane.close)
+                self._spawn(self._feed(lane, backlog, jobs_each))
+            while self._tasks:
+                await asyncio.wait(self._tasks)
+
+    def interrupt(self) -> None:
+        """Stop; and if asked a second time, do not wait for the calls in flight."""
+        self.stop(KeyboardInterrupt())
+        if self.caller and self._interrupted:
+            self.caller.abandon()
+        elif self.caller and (waiting := self.caller.throttle.in_flight):
+            say(f"Stopping once {waiting} calls in flight have landed. Ctrl-C again drops them.")
+        self._interrupted = True
+
+    def stop(self, reason: BaseException) -> None:
+        """Start nothing more. Calls in flight still land."""
+        if self.stopped is None or isinstance(self.stopped, CapReached):
+            self.stopped = reason
+        self.capped |= isinstance(reason, CapReached)
+        for task in self._tasks:
+            task.cancel()
+
+    def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        def ended(task: asyncio.Task[None]) -> None:
+            self._tasks.remove(task)
+            if not task.cancelled() and (error := task.exception()):
+                self.stop(error)
+
+        task = asyncio.create_task(coroutine)
+        self._tasks.add(task)
+        task.add_done_callback(ended)
+        if self.stopped:
+            task.cancel()
+
+    async def _feed(self, lane: Lane, backlog: Backlog, most_jobs: int) -> None:
+        while batch := backlog.take(lane):
+            paid = [r for job in batch.jobs for r in self._known.get(job.name, {}).values()]
+            tab = Tab(batch.max_calls, len(paid), sum(reply.cost or 0.0 for reply in paid))
+            if not await self.budget.open(tab):
+                self.capped = True
+                return
+            self._open_jobs[lane] += len(batch.jobs)
+            traces: dict[str, Finished] = {}
+            for job in batch.jobs:
+                self._spawn(self._do(job, batch, lane, tab, traces))
+            while self._open_jobs[lane] >= most_jobs:
+                self._job_ended.clear()
+                await self._job_ended.wait()
+
+    async def _do(
+        self, job: Job, batch: Batch, lane: Lane, tab: Tab, traces: dict[str, Finished]
+    ) -> None:
+        traces[job.name] = await self._see_through(job, batch, lane, tab)
+        self._open_jobs[lane] -= 1
+        self._job_ended.set()
+        if len(traces) == len(batch.jobs):
+            self.budget.close(tab)
+            await self._on_disk(self._store, traces)
+
+    async def _see_through(self, job: Job, batch: Batch, lane: Lane, tab: Tab) -> Finished:
+        known = self._known.pop(job.name, {})
+        for _ in range(_MOST_WORKERS_LOST):
+            link = lane.link
+            try:
+                event = await lane.start(job, batch.shared, dict(known) if self.caller else None)
+                if isinstance(event, Asked) and any(call == event.key[0] for call, _ in known):
+                    self.diverged[job.label] += 1
+                while isinstance(event, Asked):
+                    answer = await self._answer(job, event, tab, known)
+                    event = await link.step(answer)
+            except WorkerLost as loss:
+                cause = str(loss)
+                self.workers_lost += lane.link is link
+                await lane.replace(link)
+                continue
+            if isinstance(event, Crashed):
+                raise UserError(f"{job.label} failed on {batch.name}: {event.cause}")
+            return event
+        raise UserError(f"{_MOST_WORKERS_LOST} workers died in turn on {batch.name} ({cause})")
+
+    async def _answer(
+        self, job: Job, asked: Asked, tab: Tab, known: dict[CallKey, Reply]
+    ) -> Answer:
+        assert self.caller
+        if images := [part for part in asked.request.parts if isinstance(part, Image)]:
+            await self._on_disk(store_frames, self._folder, images)
+        reply = await self.caller.ask(job.name, asked.key, asked.request, tab)
+        if isinstance(reply, Reply):
+            known[asked.key] = reply
+        return Answer(job.name, reply)
+
+    def _on_disk(self, write: Callable[..., None], *arguments: object) -> Awaitable[None]:
+        """Write off the event loop. What is handed over gets written even if the run stops."""
+        return asyncio.shield(asyncio.wrap_future(self._disk.submit(write, *arguments)))
+
+    def _store(self, traces: dict[str, Finished]) -> None:
+        for name, finished in traces.items():
+            write_atomically(self._folder / name, finished.trace, durable=self.caller is not None)
+        causes = [finished.error for finished in traces.values() if finished.error is not None]
+        self.error_causes.update(causes)
+        self.errors += len(causes)
+        self.finished += len(traces) - len(causes)

@@ -1,0 +1,85 @@
+"""Where a run's money and time went."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import get_args
+
+from execstate.agent.providers import ModelOptions, Pricing
+from execstate.messages import Purpose
+from execstate.runs.journal import read_history
+from execstate.runs.stored import open_run
+from execstate.store import Json, read_lines
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    """US dollars; None if some call has no price."""
+    seconds: float = 0.0
+    """Summed over calls, which overlap in time."""
+
+    def add(self, other: "Usage") -> None:
+        self.calls += other.calls
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
+        self.cost = None if self.cost is None or other.cost is None else self.cost + other.cost
+        self.seconds += other.seconds
+
+
+@dataclass
+class ArmCosts:
+    traces: int = 0
+    usage: dict[str, Usage] = field(default_factory=lambda: {p: Usage() for p in get_args(Purpose)})
+    simulator_seconds: float = 0.0
+
+    @property
+    def total(self) -> Usage:
+        total = Usage()
+        for usage in self.usage.values():
+            total.add(usage)
+        return total
+
+
+@dataclass(frozen=True)
+class CostReport:
+    model: str
+    arms: dict[str, ArmCosts]
+    """From the traces, those that ended in ``error`` included."""
+    paid: float | None
+    """From the journal, so with unfinished and replaced episodes too."""
+    unconfirmed: float
+    served_by: Counter[str]
+
+    def to_json(self) -> Json:
+        return {
+            "model": self.model,
+            "paid": self.paid,
+            "unconfirmed": self.unconfirmed,
+            "served_by": dict(self.served_by),
+            "arms": {
+                name: asdict(arm) | {"total": asdict(arm.total)} for name, arm in self.arms.items()
+            },
+        }
+
+
+def cost_report(folder: str | Path) -> CostReport:
+    """Calls, tokens, dollars and seconds for each arm, split by what they were spent on."""
+    run = open_run(folder)
+    prices = {name: run.settings.get(name) for name in ("input_price", "output_price")}
+    pricing = Pricing(ModelOptions.model_validate({"model": run.model} | prices))
+    found: dict[str, ArmCosts] = defaultdict(ArmCosts)
+    for path in run.trace_paths():
+        record, summary = read_lines(path, 2)
+        arm = found[record.get("arm", "")]
+        arm.traces += 1
+        arm.simulator_seconds += summary.get("simulator_seconds", 0.0)
+        for purpose, counts in summary.get("usage", {}).items():
+            arm.usage[purpose].add(Usage(**{f.name: counts[f.name] for f in fields(Usage)}))
+    arms = {name: found[name] for name in (*run.manifest.arms, *found) if name in found}
+    history = read_history(run.folder, (), pricing)
+    paid = history.cost if pricing.known else None
+    return CostReport(run.model, arms, paid, history.unconfirmed, history.served_by)

@@ -1,0 +1,107 @@
+"""The main experiment: every cell, under every arm and seed."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from execstate.envs.cell import Cell
+from execstate.envs.conditions import Conditions
+from execstate.envs.house import House
+from execstate.errors import UserError
+from execstate.memory import DEFAULT_ARMS, Arm, parse_arm
+from execstate.messages import Ask
+from execstate.oracle_plan import Suite, build_suite, load_suite
+from execstate.runs.dry_run import Estimate, estimate
+from execstate.runs.engine import execute, preflight
+from execstate.runs.progress import say
+from execstate.runs.settings import RunSettings
+from execstate.runs.work import Batch, Outcome, Work
+from execstate.store import Trace, trace_name
+
+_CALLS_PER_TURN = 2
+
+
+@dataclass(frozen=True)
+class EpisodeJob:
+    house: House
+    cell: Cell
+    arm: Arm
+    seed: int
+    model: str
+    conditions: Conditions
+
+    @property
+    def name(self) -> str:
+        return trace_name(self.cell.id, self.arm.name, self.seed)
+
+    @property
+    def label(self) -> str:
+        return self.arm.name
+
+    @property
+    def max_calls(self) -> int:
+        return _CALLS_PER_TURN * self.cell.budget
+
+    def run(self, ask: Ask) -> Trace:
+        from execstate.agent import run_episode
+
+        return run_episode(
+            self.house,
+            self.cell,
+            self.arm,
+            seed=self.seed,
+            model=self.model,
+            conditions=self.conditions,
+            ask=ask,
+        )
+
+    def in_captions(self) -> "EpisodeJob":
+        return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
+
+
+def run(config: str | Path | None = None, **settings: Any) -> Outcome | Estimate:
+    """Run the experiment, or resume it. With ``dry_run=True``, only estimate it.
+
+    The keywords are the fields of `RunSettings`, and override the TOML file ``config``::
+
+        outcome = run(model="gemini/gemini-3.6-flash", arms=["nomem", "mem"], cells=5, max_cost=3)
+        print_table(make_table(outcome.folder))
+    """
+    chosen = RunSettings.load(config, **settings)
+    preflight(chosen)
+    work = plan_run(chosen)
+    return estimate(work, chosen) if chosen.dry_run else execute(work, chosen)
+
+
+def plan_run(settings: RunSettings) -> Work:
+    """The episodes that the settings ask for. A batch is one cell and seed, under all arms."""
+    arms = {arm.name: arm for arm in map(parse_arm, settings.arms or DEFAULT_ARMS)}
+    redo = [parse_arm(text).name for text in settings.redo]
+    if strays := [name for name in redo if name not in arms]:
+        raise UserError(f"--redo {strays[0]} is not among this command's arms: add it with --arm")
+    conditions = settings.conditions
+    if not settings.dry_run and settings.ray is None:
+        from execstate.envs.simulation import require_backend
+
+        require_backend(conditions)
+    suite = _suite(settings)
+    for note in suite.notes:
+        say(f"Note: {note}")
+    place = {name: index for index, name in enumerate(suite.houses)}
+    batches = []
+    for seed in settings.seeds:
+        for cell in sorted(suite.cells, key=lambda cell: place[cell.house]):
+            house = suite.houses[cell.house]
+            jobs = [
+                EpisodeJob(house, cell, arm, seed, settings.model, conditions)
+                for arm in arms.values()
+            ]
+            batches.append(Batch(f"cell {cell.id}, seed {seed}", jobs, shared=house))
+    fixed = {"suite_seed": settings.suite_seed}
+    return Work("run", batches, conditions, fixed, suite, list(arms.values()), redo)
+
+
+def _suite(settings: RunSettings) -> Suite:
+    if settings.suite is not None:
+        return load_suite(settings.suite).select(settings.families, settings.cells)
+    return build_suite(settings.families, settings.cells, settings.houses, settings.suite_seed)

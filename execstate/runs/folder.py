@@ -1,0 +1,162 @@
+"""Taking hold of a run folder: choosing it, locking it, and checking what may be added to it."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from execstate.agent.providers import BUILTIN
+from execstate.errors import UserError
+from execstate.runs.journal import JOURNAL, holds_a_reply
+from execstate.runs.manifest import Manifest, code_digest
+from execstate.runs.settings import EngineSettings
+from execstate.runs.work import Batch, Work
+from execstate.seeding import digest
+from execstate.store import FRAMES, MANIFEST, TRACES, read_lines, trace_paths, write_atomically
+
+if TYPE_CHECKING:
+    from execstate.oracle_plan import Suite
+
+SUITE = "suite"
+_LOCKS = "locks"
+_CONFLICTS_SHOWN = 3
+
+
+def choose_folder(work: Work, settings: EngineSettings, wanted: Manifest) -> Path:
+    """``--out``, or else a name under which the same command finds its earlier work."""
+    if settings.out is not None:
+        return settings.out
+    identity: list[object] = [wanted.fixed]
+    if settings.model == BUILTIN:
+        # Free results are not worth a refusal, or a table that is stale or wider than asked for.
+        jobs = [job.name for batch in work.batches for job in batch.jobs]
+        identity += [code_digest(), jobs, wanted.model_dump(exclude={"sittings"})]
+    model = re.sub(r"[^a-z0-9.]+", "-", settings.model.lower().rpartition("/")[2])[:40]
+    kind = "" if work.kind == "run" else f"{work.kind}-"
+    return Path("runs") / f"{kind}{model}-{digest(identity)[:8]}"
+
+
+@contextmanager
+def claim(run: Path, work: Work, settings: EngineSettings, wanted: Manifest) -> Iterator[None]:
+    """Hold this shard of the folder, and record in it what the work depends on."""
+    _refuse_other_folders(run)
+    (run / _LOCKS).mkdir(parents=True, exist_ok=True)
+    with ExitStack() as held:
+        with FileLock(run / _LOCKS / "folder"):
+            others = _running_shards(run)
+            count = settings.shard_numbers[1]
+            if settings.shard in others or any(not s.endswith(f"/{count}") for s in others):
+                which = "" if others == ["1/1"] else f" (--shard {', '.join(others)})"
+                raise UserError(f"{run} is in use by another execstate process{which}")
+            held.enter_context(FileLock(run / _LOCKS / settings.shard.replace("/", "-of-")))
+            _update(run, work, wanted, alone=not others)
+        yield
+
+
+def review(run: Path, work: Work, wanted: Manifest, *, alone: bool = True) -> list[Path]:
+    """Refuse work that cannot join the folder's. Returns the traces that it supersedes."""
+    _refuse_other_folders(run)
+    if not (run / MANIFEST).exists():
+        return []
+    stored = Manifest.read(run)
+    if conflicts := stored.conflicts(wanted):
+        if alone and _is_blank(run):
+            return trace_paths(run)
+        more = len(conflicts) - _CONFLICTS_SHOWN
+        listed = "; ".join(conflicts[:_CONFLICTS_SHOWN]) + (f"; {more} more" if more > 0 else "")
+        raise UserError(f"cannot resume {run}: {listed}. Restore that, or choose another --out")
+    changed = stored.changed_arms(wanted)
+    if not changed:
+        return []
+    arms = {path: _record(path).get("arm") for path in trace_paths(run)}
+    for arm, files in changed.items():
+        if not alone or (arm not in work.redo and arm in arms.values()):
+            way = f"replace the arm's traces with --redo {arm}" if alone else "let the shards end"
+            raise UserError(
+                f"cannot resume {run}: arm {arm} has changed ({', '.join(files)}). "
+                f"Restore that, choose another --out, or {way}"
+            )
+    return [path for path, arm in arms.items() if arm in changed]
+
+
+def still_to_do(
+    run: Path, batches: list[Batch], void: frozenset[Path] = frozenset()
+) -> list[Batch]:
+    """The batches, cut down to the jobs whose trace is missing, damaged or ends in ``error``."""
+
+    def is_done(path: Path) -> bool:
+        return path not in void and path.exists() and _is_result(path)
+
+    cut = (replace(b, jobs=[j for j in b.jobs if not is_done(run / j.name)]) for b in batches)
+    return [batch for batch in cut if batch.jobs]
+
+
+def _update(run: Path, work: Work, wanted: Manifest, *, alone: bool) -> None:
+    for superseded in review(run, work, wanted, alone=alone):
+        superseded.unlink()
+    stored = Manifest.read(run) if (run / MANIFEST).exists() else None
+    if stored is None or stored.conflicts(wanted):
+        stored = Manifest(kind=wanted.kind, fixed=wanted.fixed)
+        stored.write(run)
+    has_suite = (run / SUITE).is_dir()
+    if work.suite and not (has_suite and wanted.cells.keys() <= stored.cells.keys()):
+        _store_suite(run, work.suite, keep_earlier=has_suite and bool(stored.cells))
+    stored.extended(wanted).write(run)
+
+
+def _store_suite(run: Path, suite: "Suite", *, keep_earlier: bool) -> None:
+    from execstate.oracle_plan import Suite, load_suite, save_suite
+
+    if keep_earlier:
+        earlier = load_suite(run / SUITE)
+        cells = {cell.id: cell for cell in (*earlier.cells, *suite.cells)}
+        suite = Suite(earlier.houses | suite.houses, list(cells.values()))
+    draft = run / f".{SUITE}.partial"
+    shutil.rmtree(draft, ignore_errors=True)
+    save_suite(suite, draft)
+    # Houses first, so that the stored cells never name a house that is not there.
+    for path in (*draft.glob("*/*.*"), *draft.glob("*.*")):
+        write_atomically(run / SUITE / path.relative_to(draft), path.read_bytes())
+    shutil.rmtree(draft)
+
+
+def _running_shards(run: Path) -> list[str]:
+    """The system drops a lock when its process dies, so none is ever stale."""
+    running = []
+    for path in sorted((run / _LOCKS).glob("*-of-*")):
+        try:
+            with FileLock(path, blocking=False):
+                pass
+        except Timeout:
+            running.append(path.name.replace("-of-", "/"))
+    return running
+
+
+def _refuse_other_folders(run: Path) -> None:
+    if run.exists() and not run.is_dir():
+        raise UserError(f"{run} is a file; --out names a folder")
+    taken = [name for name in (TRACES, JOURNAL, FRAMES, SUITE) if (run / name).exists()]
+    if taken and not (run / MANIFEST).exists():
+        raise UserError(f"{run} holds {taken[0]}/ but no {MANIFEST}; choose another --out")
+
+
+def _is_blank(run: Path) -> bool:
+    """Nothing was bought or finished, as after a mistyped model name."""
+    return not holds_a_reply(run) and not any(map(_is_result, trace_paths(run)))
+
+
+def _is_result(trace: Path) -> bool:
+    record = _record(trace)
+    return bool(record) and record.get("end") != "error"
+
+
+def _record(trace: Path) -> dict[str, object]:
+    try:
+        return read_lines(trace, 2)[0]
+    except UserError:
+        return {}

@@ -1,0 +1,88 @@
+"""The coordinator's view of its workers: who does which batch, and what happens when one dies."""
+
+import io
+from collections import deque
+from collections.abc import Awaitable, Mapping, Sequence
+from itertools import groupby
+from typing import Protocol
+
+import cloudpickle
+
+from execstate.messages import Reply
+from execstate.runs.work import Batch, Job
+from execstate.runs.worker import CallKey, Event, Order, Start
+
+
+class WorkerLost(Exception):
+    pass
+
+
+class Link(Protocol):
+    """One worker. It takes orders in the sequence in which ``step`` was called."""
+
+    def step(self, order: Order) -> Awaitable[Event]: ...
+
+    async def close(self) -> None: ...
+
+
+class Pool(Protocol):
+    @property
+    def cores(self) -> int: ...
+
+    def start(self) -> Link: ...
+
+    def close(self) -> None: ...
+
+
+class Lane:
+    """A place for one worker, which is replaced if it dies."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self.link = pool.start()
+        self._shared: object = None
+
+    def start(
+        self, job: Job, shared: object, known: Mapping[CallKey, Reply] | None
+    ) -> Awaitable[Event]:
+        is_new = shared is not None and shared is not self._shared
+        if is_new:
+            self._shared = shared
+        pickled = io.BytesIO()
+        _JobPickler(pickled, shared).dump(job)
+        sent = cloudpickle.dumps(shared) if is_new else None
+        return self.link.step(Start(job.name, pickled.getvalue(), sent, known))
+
+    async def replace(self, dead: Link) -> None:
+        if self.link is dead:
+            self.link, self._shared = self._pool.start(), None
+            await dead.close()
+
+    async def close(self) -> None:
+        await self.link.close()
+
+
+class _JobPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, shared: object) -> None:
+        super().__init__(file)
+        self._shared = shared
+
+    def persistent_id(self, value: object) -> str | None:
+        return "shared" if value is self._shared and value is not None else None
+
+
+class Backlog:
+    """Hands out batches in order, keeping those of one house on one lane while others have work."""
+
+    def __init__(self, batches: Sequence[Batch]) -> None:
+        runs = groupby(batches, lambda batch: id(batch if batch.shared is None else batch.shared))
+        self._unclaimed = deque(deque(run) for _, run in runs)
+        self._claimed: dict[Lane, deque[Batch]] = {}
+
+    def take(self, lane: Lane) -> Batch | None:
+        if not self._claimed.get(lane) and self._unclaimed:
+            self._claimed[lane] = self._unclaimed.popleft()
+        if own := self._claimed.get(lane):
+            return own.popleft()
+        longest = max(self._claimed.values(), key=len, default=None)
+        return longest.pop() if longest else None

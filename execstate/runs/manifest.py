@@ -1,0 +1,150 @@
+"""``run.json``: what a folder's results depend on, and what refuses to be mixed with them."""
+
+import platform
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Literal
+from zlib import crc32
+
+import orjson
+from pydantic import BaseModel, ValidationError
+
+import execstate
+from execstate.errors import UserError, explain
+from execstate.runs.settings import EngineSettings, flag
+from execstate.runs.work import Work
+from execstate.seeding import digest
+from execstate.store import MANIFEST, Json, write_atomically
+
+_MODEL_FACTORS = {"model", "thinking", "media_resolution", "temperature", "max_output_tokens"}
+_PACKAGES = (
+    "mujoco",
+    "habitat-sim",
+    "numpy",
+    "google-genai",
+    "openai",
+    "anthropic",
+    "genai-prices",
+)
+
+
+class StoredArm(BaseModel):
+    fingerprint: dict[str, str]
+    source: str | None = None
+
+
+class Sitting(BaseModel):
+    started: datetime
+    settings: Json
+    versions: dict[str, str]
+
+
+class Manifest(BaseModel):
+    format: Literal["execstate.run/1"] = "execstate.run/1"
+    kind: str
+    fixed: Json
+    """The settings that results depend on."""
+    sittings: list[Sitting] = []
+    """Each start, with all of its settings."""
+    arms: dict[str, StoredArm] = {}
+    cells: dict[str, str] = {}
+    """Digests, by id; so are the houses."""
+    houses: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, work: Work, settings: EngineSettings) -> "Manifest":
+        fixed = settings.model_dump(include=_MODEL_FACTORS) | work.conditions.model_dump()
+        cells = work.suite.cells if work.suite else []
+        houses = work.suite.houses if work.suite else {}
+        now = datetime.now(UTC).replace(microsecond=0)
+        return cls(
+            kind=work.kind,
+            fixed=orjson.loads(orjson.dumps(fixed | dict(work.fixed))),
+            sittings=[Sitting(started=now, settings=settings.to_json(), versions=_versions())],
+            arms={a.name: StoredArm(fingerprint=a.fingerprint, source=a.source) for a in work.arms},
+            cells={cell.id: digest(cell.model_dump(mode="json")) for cell in cells},
+            houses={name: house.digest for name, house in houses.items()},
+        )
+
+    @classmethod
+    def read(cls, run: Path) -> "Manifest":
+        path = run / MANIFEST
+        if not path.is_file():
+            raise UserError(f"{run} is not a run folder: it has no {MANIFEST}")
+        try:
+            return cls.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
+        except ValidationError as error:
+            raise UserError(f"{path}: damaged, or from another version: {explain(error)}") from None
+
+    def write(self, run: Path) -> None:
+        write_atomically(run / MANIFEST, self.model_dump_json(indent=1).encode() + b"\n")
+
+    def conflicts(self, new: "Manifest") -> list[str]:
+        """Each difference in settings, cells or houses that would change results."""
+        if new.kind != self.kind:
+            return [f"it was made by `execstate {self.kind}`, not `execstate {new.kind}`"]
+        settings = [
+            f"{flag(name)} was {_shown(self.fixed.get(name))}, now {_shown(new.fixed.get(name))}"
+            for name in self.fixed | new.fixed
+            if self.fixed.get(name) != new.fixed.get(name)
+        ]
+        return settings or [
+            f"{noun} {name} has changed"
+            for noun, old, now in (
+                ("house", self.houses, new.houses),
+                ("cell", self.cells, new.cells),
+            )
+            for name in now
+            if old.get(name, now[name]) != now[name]
+        ]
+
+    def changed_arms(self, new: "Manifest") -> dict[str, list[str]]:
+        """The arms that are no longer what they were, each with the files that differ."""
+        pairs = {
+            name: (self.arms[name].fingerprint, arm.fingerprint)
+            for name, arm in new.arms.items()
+            if name in self.arms
+        }
+        return {
+            name: [file for file in old | now if old.get(file) != now.get(file)]
+            for name, (old, now) in pairs.items()
+            if old != now
+        }
+
+    def extended(self, new: "Manifest") -> "Manifest":
+        return Manifest(
+            kind=self.kind,
+            fixed=self.fixed,
+            sittings=self.sittings + new.sittings,
+            arms=self.arms | new.arms,
+            cells=self.cells | new.cells,
+            houses=self.houses | new.houses,
+        )
+
+
+@cache
+def code_digest() -> str:
+    """Tells apart two copies of execstate that have the same version number."""
+    root = Path(execstate.__file__).parent
+    files = {*root.rglob("*.py"), *root.glob("prompts/**/*.*")}
+    sources = (path for path in files if "__pycache__" not in path.parts)
+    return digest(sorted(crc32(path.read_bytes()) for path in sources))[:12]
+
+
+def _versions() -> dict[str, str]:
+    found = {
+        "execstate": execstate.__version__,
+        "code": code_digest(),
+        "python": platform.python_version(),
+    }
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found
+
+
+def _shown(value: object) -> str:
+    return "not set" if value is None else orjson.dumps(value).decode().strip('"')

@@ -1,0 +1,72 @@
+"""The wording of a sitting's progress, its result and its warnings."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from execstate.agent.providers import BUILTIN
+from execstate.runs.coordinator import Coordinator
+from execstate.runs.journal import History
+from execstate.runs.progress import dollars
+from execstate.runs.settings import EngineSettings
+from execstate.runs.work import Outcome
+
+
+def details(sitting: Coordinator, settings: EngineSettings) -> list[str]:
+    caller = sitting.caller
+    if caller is None:
+        return []
+    cap = "" if settings.max_cost is None else f" of {dollars(settings.max_cost)}"
+    shown = {
+        f"{dollars(sitting.budget.cost)}{cap}": sitting.budget.cost,
+        f"{caller.replies:,} calls": True,
+        f"{caller.throttle.in_flight}/{caller.throttle.limit} in flight": True,
+        f"{caller.faults:,} faults": caller.faults,
+        f"{sitting.errors:,} errors": sitting.errors,
+    }
+    return [text for text, worth_showing in shown.items() if worth_showing]
+
+
+def summary(outcome: Outcome, unit: str, settings: EngineSettings) -> str:
+    text = f"{outcome.finished:,} of {outcome.total:,} {unit} finished"
+    if settings.shard != "1/1":
+        text += f" in shard {settings.shard}"
+    if settings.model != BUILTIN:
+        text += f"; {outcome.calls:,} new calls; cost in all {dollars(outcome.cost)}"
+    if outcome.unconfirmed_cost:
+        text += f", and up to {dollars(outcome.unconfirmed_cost)} more is unconfirmed"
+    if outcome.capped:
+        text += f".\nStopped by --max-cost {settings.max_cost:g}: raise it to go on"
+    return f"{text}."
+
+
+def warnings(
+    sitting: Coordinator, history: History, unit: str, settings: EngineSettings
+) -> Iterator[str]:
+    caller = sitting.caller
+    if sitting.errors:
+        [(cause, _)] = sitting.error_causes.most_common(1)
+        yield (
+            f"{sitting.errors:,} {unit} ended in error and count in no metric; the same command "
+            f"tries them again. The commonest cause: {cause}"
+        )
+    if mixed := several_models(history.served_by + (caller.served_by if caller else Counter())):
+        yield mixed
+    if caller and caller.cut_short:
+        yield (
+            f"{caller.cut_short:,} replies ran into --max-output-tokens "
+            f"{settings.max_output_tokens}, and an unusable reply counts against the policy"
+        )
+    for label, count in sitting.diverged.items():
+        yield (
+            f"{label} made other requests than before in {count:,} resumed {unit}, so some calls "
+            "were paid for anew. If you did not change it, it depends on chance or on the clock"
+        )
+    if sitting.workers_lost:
+        yield f"{sitting.workers_lost} worker(s) died and were replaced; no call was repeated"
+
+
+def several_models(calls: Counter[str]) -> str | None:
+    if len(calls) < 2:
+        return None
+    listed = ", ".join(f"{name!r} ({count:,} calls)" for name, count in calls.most_common())
+    return f"several model versions served this run: {listed}"

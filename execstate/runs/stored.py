@@ -1,0 +1,74 @@
+"""Reading a run folder back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from execstate import store
+from execstate.envs.conditions import Conditions
+from execstate.errors import UserError, did_you_mean
+from execstate.runs.folder import SUITE
+from execstate.runs.manifest import Manifest
+
+if TYPE_CHECKING:
+    from execstate.memory import Arm
+    from execstate.oracle_plan import Suite
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def model(self) -> str:
+        return str(self.manifest.fixed["model"])
+
+    @property
+    def settings(self) -> store.Json:
+        """Those of the latest sitting. ``base_url`` is cut down to its scheme, host and port."""
+        sittings = self.manifest.sittings
+        return sittings[-1].settings if sittings else self.manifest.fixed
+
+    @property
+    def conditions(self) -> Conditions:
+        fixed = self.manifest.fixed
+        return Conditions(**{name: fixed[name] for name in Conditions.model_fields})
+
+    @cached_property
+    def suite(self) -> "Suite":
+        """The cells of all sittings."""
+        from execstate.oracle_plan import load_suite
+
+        return load_suite(self.folder / SUITE)
+
+    def arm(self, name: str) -> "Arm":
+        """An arm as it was run. For a user's own arm this executes its stored source."""
+        from execstate.memory import parse_arm
+
+        arms = self.manifest.arms
+        if name not in arms:
+            raise UserError(
+                f"{self.folder} has no arm {name!r}{did_you_mean(name, arms)}; "
+                f"its arms are {', '.join(arms)}"
+            )
+        return parse_arm(name, arms[name].source)
+
+    def trace_paths(self) -> list[Path]:
+        return store.trace_paths(self.folder)
+
+    def trace(self, cell: str, arm: str, seed: int) -> store.Trace:
+        path = self.folder / store.trace_name(cell, arm, seed)
+        if not path.exists():
+            raise UserError(f"{self.folder} has no episode of cell {cell}, arm {arm}, seed {seed}")
+        return store.read_trace(path)
+
+    def frame(self, image_id: str) -> bytes | None:
+        """The JPEG that the model was shown, or None if it was shown none under this id."""
+        return store.read_frame(self.folder, image_id)
+
+
+def open_run(folder: str | Path) -> StoredRun:
+    """Open a run folder for reading. It may still be in use."""
+    return StoredRun(Path(folder), Manifest.read(Path(folder)))

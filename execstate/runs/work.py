@@ -1,0 +1,101 @@
+"""What the engine is given to do, and what it reports back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from execstate.envs.conditions import Conditions
+from execstate.messages import Ask
+from execstate.store import Trace
+
+if TYPE_CHECKING:
+    from execstate.memory import Arm
+    from execstate.oracle_plan import Suite
+
+
+class Job(Protocol):
+    """Anything picklable that makes one trace by asking a model.
+
+    A job is started over after an interruption and given the replies it already had, so the same
+    replies must lead it to the same requests. Many jobs take turns on one thread, switching only
+    inside ``ask``.
+    """
+
+    @property
+    def name(self) -> str:
+        """Its trace file, relative to the run folder: see ``store.trace_name``."""
+
+    @property
+    def label(self) -> str:
+        """The arm's name, or whatever else its costs are added up under."""
+
+    @property
+    def max_calls(self) -> int:
+        """About how many calls it makes if it goes badly. Its share of a cap is sized by this."""
+
+    def run(self, ask: Ask) -> Trace:
+        """Do the job. If ``ask`` raises ``ProviderFault``, return a trace whose record has
+        ``"end": "error"`` and the cause as ``"error"``, and the next sitting will try again.
+        """
+
+    def in_captions(self) -> "Job":
+        """The same job with captions for frames, so that ``builtin`` can stand in on a dry run."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Jobs that are compared with each other. Their traces appear together or not at all."""
+
+    name: str
+    """Decides its shard. It should stay the same when arms are added."""
+    jobs: Sequence[Job]
+    shared: object = None
+    """A large object that its jobs hold, such as their house. Batches that share one are kept on
+    one worker where possible, which is sent it only once."""
+
+    @property
+    def max_calls(self) -> int:
+        return sum(job.max_calls for job in self.jobs)
+
+
+@dataclass(frozen=True)
+class Work:
+    kind: str
+    """The command, such as ``run``. A folder holds one kind of work."""
+    batches: Sequence[Batch]
+    """In the order to do them, which matters if a cap stops the run."""
+    conditions: Conditions
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    """Further settings that results depend on, as JSON values. These, the conditions and the
+    model's options cannot change within a folder, and they name the default folder."""
+    suite: "Suite | None" = None
+    """Stored in the folder. Later sittings may add cells, but not alter them."""
+    arms: "Sequence[Arm]" = ()
+    """Stored and guarded likewise."""
+    redo: Sequence[str] = ()
+    """Arms that may have changed, in which case their traces are made anew."""
+    unit: str = "episodes"
+    """What the progress line calls the jobs."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    total: int
+    """The jobs that were asked for, of this shard."""
+    finished: int
+    """Those with a trace that does not end in ``error``, from any sitting."""
+    errors: int
+    calls: int
+    """Replies from a hosted model in this sitting."""
+    cost: float | None
+    """US dollars, over all sittings; None if the model has no price."""
+    unconfirmed_cost: float
+    """The most that calls whose replies never arrived may have cost besides."""
+    capped: bool
+    """The cost cap stopped the run."""
+
+    @property
+    def complete(self) -> bool:
+        return self.finished == self.total

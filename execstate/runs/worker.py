@@ -1,0 +1,160 @@
+"""The simulating side: it holds many jobs, each suspended at its next model call.
+
+A worker answers each order with one event, and has no key, no network and no files.
+"""
+
+import io
+import os
+import pickle
+import traceback
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from greenlet import greenlet
+
+import execstate
+from execstate.errors import UserError
+from execstate.messages import Ask, Image, ProviderFault, Reply, Request
+from execstate.runs.work import Job
+from execstate.seeding import digest
+
+IMAGE_CACHE_BYTES = 96 << 20
+
+CallKey = tuple[int, str]
+"""A call's place in its job, and the hash of its request."""
+
+
+@dataclass(frozen=True)
+class Start:
+    name: str
+    job: bytes
+    shared: bytes | None
+    """Replaces the object that jobs refer to, for this job and those after it."""
+    known: Mapping[CallKey, Reply] | None
+    """Replies that are already paid for. None has ``builtin`` answer everything."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    name: str
+    reply: Reply | ProviderFault
+
+
+@dataclass(frozen=True)
+class Asked:
+    key: CallKey
+    request: Request
+
+
+@dataclass(frozen=True)
+class Finished:
+    trace: bytes
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Crashed:
+    cause: str
+
+
+Order = Start | Answer
+Event = Asked | Finished | Crashed
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._suspended: dict[str, greenlet] = {}
+        self._shared: object = None
+        self._images: OrderedDict[str, bytes] = OrderedDict()
+        self._image_bytes = 0
+
+    def step(self, order: Order) -> Event:
+        """Advance one job to its next unanswered call, or to its end."""
+        try:
+            if isinstance(order, Start):
+                runner = greenlet(self._run)
+                event: Event = runner.switch(order)
+            else:
+                runner = self._suspended.pop(order.name)
+                event = runner.switch(order.reply)
+        except (Exception, SystemExit) as error:
+            return Crashed(describe_crash(error))
+        if isinstance(event, Asked):
+            self._suspended[order.name] = runner
+        return event
+
+    def _run(self, order: Start) -> Finished:
+        if order.shared is not None:
+            self._shared = pickle.loads(order.shared)
+        job: Job = _JobUnpickler(order.job, self._shared).load()
+        if order.known is None:
+            from execstate.agent.builtin import answer
+
+            trace = job.run(answer)
+        else:
+            trace = job.run(self._asker(order.known))
+        failed = trace.record.get("end") == "error"
+        return Finished(trace.to_bytes(), str(trace.record.get("error")) if failed else None)
+
+    def _asker(self, known: Mapping[CallKey, Reply]) -> Ask:
+        suspend = greenlet.getcurrent().parent.switch  # type: ignore[union-attr]
+        calls = 0
+
+        def ask(request: Request) -> Reply:
+            nonlocal calls
+            key = (calls, digest(request.to_json()))
+            calls += 1
+            if key in known:
+                return known[key]
+            parts = tuple(p if isinstance(p, str) else self._rendered(p) for p in request.parts)
+            reply: Reply | ProviderFault = suspend(Asked(key, replace(request, parts=parts)))
+            if isinstance(reply, ProviderFault):
+                raise reply
+            return reply
+
+        return ask
+
+    def _rendered(self, image: Image) -> Image:
+        """The image with its pixels in it. The arms of a cell mostly see the same views."""
+        if image.id not in self._images:
+            self._images[image.id] = image.jpeg()
+            self._image_bytes += len(self._images[image.id])
+        self._images.move_to_end(image.id)
+        rendered = Image(image.id, _Constant(self._images[image.id]))
+        while self._image_bytes > IMAGE_CACHE_BYTES:
+            self._image_bytes -= len(self._images.popitem(last=False)[1])
+        return rendered
+
+
+@dataclass(frozen=True)
+class _Constant:
+    data: bytes
+
+    def __call__(self) -> bytes:
+        return self.data
+
+
+class _JobUnpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, shared: object) -> None:
+        super().__init__(io.BytesIO(data))
+        self._shared = shared
+
+    def persistent_load(self, _: object) -> object:
+        return self._shared
+
+
+def describe_crash(error: BaseException) -> str:
+    """The error, and the line that most likely holds its cause: the user's, if there is one."""
+    if isinstance(error, UserError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = tuple(str(Path(module.__file__ or "").parent) for module in (execstate, os))
+    users = [
+        frame
+        for frame in frames
+        if not frame.filename.startswith(libraries) and "site-packages" not in frame.filename
+    ]
+    place = (users or frames)[-1]
+    return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"

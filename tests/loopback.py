@@ -1,0 +1,300 @@
+"""A model server on 127.0.0.1 that speaks the OpenAI, Gemini (and Vertex) and Anthropic dialects.
+
+    with Loopback(delay=0.1, fault=random_faults(0.3)) as server:
+        run(model="openai/test", base_url=server.url("openai"))
+    server.calls[0].images
+
+Equal requests get equal replies. For benchmarks, `python -m tests.loopback --delay 1` serves from
+a process of its own, prints its address, keeps no bodies, and reports its counts at `/stats`.
+"""
+
+import argparse
+import asyncio
+import base64
+import hashlib
+import random
+import sys
+import threading
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import orjson
+from aiohttp import web
+
+TOKENS_PER_IMAGE = 400
+OUTPUT_TOKENS = 50
+
+
+@dataclass
+class Call:
+    dialect: str
+    path: str
+    headers: dict
+    raw: bytes = field(repr=False)
+    arrived: float = field(default_factory=time.monotonic)
+    answered: bool = False
+
+    @cached_property
+    def body(self):
+        return orjson.loads(self.raw)
+
+    @cached_property
+    def digest(self):
+        return hashlib.sha1(self.raw).hexdigest()
+
+    @property
+    def model(self):
+        return self.body.get("model") or self.path.rpartition("/")[2].partition(":")[0]
+
+    @property
+    def system(self):
+        if self.dialect == "gemini":
+            return "".join(
+                p["text"] for p in self.body.get("systemInstruction", {}).get("parts", [])
+            )
+        if self.dialect == "anthropic":
+            return self.body.get("system", "")
+        return "".join(m["content"] for m in self.body["messages"] if m["role"] == "system")
+
+    @property
+    def parts(self):
+        """The user's message: text as `str` and images as `bytes`."""
+        return [_text(part) or _image(part) for part in self._content]
+
+    @property
+    def text(self):
+        return "".join(map(_text, self._content))
+
+    @property
+    def images(self):
+        return [part for part in self.parts if isinstance(part, bytes)]
+
+    @property
+    def schema(self):
+        if self.dialect == "gemini":
+            return self.body.get("generationConfig", {}).get("responseJsonSchema", {})
+        if self.dialect == "anthropic":
+            return self.body.get("output_config", {}).get("format", {}).get("schema", {})
+        return self.body.get("response_format", {}).get("json_schema", {}).get("schema", {})
+
+    @property
+    def seed(self):
+        return self.body.get("generationConfig", self.body).get("seed")
+
+    @property
+    def input_tokens(self):
+        images = sum("text" not in part for part in self._content)
+        return 1 + len(self.system + self.text) // 4 + TOKENS_PER_IMAGE * images
+
+    @property
+    def _content(self):
+        if self.dialect == "gemini":
+            return self.body["contents"][-1]["parts"]
+        content = self.body["messages"][-1]["content"]
+        return [{"text": content}] if isinstance(content, str) else content
+
+
+def _text(part):
+    return part.get("text", "")
+
+
+def _image(part):
+    if "text" in part:
+        return ""
+    if "image_url" in part:
+        return base64.b64decode(part["image_url"]["url"].partition(",")[2])
+    return base64.urlsafe_b64decode((part.get("source") or part["inlineData"])["data"])
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An HTTP response to send in place of a reply. A `str` body is sent as it is."""
+
+    status: int
+    body: object = field(default_factory=lambda: {"error": {"message": "planted fault"}})
+    headers: dict = field(default_factory=dict)
+
+
+DROP = "drop the connection"
+HANG = "never answer"
+PASSING_FAULTS = (
+    Failure(429, headers={"Retry-After": "0.01"}),
+    Failure(429),
+    Failure(500),
+    Failure(502, "<html>Bad Gateway</html>"),
+    Failure(503),
+    Failure(200, '{"choices": [{"mess'),
+    DROP,
+)
+
+
+def random_faults(rate, kinds=PASSING_FAULTS, seed=0):
+    """Fail this share of all attempts."""
+    rng = random.Random(seed)
+    return lambda call: rng.choice(kinds) if rng.random() < rate else None
+
+
+def from_schema(call):
+    """A reply that fits the request's schema, drawn by the request's hash."""
+    return sample(call.schema, random.Random(call.digest))
+
+
+def sample(schema, rng):
+    if "enum" in schema:
+        return rng.choice(schema["enum"])
+    if "const" in schema:
+        return schema["const"]
+    if "anyOf" in schema:
+        return sample(rng.choice(schema["anyOf"]), rng)
+    kind = schema.get("type", "string")
+    match rng.choice(kind) if isinstance(kind, list) else kind:
+        case "object":
+            return {name: sample(item, rng) for name, item in schema.get("properties", {}).items()}
+        case "array":
+            least = schema.get("minItems", 0)
+            count = rng.randint(least, min(schema.get("maxItems", least + 2), least + 2))
+            return [sample(schema.get("items", {}), rng) for _ in range(count)]
+        case "integer" | "number":
+            least = schema.get("minimum", 1)
+            return rng.randint(least, schema.get("maximum", least + 3))
+        case "boolean":
+            return rng.random() < 0.5
+        case "null":
+            return None
+    return f"text {rng.randrange(10**6)}"
+
+
+class Loopback:
+    """`answer(call)` gives a reply as text or JSON; `fault(call)` gives a `Failure`, `DROP`, `HANG`
+    or None; `delay` is seconds, or a function of the call. All may be changed while it serves.
+    """
+
+    def __init__(self, answer=from_schema, *, delay=0.0, fault=None, keep_calls=True):
+        self.answer = answer
+        self.delay = delay
+        self.fault = fault
+        self.served_by = None
+        """The model version to report, if not the one asked for."""
+        self.output_tokens = OUTPUT_TOKENS
+        self.calls = []
+        self.replies = 0
+        self.in_flight = 0
+        self.most_in_flight = 0
+        self._keep_calls = keep_calls
+
+    def url(self, provider="openai"):
+        return f"http://127.0.0.1:{self.port}" + ("/v1" if provider == "openai" else "")
+
+    def __enter__(self):
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        return self
+
+    def __exit__(self, *_):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _start(self):
+        app = web.Application(client_max_size=1 << 27)
+        app.add_routes([web.post("/{path:.*}", self._serve), web.get("/stats", self._stats)])
+        self._runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1
+        )
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        self.port = self._runner.addresses[0][1]
+
+    async def _stats(self, _):
+        return web.json_response({"replies": self.replies, "most_in_flight": self.most_in_flight})
+
+    async def _serve(self, request):
+        ending = request.path.rpartition("/")[2].rpartition(":")[2]
+        dialect = {"completions": "openai", "messages": "anthropic", "generateContent": "gemini"}
+        if ending not in dialect:
+            raise web.HTTPNotFound
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        call = Call(dialect[ending], request.path, headers, await request.read())
+        if self._keep_calls:
+            self.calls.append(call)
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        try:
+            return await self._respond(request, call)
+        finally:
+            self.in_flight -= 1
+
+    async def _respond(self, request, call):
+        fault = self.fault and self.fault(call)
+        if fault is HANG:
+            await asyncio.Event().wait()
+        if fault is DROP:
+            request.transport.abort()
+            return web.Response()
+        if fault:
+            text = fault.body if isinstance(fault.body, str) else orjson.dumps(fault.body).decode()
+            return web.json_response(text=text, status=fault.status, headers=fault.headers)
+        await asyncio.sleep(self.delay(call) if callable(self.delay) else self.delay)
+        answer = self.answer(call)
+        text = answer if isinstance(answer, str) else orjson.dumps(answer).decode()
+        call.answered = True
+        self.replies += 1
+        wrap = {"openai": _openai, "gemini": _gemini, "anthropic": _anthropic}[call.dialect]
+        model = self.served_by or call.model
+        return web.json_response(wrap(text, model, call.input_tokens, self.output_tokens))
+
+
+def _openai(text, model, tokens_in, tokens_out):
+    message = {"role": "assistant", "content": text}
+    return {
+        "id": "chatcmpl-0",
+        "object": "chat.completion",
+        "created": 0,
+        "model": model,
+        "choices": [{"index": 0, "finish_reason": "stop", "message": message}],
+        "usage": {
+            "prompt_tokens": tokens_in,
+            "completion_tokens": tokens_out,
+            "total_tokens": tokens_in + tokens_out,
+        },
+    }
+
+
+def _gemini(text, model, tokens_in, tokens_out):
+    content = {"role": "model", "parts": [{"text": text}]}
+    return {
+        "candidates": [{"content": content, "finishReason": "STOP"}],
+        "modelVersion": model,
+        "usageMetadata": {
+            "promptTokenCount": tokens_in,
+            "candidatesTokenCount": tokens_out - tokens_out // 2,
+            "thoughtsTokenCount": tokens_out // 2,
+        },
+    }
+
+
+def _anthropic(text, model, tokens_in, tokens_out):
+    return {
+        "id": "msg_0",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [{"type": "text", "text": text}],
+        "stop_reason": "end_turn",
+        "usage": {"input_tokens": tokens_in, "output_tokens": tokens_out},
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Serve until standard input is closed.")
+    parser.add_argument("--delay", type=float, default=0.0, help="seconds before each reply")
+    parser.add_argument("--faults", type=float, default=0.0, help="the share of attempts that fail")
+    options = parser.parse_args()
+    fault = random_faults(options.faults)
+    with Loopback(delay=options.delay, fault=fault, keep_calls=False) as server:
+        print(server.url("gemini"), flush=True)
+        sys.stdin.read()

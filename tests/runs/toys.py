@@ -1,0 +1,87 @@
+"""Jobs with no simulator in them, for testing the engine quickly."""
+
+import os
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+from execstate import store
+from execstate.envs.conditions import Conditions
+from execstate.messages import Image, ProviderFault, Request
+from execstate.runs import Batch, EngineSettings, Work, execute
+from execstate.seeding import chance
+
+SCHEMA = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
+
+
+@dataclass(frozen=True)
+class Chat:
+    """Each request holds the last reply, so one wrong reply changes all that follows."""
+
+    cell: str
+    label: str
+    max_calls: int = 4
+
+    @property
+    def name(self):
+        return store.trace_name(self.cell, self.label, 0)
+
+    def in_captions(self):
+        return self
+
+    def request(self, turn, said):
+        frame = Image(f"{self.cell}-{turn}", lambda: f"pixels {self.cell} {turn}".encode())
+        seed = int(chance(self.name, turn) * 2**31)
+        return Request(
+            "policy", "rules", (f"{self.cell} {self.label} {said[-1:]}", frame), SCHEMA, seed
+        )
+
+    def run(self, ask):
+        said = []
+        record = {"cell": self.cell, "arm": self.label, "said": said, "end": "done"}
+        try:
+            for turn in range(self.max_calls):
+                said.append(ask(self.request(turn, said)).text)
+        except ProviderFault as fault:
+            record |= {"end": "error", "error": str(fault)}
+        return store.Trace(record, {"pid": os.getpid()}, [])
+
+
+class Parrot(Chat):
+    """Every request of every job is the same, down to the seed."""
+
+    def request(self, turn, said):
+        return Request("policy", "rules", ("again",), SCHEMA, 0)
+
+
+@dataclass(frozen=True)
+class Fragile(Chat):
+    """Before its third call it does some harm, for as long as the file ``trigger`` exists."""
+
+    trigger: str = ""
+    harm: str = "raise"
+
+    def request(self, turn, said):
+        if turn == 2 and Path(self.trigger).exists():
+            if self.harm == "raise":
+                raise KeyError("no such shelf")
+            if self.harm == "die once":
+                Path(self.trigger).unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().request(turn, said)
+
+
+def toy_work(cells=3, arms=("a", "b"), job=Chat, **fields):
+    batches = [
+        Batch(f"c{cell}", [job(f"c{cell}", arm, **fields) for arm in arms]) for cell in range(cells)
+    ]
+    return Work("toy", batches, Conditions())
+
+
+def toy_run(server, out, work=None, **settings):
+    usual = {"model": "openai/toy", "base_url": server.url(), "workers": 1, "out": out}
+    return execute(work or toy_work(), EngineSettings.load(**usual | settings))
+
+
+def records(run):
+    return [store.read_lines(path, 1)[0] for path in store.trace_paths(run)]
