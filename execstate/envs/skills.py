@@ -46,7 +46,8 @@ class World:
         self._seed = seed
         self._slip = slip
         self._attempts: Counter[ActionKey] = Counter()
-        self._dropped_at: dict[str, str | None] = {}
+        self.dropped_at: dict[str, str | None] = {}
+        """Where the robot stood when it last dropped each object."""
         self._idle_repeats = 0
 
     @property
@@ -82,7 +83,7 @@ class World:
             case "navigate" if target:
                 return {"at": target}, {}
             case "pick" if state.held:
-                self._dropped_at[state.held] = state.at
+                self.dropped_at[state.held] = state.at
                 return {"held": None, "on": state.on | {state.held: FLOOR}}, None
             case "pick" if item and self._within_reach(item):
                 rest = {name: place for name, place in state.on.items() if name != item}
@@ -103,7 +104,7 @@ class World:
     def _within_reach(self, item: str) -> bool:
         place = self.state.on.get(item)
         if place == FLOOR:
-            return item in self._dropped_at and self._dropped_at[item] == self.state.at
+            return item in self.dropped_at and self.dropped_at[item] == self.state.at
         if place is None or place != self.state.at:
             return False
         return self.house.fixture_by_id[place].role != "container" or place in self.state.open

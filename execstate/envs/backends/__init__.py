@@ -1,0 +1,29 @@
+"""Simulator back ends. Each is imported only when it is asked for.
+
+A back end is a module or package here, named as in ``--sim``, with two functions:
+``require(pixels)``, which raises UserError if it cannot run, and ``load(house, bodies)``.
+"""
+
+import importlib
+from collections.abc import Sequence
+from types import ModuleType
+
+from execstate.envs.backends.protocol import NOTHING, Backend, Body, Hits, Layout
+from execstate.envs.conditions import Conditions, Sim
+from execstate.envs.house import House
+
+__all__ = ["NOTHING", "Backend", "Body", "Hits", "Layout", "load_backend", "require_backend"]
+
+
+def require_backend(conditions: Conditions) -> None:
+    """Raise UserError, naming what to install, unless these conditions can be simulated here."""
+    _module(conditions.sim).require(pixels=conditions.observe == "pixels")
+
+
+def load_backend(sim: Sim, house: House, bodies: Sequence[Body]) -> Backend:
+    backend: Backend = _module(sim).load(house, bodies)
+    return backend
+
+
+def _module(sim: Sim) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{sim}")

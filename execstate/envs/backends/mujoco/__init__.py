@@ -1,0 +1,70 @@
+"""The MuJoCo back end."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from execstate.envs.backends.mujoco.library import mujoco, use_opengl
+from execstate.envs.backends.mujoco.model import MeshModel, joined
+from execstate.envs.backends.mujoco.painter import Painter
+from execstate.envs.backends.protocol import FAR, NOTHING, Body, Hits, Layout
+from execstate.envs.floorplan import FloorPlan
+from execstate.envs.geometry import Floats, Ints
+from execstate.envs.house import House, Point
+from execstate.envs.view import Camera, Size
+
+FIRST_GROUP_ONLY = np.array([1, 0, 0, 0, 0, 0], dtype=np.uint8)
+
+
+class MujocoBackend:
+    """Rays meet one mesh a body. Pictures use a second model, which is built on first use."""
+
+    def __init__(self, house: House, bodies: Sequence[Body]) -> None:
+        self._plan = FloorPlan(house)
+        self._bodies = bodies
+        self._solids = MeshModel([joined(body.parts) for body in bodies], for_drawing=False)
+
+    def path(self, start: Point, goal: Point) -> list[Point]:
+        return list(self._plan.path(start, goal))
+
+    def cast(self, layout: Layout, origin: Floats, directions: Floats) -> Hits:
+        solids, count = self._solids, len(directions)
+        solids.pose(*layout)
+        geoms, distances = np.empty(count, dtype=np.int32), np.empty(count)
+        mujoco.mj_multiRay(
+            solids.model,
+            solids.data,
+            pnt=origin,
+            vec=directions.ravel(),
+            geomgroup=FIRST_GROUP_ONLY,
+            flg_static=True,
+            bodyexclude=-1,
+            geomid=geoms,
+            dist=distances,
+            normal=None,
+            nray=count,
+            cutoff=FAR,
+        )
+        distances[geoms == NOTHING] = np.inf
+        return Hits(geoms.astype(np.intp), distances)
+
+    def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
+        return self._painter.render(layout, camera, size)
+
+    def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
+        return self._painter.segment(layout, camera, size)
+
+    @cached_property
+    def _painter(self) -> Painter:
+        return Painter(self._bodies)
+
+
+def require(pixels: bool) -> None:
+    if pixels:
+        use_opengl()
+
+
+def load(house: House, bodies: Sequence[Body]) -> MujocoBackend:
+    return MujocoBackend(house, bodies)

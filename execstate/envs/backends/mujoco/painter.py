@@ -1,0 +1,107 @@
+"""Colour and segmentation images from MuJoCo's renderer."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from execstate.envs.backends.mujoco.library import mujoco, use_opengl
+from execstate.envs.backends.mujoco.model import MeshModel
+from execstate.envs.backends.protocol import FAR, NEAR, NOTHING, Body, Layout
+from execstate.envs.geometry import Ints, rotation
+from execstate.envs.view import Camera, Size
+
+AMBIENT = 0.5
+SKYLIGHT, SKYLIGHT_DIRECTION = 0.26, (0.35, 0.2, -0.91)
+HEADLIGHT = 0.36
+
+
+class Painter:
+    def __init__(self, bodies: Sequence[Body]) -> None:
+        use_opengl()
+        parts = [part for body in bodies for part in body.parts]
+        self._body_of = np.repeat(np.arange(len(bodies)), [len(body.parts) for body in bodies])
+        self._bodies = len(bodies)
+        self._meshes = MeshModel(parts, for_drawing=True)
+        model = self._meshes.model
+        model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
+        model.vis.quality.numslices = model.vis.quality.numstacks = model.vis.quality.numquads = 4
+        model.vis.global_.offwidth = model.vis.global_.offheight = 8
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        self._scene = mujoco.MjvScene(model, maxgeom=len(parts))
+        self._scene.flags[:] = 0
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_CULL_FACE] = 1
+        self._scene.ngeom = len(parts)
+        self._geoms = self._scene.geoms
+        self._looks = [
+            (
+                np.array((*part.material.colour, 1), dtype=np.float32),
+                part.material.glow,
+                part.material.gloss,
+                int(model.geom_matid[index]),
+            )
+            for index, part in enumerate(parts)
+        ]
+        for index, geom in enumerate(self._geoms):
+            geom.type, geom.texcoord, geom.texid = mujoco.mjtGeom.mjGEOM_MESH, 1, -1
+            geom.segid, geom.shininess = index, 0.4
+        self._scene.nlight = 2
+        self._headlight, skylight = self._scene.lights[:2]
+        for light, strength in ((self._headlight, HEADLIGHT), (skylight, SKYLIGHT)):
+            light.type = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
+            light.diffuse[:] = strength
+        skylight.dir[:], skylight.ambient[:], skylight.specular[:] = (
+            SKYLIGHT_DIRECTION,
+            AMBIENT,
+            0.3,
+        )
+
+    def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
+        self._arrange(layout, camera)
+        return self._draw(size, segment=False)
+
+    def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
+        geoms = self._arrange(layout, camera)
+        codes = self._draw(size, segment=True) @ np.array((1, 1 << 8, 1 << 16))
+        bodies: Ints = np.concatenate([[NOTHING], self._body_of[geoms]])[codes]
+        return bodies
+
+    def _arrange(self, layout: Layout, camera: Camera) -> Ints:
+        """Fill the scene with the layout's parts, in its order, and return their geoms."""
+        rank = np.full(self._bodies, -1)
+        rank[layout.bodies] = np.arange(len(layout.bodies))
+        rows = rank[self._body_of]
+        geoms = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
+        rows = rows[geoms]
+        self._meshes.pose(geoms, layout.positions[rows], layout.rotations[rows])
+        data = self._meshes.data
+        positions = data.geom_xpos[geoms].astype(np.float32)
+        rotations = data.geom_xmat[geoms].astype(np.float32).reshape(-1, 3, 3)
+        for slot, index in enumerate(geoms.tolist()):
+            geom = self._geoms[slot]
+            geom.dataid, geom.pos, geom.mat = 2 * index, positions[slot], rotations[slot]
+            geom.rgba, geom.emission, geom.specular, geom.matid = self._looks[index]
+        self._scene.ngeom = len(geoms)
+        forward, _, up = rotation(camera.yaw, camera.pitch).T
+        self._headlight.dir = forward
+        for eye in self._scene.camera:
+            eye.pos, eye.forward, eye.up = camera[:3], forward, up
+            eye.frustum_near, eye.frustum_far = NEAR, FAR
+            eye.frustum_top = NEAR * math.tan(camera.fov / 2)
+            eye.frustum_bottom = -eye.frustum_top
+        return geoms
+
+    def _draw(self, size: Size, segment: bool) -> NDArray[np.uint8]:
+        use_opengl()
+        width, height = size
+        if (self._context.offWidth, self._context.offHeight) != size:
+            mujoco.mjr_resizeOffscreen(width, height, self._context)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_SEGMENT] = segment
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_IDCOLOR] = segment
+        viewport = mujoco.MjrRect(0, 0, width, height)
+        pixels = np.empty((height, width, 3), dtype=np.uint8)
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(pixels, None, viewport, self._context)
+        return np.ascontiguousarray(pixels[::-1])

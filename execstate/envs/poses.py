@@ -1,0 +1,107 @@
+"""The views of one cell's states: at rest, driving, and with the arm out."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from execstate.envs import robot
+from execstate.envs.arrangement import Arrangement, Spot, Whereabouts
+from execstate.envs.caption import Motion
+from execstate.envs.cell import Cell
+from execstate.envs.geometry import Floats
+from execstate.envs.house import Pose
+from execstate.envs.stage import Stage
+from execstate.envs.station import aim, driving_camera
+from execstate.envs.view import Camera, Placed, View
+
+WIDEST_WITH_FLOOR = math.radians(95)
+
+
+class Situation(NamedTuple):
+    """The part of the state that can be seen. Press counts cannot."""
+
+    at: str | None
+    held: str | None
+    whereabouts: Whereabouts
+    open: tuple[str, ...]
+
+
+class Poses:
+    def __init__(self, stage: Stage, cell: Cell) -> None:
+        self._stage = stage
+        self._arrangement = Arrangement(stage, cell)
+        self.at_rest = lru_cache(maxsize=256)(self._at_rest)
+
+    def _at_rest(self, now: Situation) -> View:
+        return self._carrying(now, self._stage.surveyor.base(now.at), now.at, "at rest")
+
+    def driving(self, now: Situation, base: Pose) -> View:
+        return self._carrying(now, base, None, "driving")
+
+    def with_door(self, now: Situation, fixture: str, fraction: float) -> View:
+        doors = dict.fromkeys(now.open, 1.0) | {fixture: fraction}
+        objects, _ = self._arrangement.objects(now.whereabouts, doors)
+        return self.at_rest(now)._replace(doors=tuple(sorted(doors.items())), objects=objects)
+
+    def reaching(
+        self,
+        view: View,
+        motion: Motion,
+        target: Floats,
+        share: float = 1.0,
+        gap: float = robot.OPEN,
+        yaw: float | None = None,
+    ) -> View:
+        """The view with the hand, or what it holds, this share of the way out to a target."""
+        camera, held = view.camera, view.held.id if view.held else None
+        start = self._waiting_point(camera, view.doors, held)
+        point = robot.within_view(camera, start + (target - start) * share)
+        return view._replace(motion=motion, **self._hand(camera, point, held, gap, yaw)._asdict())
+
+    def middle(self, placed: Placed) -> Floats:
+        x, y, z = placed.pose[:3]
+        return np.array((x, y, z + self._stage.house.object_by_id[placed.id].size[2] / 2))
+
+    def _carrying(self, now: Situation, base: Pose, at: str | None, motion: Motion) -> View:
+        doors = tuple((name, 1.0) for name in sorted(now.open))
+        objects, cleared = self._arrangement.objects(now.whereabouts, dict(doors))
+        camera = driving_camera(base) if motion == "driving" else self._camera(now, objects)
+        point = self._waiting_point(camera, doors, now.held)
+        gripper, gap, held = self._hand(camera, point, now.held, robot.OPEN, None)
+        return View(base, at, camera, motion, gripper, gap, held, doors, None, objects, cleared)
+
+    def _camera(self, now: Situation, objects: tuple[Placed, ...]) -> Camera:
+        """The head dips, and the lens widens, to take in whatever lies on the floor here."""
+        surveyor = self._stage.surveyor
+        camera = surveyor.camera(now.at)
+        here = {item for item, spot in now.whereabouts if spot == Spot(now.at, on_floor=True)}
+        if not here:
+            return camera
+        fallen = np.array([placed.pose[:3] for placed in objects if placed.id in here])
+        toward = np.array((math.cos(camera.yaw), math.sin(camera.yaw), 0))
+        points = np.concatenate([fallen, fallen - 0.15 * toward])
+        if now.at:
+            points = np.concatenate([points, surveyor.station(now.at).essentials])
+        eye = np.array(camera[:3])
+        return aim(
+            eye,
+            points,
+            points if now.at else np.array([eye + toward * 2 - (0, 0, 1)]),
+            WIDEST_WITH_FLOOR,
+        )
+
+    def _waiting_point(
+        self, camera: Camera, doors: tuple[tuple[str, float], ...], held: str | None
+    ) -> Floats:
+        item = self._stage.house.object_by_id[held] if held else None
+        room = self._stage.surveyor.elbow_room(camera, tuple((name, 1.0) for name, _ in doors))
+        return robot.carry_point(camera, min(robot.carry_depth(camera, item), room))
+
+    def _hand(
+        self, camera: Camera, point: Floats, held: str | None, gap: float, yaw: float | None
+    ) -> robot.Hand:
+        if held:
+            return robot.full_hand(camera, point, self._stage.house.object_by_id[held], yaw)
+        return robot.empty_hand(camera, point, gap)

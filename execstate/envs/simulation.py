@@ -1,0 +1,98 @@
+"""One episode in a simulator: the skill rules, with four frames for each skill."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from execstate.envs.arrangement import Spot
+from execstate.envs.backends import require_backend
+from execstate.envs.cell import Cell
+from execstate.envs.choreography import Choreographer
+from execstate.envs.conditions import Conditions
+from execstate.envs.house import House, Point
+from execstate.envs.poses import Situation
+from execstate.envs.skills import Outcome, World
+from execstate.envs.stage import Stage, stage_for
+from execstate.envs.view import View
+from execstate.record import FLOOR, Action
+from execstate.seeding import chance
+
+__all__ = ["Shot", "Simulation", "Step", "require_backend"]
+
+RECENT_CELLS = 8
+_recent: dict[tuple[Stage, str], Choreographer] = {}
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One frame. Its picture is rendered only on request."""
+
+    id: str
+    """A hash of all that the picture depends on, which is neither the time nor the seed."""
+    time: float
+    """Simulated seconds since the episode began."""
+    caption: str
+    view: View
+
+    def to_json(self) -> dict[str, Any]:
+        view = self.view.to_json()
+        return {"id": self.id, "time": self.time, "caption": self.caption, "view": view}
+
+
+@dataclass(frozen=True)
+class Step:
+    outcome: Outcome
+    shots: tuple[Shot, ...]
+    """Four, of which the last is taken at rest."""
+    path: tuple[Point, ...]
+    """The corners of the way driven, with both ends; empty if the base did not move."""
+
+
+class Simulation:
+    def __init__(self, house: House, cell: Cell, seed: int, conditions: Conditions) -> None:
+        self.world = World(house, cell, seed, conditions.slip)
+        self.stage = stage_for(house, conditions.sim)
+        self._seed = seed
+        self._miss = conditions.miss
+        self._size = conditions.image_width, conditions.image_height
+        self._choreographer = _choreographer(self.stage, cell)
+        self._situation = self._observe()
+        self.current = self._shot(self._choreographer.poses.at_rest(self._situation), 0.0)
+        """The view at rest, which depends on the state alone."""
+
+    def step(self, action: Action) -> Step:
+        outcome = self.world.step(action)
+        before, self._situation = self._situation, self._observe()
+        chunk = self._choreographer.chunk(action.key, before, self._situation, outcome.ok)
+        shots = tuple(
+            self._shot(view, round(self.current.time + delay, 1))
+            for view, delay in zip(chunk.views, chunk.times, strict=True)
+        )
+        self.current = shots[-1]
+        return Step(outcome, shots, chunk.path)
+
+    def jpeg(self, shot: Shot) -> bytes:
+        return self.stage.jpeg(shot.view, self._size)
+
+    def _observe(self) -> Situation:
+        state, dropped = self.world.state, self.world.dropped_at
+        whereabouts = tuple(
+            (item, Spot(dropped.get(item, FLOOR), True) if place == FLOOR else Spot(place))
+            for item, place in sorted(state.on.items())
+        )
+        return Situation(state.at, state.held, whereabouts, state.open)
+
+    def _shot(self, view: View, time: float) -> Shot:
+        sight = self.stage.look(view)
+        # Keyed on what shows and nothing else, so a miss tells no tales of what is hidden.
+        if chance("miss", self._seed, self.stage.house.id, *view.base, sight) < self._miss:
+            sight = replace(sight, hand="unclear", held=None)
+        return Shot(self.stage.frame_id(view, self._size), time, sight.caption(), view)
+
+
+def _choreographer(stage: Stage, cell: Cell) -> Choreographer:
+    """The arms and seeds of a cell share one."""
+    key = stage, cell.model_dump_json(include={"start", "plan"})
+    _recent[key] = _recent.pop(key, None) or Choreographer(stage, cell)
+    if len(_recent) > RECENT_CELLS:
+        del _recent[next(iter(_recent))]
+    return _recent[key]

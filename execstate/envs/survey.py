@@ -1,0 +1,88 @@
+"""Stations, free spots and routes in one house, each worked out when it is first needed."""
+
+import math
+from bisect import bisect_right
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from execstate.envs import robot
+from execstate.envs.backends import Backend
+from execstate.envs.culling import Culler
+from execstate.envs.geometry import from_screen, lengths
+from execstate.envs.house import Point, Pose
+from execstate.envs.scene import Scene
+from execstate.envs.slots import Area, floor_station
+from execstate.envs.station import Station, driving_camera, plan_station
+from execstate.envs.view import Camera, tidy
+
+LOOK_AHEAD = 0.9
+"""While driving, the robot faces the point this much further along its path."""
+_HAND_ZONE = ((0.3, -0.3), (0.52, -0.52), (0.75, -0.4), (0.45, -0.8), (0.85, -0.85))
+
+
+class Route(NamedTuple):
+    points: tuple[Point, ...]
+    marks: tuple[float, ...]
+    """The distance driven to each point."""
+
+    def point(self, distance: float) -> Point:
+        leg = min(bisect_right(self.marks, distance), len(self.marks) - 1)
+        start, end = self.marks[leg - 1 : leg + 1]
+        share = min((distance - start) / (end - start), 1) if end > start else 1
+        (x0, y0), (x1, y1) = self.points[leg - 1 : leg + 1]
+        return x0 + (x1 - x0) * share, y0 + (y1 - y0) * share
+
+    def pose(self, share: float) -> Pose:
+        distance = share * self.marks[-1]
+        (x, y), (to_x, to_y) = self.point(distance), self.point(distance + LOOK_AHEAD)
+        return Pose(*tidy(x, y, math.atan2(to_y - y, to_x - x)))
+
+
+class Surveyor:
+    """A place is the id of a fixture with a site, or None for the house's entry."""
+
+    def __init__(self, scene: Scene, backend: Backend, culler: Culler) -> None:
+        self._scene, self._backend, self._culler = scene, backend, culler
+        self.station = cache(self._station)
+        self.area = cache(self._area)
+        self.floor = cache(self._floor)
+        self.route = lru_cache(maxsize=1024)(self._route)
+        self.elbow_room = lru_cache(maxsize=2048)(self._elbow_room)
+        self._bare = lru_cache(maxsize=8)(scene.unfurnished)
+
+    def base(self, place: str | None) -> Pose:
+        house = self._scene.house
+        return Pose(*tidy(*(house.sites[place] if place else house.entry)))
+
+    def camera(self, place: str | None) -> Camera:
+        return self.station(place).camera if place else driving_camera(self.base(None))
+
+    def _station(self, fixture: str) -> Station:
+        thing = self._scene.house.fixture_by_id[fixture]
+        return plan_station(self._scene, self._backend, thing, self.base(fixture))
+
+    def _area(self, fixture: str) -> Area:
+        return Area(self._scene, self.station(fixture), fixture)
+
+    def _floor(self, place: str | None) -> Area:
+        base, camera = self.base(place), self.camera(place)
+        return Area(
+            self._scene, floor_station(self._scene, self._backend, place, base, camera), None
+        )
+
+    def _route(self, start: str | None, goal: str) -> Route:
+        points = self._backend.path(self.base(start)[:2], self.base(goal)[:2])
+        marks = accumulate((math.dist(*leg) for leg in pairwise(points)), initial=0.0)
+        return Route(tuple((x, y) for x, y in (tidy(*point) for point in points)), tuple(marks))
+
+    def _elbow_room(self, camera: Camera, doors: tuple[tuple[str, float], ...]) -> float:
+        """How far from the camera the waiting hand can be without entering a wall or a fixture."""
+        eye = np.array(camera[:3])
+        offsets = np.array([from_screen(camera, right, up, 1) for right, up in _HAND_ZONE]) - eye
+        stretch = lengths(offsets)
+        layout = self._culler.within(self._bare(doors), eye, 1.0)
+        hits = self._backend.cast(layout, eye, offsets / stretch[:, None])
+        return max(float((hits.distances / stretch).min()) - 0.07, robot.NEAREST)
