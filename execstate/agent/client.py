@@ -1,0 +1,148 @@
+"""The recording client: the only way in which a policy or a memory reaches the model."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+from time import perf_counter
+from typing import TypeVar, get_args
+
+from execstate.agent.replies import ReplyT, Unusable, parse_reply, schema_of
+from execstate.envs.conditions import Observe
+from execstate.envs.simulation import Shot
+from execstate.errors import UserError
+from execstate.messages import Ask, Image, Purpose, Reply, Request
+from execstate.prompts import Frame, Part, render_text
+from execstate.seeding import chance
+from execstate.store import Json
+
+T = TypeVar("T")
+TRIES = 2
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    unusable: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    seconds: float = 0.0
+
+    def add(self, reply: Reply) -> None:
+        self.calls += 1
+        self.input_tokens += reply.input_tokens
+        self.output_tokens += reply.output_tokens
+        self.cost = None if self.cost is None or reply.cost is None else self.cost + reply.cost
+        self.seconds += reply.seconds
+
+
+class Client:
+    """Turns frames into pictures or captions, asks again once, and keeps every call."""
+
+    def __init__(self, ask: Ask, observe: Observe, jpeg: Callable[[Shot], bytes]) -> None:
+        self.usage = {purpose: Usage() for purpose in get_args(Purpose)}
+        self.served_by: set[str] = set()
+        self.render_seconds = 0.0
+        self._ask = ask
+        self._observe = observe
+        self._jpeg = jpeg
+        self._shots: dict[str, Shot] = {}
+        self._calls: list[Json] = []
+        self._purpose: Purpose = "policy"
+        self._sampling: tuple[object, ...] = ()
+        self._calls_in_phase = 0
+
+    def frames(self, shots: Iterable[Shot]) -> tuple[Frame, ...]:
+        """Make shots showable, and return references that tell nothing of what is in them."""
+        shots = list(shots)
+        self._shots.update((shot.id, shot) for shot in shots)
+        return tuple(Frame(id=shot.id, time=shot.time) for shot in shots)
+
+    @contextmanager
+    def phase(self, purpose: Purpose, *sampling: object) -> Iterator[None]:
+        """Book calls and time under ``purpose``. ``sampling`` decides the calls' seeds."""
+        self._purpose, self._sampling, self._calls_in_phase = purpose, sampling, 0
+        started = perf_counter()
+        try:
+            yield
+        finally:
+            self.usage[purpose].seconds += perf_counter() - started
+
+    def ask(self, prompt: Sequence[Part], reply: type[ReplyT]) -> ReplyT | None:
+        """A memory's call."""
+        return self.converse(_writer_rules(self._observe), prompt, reply, lambda answer: answer)
+
+    def converse(
+        self, system: str, prompt: Sequence[Part], shape: type[ReplyT], use: Callable[[ReplyT], T]
+    ) -> T | None:
+        """Return ``use(reply)``, or None once two replies have been `Unusable`."""
+        correction: list[Part] = []
+        for _ in range(TRIES):
+            seed = int(chance(*self._sampling, self._purpose, self._calls_in_phase) * 2**31)
+            parts = self.shown([*prompt, *correction])
+            text = self._call(Request(self._purpose, system, parts, schema_of(shape), seed))
+            try:
+                return use(parse_reply(text, shape))
+            except Unusable as cause:
+                self._calls[-1]["unusable"] = str(cause)
+                self.usage[self._purpose].unusable += 1
+                correction = [render_text("shared/retry", cause=cause)]
+        return None
+
+    def shown(self, parts: Sequence[Part]) -> tuple[str | Image, ...]:
+        """The parts as the model gets them, with neighbouring text joined."""
+        joined: list[str | Image] = []
+        for part in parts:
+            for piece in (part,) if isinstance(part, str) else self._frame_pieces(part):
+                if isinstance(piece, str) and joined and isinstance(joined[-1], str):
+                    joined[-1] += piece
+                else:
+                    joined.append(piece)
+        return tuple(joined)
+
+    def take_calls(self) -> list[Json]:
+        """The calls made since this was last asked."""
+        calls, self._calls = self._calls, []
+        return calls
+
+    def summary(self) -> Json:
+        return {
+            "usage": {purpose: dict(vars(usage)) for purpose, usage in self.usage.items()},
+            "served_by": sorted(self.served_by),
+        }
+
+    def _call(self, request: Request) -> str:
+        usage = self.usage[self._purpose]
+        started = perf_counter()
+        try:
+            reply = self._ask(request)
+        finally:
+            # Other episodes run during the wait, so the reply's own time stands in for it.
+            usage.seconds -= perf_counter() - started
+        usage.add(reply)
+        self.served_by.add(reply.served_by)
+        self._calls_in_phase += 1
+        self._calls.append({"request": request.to_json(), "reply": dict(vars(reply))})
+        return reply.text
+
+    def _frame_pieces(self, frame: Frame) -> tuple[str | Image, ...]:
+        if not isinstance(frame, Frame):
+            raise TypeError(f"a prompt holds strings and frames, not {type(frame).__name__}")
+        if (shot := self._shots.get(frame.id)) is None:
+            raise UserError(f"the memory shows frame {frame.id}, which this episode has not seen")
+        stamp = "" if frame.time is None else f"(t = {frame.time:.1f} s) "
+        if self._observe == "captions":
+            return (f"{stamp}[{shot.caption}]",)
+        return (stamp, Image(shot.id, partial(self._render, shot)))
+
+    def _render(self, shot: Shot) -> bytes:
+        started = perf_counter()
+        jpeg = self._jpeg(shot)
+        self.render_seconds += perf_counter() - started
+        return jpeg
+
+
+@cache
+def _writer_rules(observe: Observe) -> str:
+    return render_text("shared/writer", observe=observe)

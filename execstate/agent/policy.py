@@ -1,0 +1,97 @@
+"""The policy: one fresh request a turn, and its reply as an action."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator
+
+from execstate.agent.client import Client
+from execstate.agent.replies import Unusable
+from execstate.envs.conditions import Conditions
+from execstate.memory import Candidate, Query, resolve
+from execstate.prompts import Frame, Part, render, render_text
+from execstate.record import USES_FIXTURE, USES_OBJECT, Action
+
+_NOTHING = frozenset({"", "null", "none", "nothing", "empty", "false", "nan", "n/a"})
+_UNSURE = frozenset({"unknown", "unsure", "unclear", "uncertain", "not sure", "?"})
+
+
+def _as_skill(value: Any) -> Any:
+    return re.sub(r"[\s-]+", "_", value.strip().lower()) if isinstance(value, str) else value
+
+
+def _as_id(value: Any) -> Any:
+    return None if str(value).strip().casefold() in _NOTHING else value
+
+
+Skill = Literal["navigate", "pick", "pick_and_place", "open", "close", "press", "done"]
+OptionalId = Annotated[str | None, BeforeValidator(_as_id)]
+
+
+class Choice(BaseModel):
+    reasoning: str = ""
+    task_type: Annotated[Skill, BeforeValidator(_as_skill)]
+    object_id: OptionalId = None
+    surface_id: OptionalId = None
+
+
+class ChoiceWithHand(Choice):
+    # Last, so that the belief is stated after the choice and cannot steer it.
+    holding: OptionalId = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Action
+    repairs: list[dict[str, str | None]] = field(default_factory=list)
+    """Each id that was not used as written: its ``field``, ``from`` and ``to``."""
+
+
+class Policy:
+    """It is handed no state, turn number or history, so a request cannot hold one."""
+
+    def __init__(self, query: Query, conditions: Conditions) -> None:
+        self._candidates = query.candidates
+        self._rules = render_text("policy/system", **dict(conditions))
+        self._task = render_text("policy/task", query=query)
+        self._shape = ChoiceWithHand if conditions.ask_holding else Choice
+
+    def decide(
+        self, client: Client, memory: Sequence[Part], view: Frame, worked: bool | None
+    ) -> Decision:
+        prompt = render("policy/turn", task=self._task, memory=memory, view=view, worked=worked)
+        decision = client.converse(self._rules, prompt, self._shape, self._interpret)
+        return decision or Decision(Action(task_type="invalid"))
+
+    def _interpret(self, choice: Choice) -> Decision:
+        objects, fixtures = self._candidates.objects, self._candidates.fixtures
+        ids: dict[str, str | None] = {}
+        if choice.task_type in USES_OBJECT:
+            ids["object_id"] = _required("object_id", choice.object_id, objects)
+        if choice.task_type in USES_FIXTURE:
+            ids["surface_id"] = _required("surface_id", choice.surface_id, fixtures)
+        unreadable = []
+        if isinstance(choice, ChoiceWithHand) and "holding" in choice.model_fields_set:
+            if (choice.holding or "").strip().lower() in _UNSURE:
+                # No claim either way. Without the key, the audit reads the reasoning.
+                unreadable.append("holding")
+            else:
+                # A name that fits no one object is still a claim to hold something.
+                ids["holding"] = resolve(choice.holding, objects) or choice.holding
+        repairs = [
+            {"field": name, "from": getattr(choice, name), "to": ids.get(name)}
+            for name in (*ids, *unreadable)
+            if getattr(choice, name) != ids.get(name)
+        ]
+        action = Action(task_type=choice.task_type, reasoning=choice.reasoning, **ids)
+        return Decision(action, repairs)
+
+
+def _required(name: str, written: str | None, candidates: Sequence[Candidate]) -> str:
+    if written is None:
+        raise Unusable(f"that skill needs {name}")
+    if (meant := resolve(written, candidates)) is None:
+        raise Unusable(f"{name} {written[:80]!r} is not an id in its list")
+    return meant
