@@ -1,4 +1,4 @@
-"""Arms differ in their memory and in nothing else, and no request holds what the robot never saw."""
+"""Arms differ in their memory alone, and no request holds what the robot never saw."""
 
 import re
 from collections import defaultdict
