@@ -1,18 +1,16 @@
 """The last step for a house from any source: sites, colours, names and ids."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import shapely
 
 from execstate.envs.floorplan import free_regions
 from execstate.envs.house import Fixture, House, Item, Point, Room, Wall
 from execstate.envs.houses.naming import colour_fixtures, colour_objects, name_rooms, short_ids
-from execstate.envs.houses.sites import find_entry, find_sites, resting_height
+from execstate.envs.houses.sites import find_entry, find_sites
 from execstate.seeding import keyed_random
-
-_SEATS = ("chair", "stool")
 
 
 @dataclass(frozen=True)
@@ -24,12 +22,14 @@ class Draft:
     fixtures: Sequence[Fixture]
     objects: Sequence[Item]
     front_door: Point | None = None
+    levels: Mapping[str, float] = field(default_factory=dict)
+    """The height at which objects lie on or in a fixture, where it is known exactly."""
 
 
-def assemble(name: str, draft: Draft, scene: str | None = None) -> House:
+def assemble(name: str, draft: Draft) -> House:
     rng = keyed_random("names", name)
     free = _usable_region(draft)
-    sites = find_sites(draft.rooms, draft.walls, _without_seat_sets(draft.fixtures), free)
+    sites = find_sites(draft.rooms, draft.walls, draft.fixtures, draft.levels, free)
     colours = colour_fixtures(draft.fixtures, set(sites), rng)
     alike = Counter((one.room, one.kind, colours[one.id]) for one in draft.fixtures)
     for fixture in draft.fixtures:
@@ -56,7 +56,6 @@ def assemble(name: str, draft: Draft, scene: str | None = None) -> House:
         fixtures=tuple(sorted(fixtures, key=lambda fixture: fixture.id)),
         objects=tuple(sorted(objects, key=lambda item: item.id)),
         entry=find_entry(free, rooms, draft.front_door or draft.rooms[0].outline[0]),
-        scene=scene,
     )
 
 
@@ -65,15 +64,3 @@ def _usable_region(draft: Draft) -> shapely.Polygon:
     if not regions:
         raise ValueError("it has no floor wide enough for the robot")
     return regions[0]
-
-
-def _without_seat_sets(fixtures: Sequence[Fixture]) -> list[Fixture]:
-    """Matching chairs cannot be told apart, and nothing is seen on a top above the eye."""
-    counts = Counter((fixture.room, fixture.kind) for fixture in fixtures)
-    return [
-        fixture.model_copy(update={"role": "decor"})
-        if (fixture.kind in _SEATS and counts[fixture.room, fixture.kind] > 1)
-        or (fixture.role == "surface" and resting_height(fixture) > 1.25)
-        else fixture
-        for fixture in fixtures
-    ]

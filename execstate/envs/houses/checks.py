@@ -56,6 +56,9 @@ def _shape_faults(house: House) -> Iterator[str]:
     for room in house.rooms:
         if len(set(room.outline)) < 3 or not shapely.Polygon(room.outline).is_valid:
             yield f"the outline of room {room.id!r} crosses itself or has no area"
+    for wall in house.walls:
+        if wall.start == wall.end:
+            yield f"a wall of room {wall.room!r} has no length"
     for thing in things:
         if min(thing.size) <= 0:
             yield f"the size of {thing.id} must be positive"

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-
 from typing import TypedDict
 
 import shapely
@@ -35,7 +34,7 @@ def anticlockwise(room: str, corners: Sequence[Point]) -> tuple[Point, ...]:
     if not polygon.is_valid or polygon.area < 0.01:
         raise ValueError(f"the outline of room {room!r} crosses itself or has no area")
     ring = shapely.normalize(polygon).simplify(0.001).boundary.coords
-    return tuple((round(x, 3), round(y, 3)) for x, y in reversed(ring[1:]))
+    return tuple((round(x, 3) + 0.0, round(y, 3) + 0.0) for x, y in reversed(ring[1:]))
 
 
 def along(start: Point, end: Point) -> Block:

@@ -1,13 +1,14 @@
 """Chooses where the robot stands to use each fixture, and where it comes in."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
 import numpy as np
 import shapely
 
-from execstate.envs.floorplan import Block, grown, obstructs, wall_blocks
+from execstate.envs.floorplan import Block, Floats, grown, obstructs, wall_blocks
 from execstate.envs.house import WALL_HEIGHT, Fixture, Point, Pose, Room, Vector, Wall
 
 EYE_HEIGHT = 1.35
@@ -17,29 +18,40 @@ DOOR_ROOM = 0.35
 
 _ANY_SIDE = {"coffee table", "dining table", "ottoman", "stool", "cart", "side table", "counter"}
 _ANY_SIDE |= {"bed", "desk", "bin", "laundry hamper", "floor lamp", "desk lamp", "toaster"}
-_LIDDED = {"bin", "laundry hamper"}
+LIDDED = {"bin", "laundry hamper"}
 _SEAT_HEIGHTS = {"armchair": 0.45, "bed": 0.55, "chair": 0.46, "sofa": 0.45}
+_HIGHEST_LEVEL = {"surface": 1.25, "container": 1.45, "appliance": 1.9, "decor": -math.inf}
 _SHIFTS = (0.0, 0.2, -0.2, 0.4, -0.4, 0.6, -0.6)
 
 
 def resting_height(fixture: Fixture) -> float:
-    """About how far above the floor objects lie on or in a fixture."""
+    """About how far above the floor objects lie on or in a fixture, or its button is."""
     height = fixture.size[2]
+    if fixture.role == "appliance":
+        return fixture.position[2] + height * 0.5
     if fixture.role == "container" or fixture.kind == "shelf":
         return fixture.position[2] + min(height * 0.55, 1.0)
     return fixture.position[2] + min(height, _SEAT_HEIGHTS.get(fixture.kind, height))
 
 
 def find_sites(
-    rooms: Sequence[Room], walls: Sequence[Wall], fixtures: Sequence[Fixture], free: shapely.Polygon
+    rooms: Sequence[Room],
+    walls: Sequence[Wall],
+    fixtures: Sequence[Fixture],
+    known_levels: Mapping[str, float],
+    free: shapely.Polygon,
 ) -> dict[str, Pose]:
     """A site in the free region for every fixture that can have one."""
     shapely.prepare(free)
     outlines = {room.id: shapely.Polygon(room.outline) for room in rooms}
     solids = _Solids(walls, fixtures)
+    levels = [known_levels.get(fixture.id, resting_height(fixture)) for fixture in fixtures]
+    chairs = Counter(fixture.room for fixture in fixtures if fixture.kind == "chair")
     options: dict[int, list[Point]] = {}
     for index, fixture in enumerate(fixtures):
-        if fixture.role != "decor" and solids.lets_open(index):
+        one_of_a_set = fixture.kind == "chair" and chairs[fixture.room] > 1
+        out_of_reach = levels[index] > _HIGHEST_LEVEL[fixture.role]
+        if not one_of_a_set and not out_of_reach and solids.lets_open(index):
             spots = _spots(fixture)
             spots = spots[shapely.contains_xy(free, *spots.T)]
             spots = spots[shapely.contains_xy(outlines[fixture.room], *spots.T)]
@@ -50,7 +62,7 @@ def find_sites(
         fixture = fixtures[index]
         for spot in options[index]:
             apart = all(math.dist(spot, site[:2]) > SITE_SPACING + 1e-4 for site in sites.values())
-            if apart and solids.lets_see(index, spot):
+            if apart and solids.lets_see(index, spot, levels[index]):
                 sites[fixture.id] = _facing(spot, fixture.position[:2])
                 break
     return sites
@@ -75,10 +87,10 @@ def _facing(spot: Point, target: Point) -> Pose:
     return Pose(*spot, round(math.atan2(target[1] - spot[1], target[0] - spot[0]), 4))
 
 
-def _spots(fixture: Fixture) -> np.ndarray:
+def _spots(fixture: Fixture) -> Floats:
     """Places to stand around a fixture, the best first."""
     depth, width, height = fixture.size
-    if fixture.role == "container" and fixture.kind not in _LIDDED:
+    if fixture.role == "container" and fixture.kind not in LIDDED:
         gaps: tuple[float, ...] = (0.9, 0.8, 0.7, 0.6)
     elif height > 1.2 or width > 1.6:
         gaps = (0.85, 0.75, 0.9, 0.65, 0.55)
@@ -93,13 +105,15 @@ def _spots(fixture: Fixture) -> np.ndarray:
         for order, (shift, gap) in enumerate(product(shifts, gaps)):
             spots.append((order // len(gaps) > 2, side.to_world(reach / 2 + gap, shift)))
     spots.sort(key=lambda spot: spot[0])
-    return np.round(np.array([point for _, point in spots]) + 1e-5, 3)
+    return np.array([(round(x + 1e-5, 3), round(y + 1e-5, 3)) for _, (x, y) in spots])
 
 
 def _sides(fixture: Fixture) -> Iterator[int]:
     """The sides it is used from, in quarter turns from its front. A long side shows it best."""
     if fixture.kind not in _ANY_SIDE:
         yield 0
+    elif fixture.role != "surface":
+        yield from (0, 1, 3)
     elif fixture.size[0] > fixture.size[1] * 1.2:
         yield from (1, 3, 0, 2)
     else:
@@ -125,7 +139,7 @@ class _Solids:
 
     def lets_open(self, index: int) -> bool:
         fixture = self._fixtures[index]
-        if fixture.role != "container" or fixture.kind in _LIDDED:
+        if fixture.role != "container" or fixture.kind in LIDDED:
             return True
         depth, width, height = fixture.size
         middle = Block.under(fixture).to_world((depth + DOOR_ROOM) / 2, 0)
@@ -134,18 +148,16 @@ class _Solids:
         level = (self._top > bottom + 0.053) & (self._bottom < bottom + height - 0.053)
         return not shapely.intersects(swept, self._footprints[level]).any()
 
-    def lets_see(self, index: int, spot: Point) -> bool:
+    def lets_see(self, index: int, spot: Point, level: float) -> bool:
         """Whether the eye sees the fixture's middle, or else both of its flanks."""
         fixture = self._fixtures[index]
         block = Block.under(fixture)
-        if fixture.role == "appliance":
-            height = fixture.position[2] + fixture.size[2] * 0.7
-        else:
-            height = resting_height(fixture) + 0.05
         ahead = 0 if fixture.kind in _ANY_SIDE else block.depth / 4
 
         def sees(left: float) -> bool:
-            return self._clear((*spot, EYE_HEIGHT), (*block.to_world(ahead, left), height), index)
+            return self._clear(
+                (*spot, EYE_HEIGHT), (*block.to_world(ahead, left), level + 0.05), index
+            )
 
         if sees(0):
             return True
@@ -161,6 +173,6 @@ class _Solids:
         hits[ignored] = False
         return not hits.any()
 
-    def _local(self, point: Vector) -> np.ndarray:
+    def _local(self, point: Vector) -> Floats:
         x, y, z = np.array(point)[:, None] - self._centre
         return np.array([x * self._cos + y * self._sin, y * self._cos - x * self._sin, z])

@@ -4,10 +4,10 @@ from typing import Any
 
 from execstate.envs.house import House
 from execstate.envs.houses.assembly import Draft, assemble
+from execstate.envs.houses.geometry import front_door
 from execstate.envs.houses.procthor.contents import read_contents
 from execstate.envs.houses.procthor.schema import ThorHouse
 from execstate.envs.houses.procthor.structure import read_rooms, read_walls
-from execstate.envs.houses.geometry import front_door
 
 __all__ = ["convert_procthor"]
 

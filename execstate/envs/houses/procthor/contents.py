@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from execstate.envs.floorplan import Block
-from execstate.envs.house import WALL_THICKNESS, Fixture, Item, Point, Room, Vector, Wall
-from execstate.envs.houses.procthor.schema import ThorHouse, ThorObject
+from execstate.envs.house import WALL_THICKNESS, Fixture, Item, Point, Role, Room, Vector, Wall
 from execstate.envs.houses.geometry import RoomFinder, along, placement_of
+from execstate.envs.houses.procthor.schema import ThorHouse, ThorObject
 from execstate.envs.houses.sites import resting_height
 from execstate.envs.houses.thor import assets, kind_of, straight_runs, typical_assets
 from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS
@@ -144,7 +144,7 @@ class _Contents:
             bottom = 0.0
         if height > _TALLEST.get(kind, math.inf):
             height = FIXTURE_KINDS[kind].size[2]
-        bare_role = "surface" if thing.children and bottom == 0 else "decor"
+        bare_role: Role = "surface" if thing.children and bottom == 0 else "decor"
         runs = [
             Fixture(
                 **placement_of(f"fixture {len(self.fixtures) + index}", run, bottom, height),
