@@ -15,6 +15,7 @@ from execstate.envs.view import Camera, Size
 AMBIENT = 0.5
 SKYLIGHT, SKYLIGHT_DIRECTION = 0.26, (0.35, 0.2, -0.91)
 HEADLIGHT = 0.36
+BLANK = np.ones(3), np.zeros(3), np.eye(3).ravel(), np.ones(4, dtype=np.float32)
 
 
 class Painter:
@@ -44,8 +45,9 @@ class Painter:
             for index, part in enumerate(parts)
         ]
         for index, geom in enumerate(self._geoms):
-            geom.type, geom.texcoord, geom.texid = mujoco.mjtGeom.mjGEOM_MESH, 1, -1
-            geom.segid, geom.shininess = index, 0.4
+            mujoco.mjv_initGeom(geom, mujoco.mjtGeom.mjGEOM_MESH, *BLANK)
+            geom.texcoord, geom.segid, geom.shininess = 1, index, 0.4
+            geom.category, geom.transparent = mujoco.mjtCatBit.mjCAT_STATIC, 0
         self._scene.nlight = 2
         self._headlight, skylight = self._scene.lights[:2]
         for light, strength in ((self._headlight, HEADLIGHT), (skylight, SKYLIGHT)):
