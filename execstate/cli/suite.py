@@ -35,7 +35,7 @@ def suite(
         str | None,
         typer.Option(
             metavar="HOUSE",
-            help="List the ids in a house: a generated one, such as house-0-17, or one of --houses.",
+            help="List the ids in a generated house, such as house-0-17, or one of --houses.",
         ),
     ] = None,
 ) -> None:

@@ -41,18 +41,16 @@ def build_suite(
         raise UserError("the suite seed can have at most 18 digits")
     pool = generated_pool(seed) if houses is None else sampled_pool(Path(houses), seed)
     dealers = {name: _Dealer(FAMILIES[name], pool, seed) for name in names}
-    wanted = [(name, k) for name in names for k in range(cells or FAMILIES[name].cells)]
+    sizes = {name: cells or FAMILIES[name].cells for name in names}
 
     made: list[Cell] = []
     used: dict[str, House] = {}
-    missing: Counter[str] = Counter()
+    wanted = [(name, index) for name in names for index in range(sizes[name])]
     for name, index in with_progress(wanted, "Cells built"):
         if dealt := dealers[name].deal(index):
             house, cell = dealt
             used[house.id] = house
             made.append(cell)
-        else:
-            missing[name] += 1
 
     refusals = defaultdict(list)
     for name, dealer in dealers.items():
@@ -62,7 +60,20 @@ def build_suite(
     if not made:
         house_id, reasons = next(iter(refusals.items()))
         raise UserError(f"{houses}: no house can host these cells ({house_id}: {reasons[0]})")
-    return Suite(used, made, dict(sorted(skipped.items())), dict(missing))
+    return Suite(used, made, dict(sorted(skipped.items())), _shortfalls(made, sizes))
+
+
+def _shortfalls(cells: list[Cell], sizes: dict[str, int]) -> dict[str, str]:
+    counts = Counter((cell.family, len(cell.units) > 1) for cell in cells)
+    shortfalls = {}
+    for name, size in sizes.items():
+        single, multi = counts[name, False], counts[name, True]
+        if (single, multi) != (size // 2, size - size // 2):
+            shortfalls[name] = (
+                f"has {single + multi} of {size} cells, {single} Single and {multi} Multi: "
+                "these houses gave too few distinct tasks, and none is repeated"
+            )
+    return shortfalls
 
 
 class _Dealer:

@@ -44,6 +44,7 @@ def check_units(start: State, units: tuple[Unit, ...]) -> None:
     for number, unit in enumerate(units, 1):
         if reached[number - 1]:
             raise UserError(f"{_name(number, unit)} is already reached at the start")
+        claims: list[tuple[str, str | None]]
         claims = [("object", unit.object) if unit.object else (unit.kind, unit.fixture)]
         if unit.kind == "hold":
             claims.append(("hand", None))

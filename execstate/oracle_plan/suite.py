@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from execstate.envs.cell import Cell
 from execstate.envs.house import House
@@ -16,8 +16,8 @@ class Suite:
     cells: list[Cell]
     skipped: dict[str, str] = field(default_factory=dict)
     """Each house that was left out of some family or all, with the reason."""
-    missing: dict[str, int] = field(default_factory=dict)
-    """By family, how many of the cells asked for the houses could not give."""
+    shortfalls: dict[str, str] = field(default_factory=dict)
+    """Each family for which the houses had too few distinct tasks, with what it got."""
 
     @property
     def families(self) -> list[str]:
@@ -30,12 +30,10 @@ class Suite:
 
     @property
     def notes(self) -> list[str]:
-        """What the user should be told, one line each: skipped houses and missing cells."""
-        made = Counter(cell.family for cell in self.cells)
-        return [f"skipped {house}: {reason}" for house, reason in self.skipped.items()] + [
-            f"{family} has {made[family]} cells, not {made[family] + count}: "
-            "these houses gave no more distinct tasks"
-            for family, count in self.missing.items()
+        """What the user should be told, one line each."""
+        return [
+            *(f"skipped {house}: {reason}" for house, reason in self.skipped.items()),
+            *(f"{family} {outcome}" for family, outcome in self.shortfalls.items()),
         ]
 
     def select(self, families: Iterable[str] | None = None, cells: int | None = None) -> "Suite":
@@ -50,7 +48,7 @@ class Suite:
                 taken[cell.family] += 1
                 kept.append(cell)
         houses = {cell.house: self.houses[cell.house] for cell in kept}
-        return replace(self, houses=houses, cells=kept, missing={})
+        return Suite(houses, kept, self.skipped)
 
 
 def choose_families(asked: Iterable[str] | None, known: Collection[str]) -> list[str]:
