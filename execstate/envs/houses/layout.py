@@ -100,7 +100,7 @@ class _Needs(NamedTuple):
 _NEEDS = {
     "hallway": _Needs((200, 200), (450, 750), ()),
     "living room": _Needs((450, 550), (500, 650), ("hallway",)),
-    "kitchen": _Needs((350, 450), (450, 550), ("living room", "hallway")),
+    "kitchen": _Needs((400, 500), (450, 550), ("living room", "hallway")),
     "dining room": _Needs((400, 450), (400, 500), ("kitchen", "living room")),
     "bedroom": _Needs((400, 450), (400, 500), ("hallway", "living room")),
     "office": _Needs((300, 400), (350, 400), ("hallway", "living room")),

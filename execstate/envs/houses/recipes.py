@@ -96,8 +96,8 @@ def _kitchen(rng: Random) -> list[Choices]:
     return [
         run(["stove", "counter", "sink"], gadgets[0]),
         run(["fridge", "counter"], gadgets[1]) + alone("fridge"),
+        _dining_set(rng) if rng.random() < 0.7 else run(["counter"], gadgets[2]),
         alone("cabinet"),
-        _dining_set(rng) if rng.random() < 0.6 else run(["counter"], gadgets[2]),
         alone("bin"),
         alone(rng.choice(["shelf", "cart", "stool", "house plant"])),
     ]

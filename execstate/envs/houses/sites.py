@@ -20,7 +20,7 @@ _ANY_SIDE = {"coffee table", "dining table", "ottoman", "stool", "cart", "side t
 _ANY_SIDE |= {"bed", "desk", "bin", "laundry hamper", "floor lamp", "desk lamp", "toaster"}
 LIDDED = {"bin", "laundry hamper"}
 _SEAT_HEIGHTS = {"armchair": 0.45, "bed": 0.55, "chair": 0.46, "sofa": 0.45}
-_HIGHEST_LEVEL = {"surface": 1.25, "container": 1.45, "appliance": 1.9, "decor": -math.inf}
+_HIGHEST_LEVEL = {"surface": 1.25, "container": 1.45, "appliance": 1.8, "decor": -math.inf}
 _SHIFTS = (0.0, 0.2, -0.2, 0.4, -0.4, 0.6, -0.6)
 
 
@@ -28,7 +28,7 @@ def resting_height(fixture: Fixture) -> float:
     """About how far above the floor objects lie on or in a fixture, or its button is."""
     height = fixture.size[2]
     if fixture.role == "appliance":
-        return fixture.position[2] + height * 0.5
+        return fixture.position[2] + (0.1 if fixture.position[2] > 1.1 else height * 0.5)
     if fixture.role == "container" or fixture.kind == "shelf":
         return fixture.position[2] + min(height * 0.55, 1.0)
     return fixture.position[2] + min(height, _SEAT_HEIGHTS.get(fixture.kind, height))
@@ -112,7 +112,7 @@ def _sides(fixture: Fixture) -> Iterator[int]:
     """The sides it is used from, in quarter turns from its front. A long side shows it best."""
     if fixture.kind not in _ANY_SIDE:
         yield 0
-    elif fixture.role != "surface":
+    elif fixture.role != "surface" and not fixture.kind.endswith("lamp"):
         yield from (0, 1, 3)
     elif fixture.size[0] > fixture.size[1] * 1.2:
         yield from (1, 3, 0, 2)

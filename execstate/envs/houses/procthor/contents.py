@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from itertools import product
 
 from execstate.envs.floorplan import Block
-from execstate.envs.house import WALL_THICKNESS, Fixture, Item, Point, Role, Room, Vector, Wall
+from execstate.envs.house import (
+    WALL_HEIGHT,
+    WALL_THICKNESS,
+    Fixture,
+    Item,
+    Point,
+    Role,
+    Room,
+    Vector,
+    Wall,
+)
 from execstate.envs.houses.geometry import RoomFinder, along, placement_of
 from execstate.envs.houses.procthor.schema import ThorHouse, ThorObject
 from execstate.envs.houses.sites import resting_height
@@ -144,6 +154,8 @@ class _Contents:
             bottom = 0.0
         if height > _TALLEST.get(kind, math.inf):
             height = FIXTURE_KINDS[kind].size[2]
+        if not base:  # ProcTHOR's ceilings are higher than ours.
+            bottom = max(min(bottom, WALL_HEIGHT - 0.15 - height), 0.0)
         bare_role: Role = "surface" if thing.children and bottom == 0 else "decor"
         runs = [
             Fixture(
