@@ -19,16 +19,16 @@ def choose(prompt: Prompt, random: Random) -> Json:
     positions = positions_of(prompt.section("plan"), prompt.candidates)
     seen = view = read_caption(prompt.section("view"))
     claims = claims_in(prompt.memory)
-    remembered = _remembered_position(claims, positions) if claims else None
-    if remembered is not None and not view.hand_clear:
+    remembered = _remembered_positions(claims, positions) if claims else []
+    if len(remembered) == 1 and not view.hand_clear:
         stated = _HAND_NOW.search(prompt.memory)
-        view = _trusting(view, stated[1] if stated else positions[remembered].held)
+        view = _trusting(view, stated[1] if stated else positions[remembered[0]].held)
 
     def misfit(index: int) -> tuple[int, int]:
         position = positions[index]
         nothing_to_retry = position.step.task_type in ("navigate", "done")
         conflicts = position.conflicts(view) + (prompt.reported is False and nothing_to_retry)
-        return conflicts, 0 if remembered is None else abs(index - remembered)
+        return conflicts, min((abs(index - other) for other in remembered), default=0)
 
     misfits = [misfit(index) for index in range(len(positions))]
     best = [index for index, value in enumerate(misfits) if value == min(misfits)]
@@ -44,28 +44,31 @@ def choose(prompt: Prompt, random: Random) -> Json:
     }
 
 
-def _remembered_position(claims: Sequence[Claim], positions: Sequence[Position]) -> int:
-    """How far into the plan the memory reaches, taking it for the whole story."""
+def _remembered_positions(claims: Sequence[Claim], positions: Sequence[Position]) -> list[int]:
+    """How far into the plan the memory reaches, taking it for the whole story.
+
+    That is two positions if it rests on frames that do not show whether a pick worked.
+    """
     words = [position.words.lower() for position in positions]
     index = 0
-    was_lit = False
+    was_lit = maybe_lifted = False
     for claim in claims:
         if isinstance(claim, Deed) and claim.done and claim.words in words[index:]:
             step = words.index(claim.words, index)
             # A stray drive must not pass for a later call at the same fixture.
             drive = positions[step].step.task_type == "navigate"
             if step == index or not drive or words.count(claim.words) == 1:
-                index = step + 1
-        elif isinstance(claim, View):
-            if claim.facing:
-                later = range(index, len(positions))
-                index = next((i for i in later if not positions[i].conflicts(claim)), index)
+                index, maybe_lifted = step + 1, False
+        elif isinstance(claim, View) and claim.facing:
+            fitting = [i for i in range(index, len(words)) if not positions[i].conflicts(claim)]
+            index = fitting[0] if fitting else index
+            maybe_lifted = positions[index].step.task_type == "pick" and index + 1 in fitting
             # One press lights two frames in a row.
             new_press = claim.light and (claim.motion == "pressing" or not was_lit)
             if new_press and words[index] == f"press {claim.fixture_in_words}".lower():
                 index += 1
             was_lit = claim.light and claim.motion == "pressing"
-    return index
+    return [index, index + 1] if maybe_lifted else [index]
 
 
 def _trusting(view: View, held: str | None) -> View:
@@ -87,19 +90,19 @@ def _carry_on(position: Position, view: View, ids: dict[str, str]) -> tuple[Acti
 
 
 def _reasoning(
-    view: View, remembered: int | None, best: list[int], chosen: int, steps: int, action: Action
+    view: View, remembered: list[int], best: list[int], chosen: int, steps: int, action: Action
 ) -> str:
     place = f"I am at the {view.facing}" if view.facing else f"I am in the {view.room}"
     hand = f"I am holding the {view.held}" if view.held else "my hand is empty"
     memory = (
-        "My memory says nothing of my progress"
-        if remembered is None
-        else f"My memory accounts for {remembered} of {steps} steps"
+        f"My memory accounts for {_either(remembered)} of {steps} steps"
+        if remembered
+        else "My memory says nothing of my progress"
     )
-    fit = (
-        f"That fits {chosen} done"
-        if len(best) == 1
-        else f"That fits {' or '.join(map(str, best))} done, and I guess {chosen}"
-    )
+    fit = f"That fits {_either(best)} done" + (f", and I guess {chosen}" if best[1:] else "")
     hand = hand if view.hand_clear else "I cannot make out my hand"
     return f"{place} and {hand}. {memory}. {fit}. Next: {action}."
+
+
+def _either(numbers: list[int]) -> str:
+    return " or ".join(map(str, numbers))

@@ -64,11 +64,15 @@ def _summary(prompt: Prompt) -> str:
 
 
 def _keyframes(prompt: Prompt) -> list[int]:
-    """The frame that shows the deed: a press's light, or else how things were left."""
+    """The frame that shows the deed: a press's light, the hand, or how things were left."""
     deed = deed_of(prompt)
     if deed is None or not deed.done:
         return []
-    return [next((n for n, view in enumerate(prompt.clip, 1) if view.light), len(prompt.clip))]
+    clip = prompt.clip
+    telling = _hand_after(prompt) if deed.words.startswith(("pick", "put")) else clip[-1]
+    numbers = range(1, len(clip) + 1)
+    lit = [n for n in numbers if clip[n - 1].light]
+    return lit[:1] or [max(n for n in numbers if clip[n - 1] is telling)]
 
 
 def _skill(prompt: Prompt) -> str:
