@@ -7,11 +7,12 @@ import numpy as np
 
 from execstate.envs.arrangement import Spot
 from execstate.envs.cell import Cell
-from execstate.envs.geometry import Floats, frame_of, from_screen, rotation, to_world
+from execstate.envs.geometry import Floats, frame_of, from_screen, on_screen, rotation, to_world
 from execstate.envs.house import Point
 from execstate.envs.poses import Poses, Situation
 from execstate.envs.robot import OPEN, SHUT
 from execstate.envs.scene import door_move
+from execstate.envs.shapes import Door
 from execstate.envs.stage import Stage
 from execstate.envs.view import Placed, Transform, View, tidy
 from execstate.record import ActionKey
@@ -180,6 +181,14 @@ class Choreographer:
         doors = self._stage.scene.shapes[fixture].doors if fixture else ()
         if not fixture or not doors:
             return self._nowhere(view)
-        turn, shift = door_move(doors[0], fraction)
         frame = frame_of(self._stage.house.fixture_by_id[fixture])
-        return to_world(frame, turn @ doors[0].handle + shift)
+
+        def handle(door: Door, opened: float) -> Floats:
+            turn, shift = door_move(door, opened)
+            return to_world(frame, turn @ door.handle + shift)
+
+        # The arm comes from the right, so it is plainest to see when it takes the left door.
+        leftmost = min(
+            doors, key=lambda door: round(float(on_screen(view.camera, handle(door, 0.5))[0]), 1)
+        )
+        return handle(leftmost, fraction)

@@ -16,8 +16,8 @@ from execstate.envs.view import Camera, Placed, View
 PROBES = 8
 """Rays are cast at this many points on a thing's surface."""
 MIN_PROBES = 2
-MIN_OBJECT, MIN_FIXTURE = 0.0005, 0.004
-"""The share of the frame that a thing must fill to be named: about 12 and 35 pixels square at
+MIN_OBJECT, MIN_FIXTURE = 0.0004, 0.004
+"""The share of the frame that a thing must fill to be named: about 11 and 35 pixels square at
 640 × 480."""
 FILL = 0.7
 """The share of its box that a thing is taken to fill."""

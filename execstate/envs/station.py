@@ -23,10 +23,12 @@ from execstate.envs.scene import Scene, door_move
 from execstate.envs.shapes import Shape, Support
 from execstate.envs.view import Camera, Transform, tidy
 
-HEAD_BACK, HEAD_FORWARD = -0.16, 0.12
+HEAD_BACK, HEAD_FORWARD = -0.16, 0.08
 """The head slides this far from the middle of the base, and so never leaves its footprint."""
 LOWEST, HIGHEST = 0.65, 1.75
-NARROWEST, WIDEST = math.radians(50), math.radians(74)
+NARROWEST, WIDEST, WIDEST_IF_TALL = math.radians(48), math.radians(56), math.radians(68)
+TALL, WIDE = 1.2, 1.1
+"""A tall fixture is known by its outline, so the lens widens. Over a wide one the head leans in."""
 DRIVING_HEIGHT, DRIVING_PITCH, DRIVING_FOV = 1.35, math.radians(20), math.radians(64)
 SPACING = 0.06
 WORK_RADIUS = 0.62
@@ -76,6 +78,7 @@ def plan_station(scene: Scene, backend: Backend, fixture: Fixture, site: Pose) -
     controls = [door.handle for door in shape.doors] + ([shape.button] if shape.button else [])
     handy = np.argsort(spots.cost, kind="stable")[:60]
 
+    tall = fixture.size[2] > TALL
     if fixture.role == "appliance":
         level = to_world(frame, shape.button or (0, 0, fixture.size[2] / 2))[2]
         eye = _head(site, HEAD_BACK, max(level + 0.3, frame.z + 0.75 * fixture.size[2], 1.0))
@@ -83,7 +86,8 @@ def plan_station(scene: Scene, backend: Backend, fixture: Fixture, site: Pose) -
         essentials = to_world(frame, controls or [(0, 0, fixture.size[2] / 2)])
         focus = essentials[0]
     else:
-        heads = _heads(site, points[handy[0], 2], spots.room[handy[0], 2])
+        lean = HEAD_FORWARD if max(fixture.size[:2]) > WIDE and not tall else HEAD_BACK
+        heads = _heads(site, lean, points[handy[0], 2], spots.room[handy[0], 2])
         eye = _clearest(backend, layout, heads, points[handy[::3]])
         hidden = hidden_share(backend, layout, eye, points)
         best = points[np.argsort(spots.cost + 5 * hidden, kind="stable")[:40]]
@@ -91,7 +95,8 @@ def plan_station(scene: Scene, backend: Backend, fixture: Fixture, site: Pose) -
         focus = best[0] + (0, 0, 0.1)
         if controls:
             essentials = np.concatenate([essentials, to_world(frame, controls[:1])])
-    camera = aim(eye, essentials, to_world(frame, _outline(fixture, stand)), WIDEST)
+    outline = to_world(frame, _outline(fixture, stand))
+    camera = aim(eye, essentials, outline, WIDEST_IF_TALL if tall else WIDEST)
     ahead = rotation(camera.yaw, camera.pitch).T[:1].copy()
     shut = bare_layout(scene, None, site)
     clear = min(backend.cast(bodies, eye, ahead).distances[0] for bodies in (layout, shut))
@@ -164,11 +169,11 @@ def _blocked(backend: Backend, layout: Layout, eye: Floats, targets: Floats) -> 
     return backend.cast(layout, eye, (targets - eye) / distances[:, None]).distances < distances
 
 
-def _heads(site: Pose, level: float, headroom: float) -> Iterator[Floats]:
+def _heads(site: Pose, lean: float, level: float, headroom: float) -> Iterator[Floats]:
     """Places for the camera, the most natural first: lower to see under a shelf, higher over a rim."""
-    usual = max(level + 0.6, 1.1) if headroom > 0.6 else level + 0.45
+    usual = max(level + 0.68, 1.15) if headroom > 0.6 else level + 0.45
     for rise in (0, 0.25, -0.2, 0.5, -0.4):
-        yield _head(site, HEAD_BACK, usual + rise)
+        yield _head(site, lean, usual + rise)
     for rise in (0.5, 1.0):
         yield _head(site, HEAD_FORWARD, usual + rise)
 

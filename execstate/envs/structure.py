@@ -21,7 +21,7 @@ from execstate.envs.shapes import (
 
 CEILING = Material((0.95, 0.95, 0.93), glow=0.35)
 TRIM = Material((0.97, 0.97, 0.95), glow=0.08)
-SKY = Material((0.66, 0.84, 1.0), glow=0.6)
+SKY = Material((0.55, 0.77, 1.0), glow=0.25)
 DOOR = Material((0.55, 0.36, 0.2))
 HANDLE = Material((0.8, 0.7, 0.35), gloss=0.6)
 CASING, SKIRTING = 0.07, 0.09

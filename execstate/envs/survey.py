@@ -20,6 +20,7 @@ from execstate.envs.view import Camera, tidy
 
 LOOK_AHEAD = 0.9
 """While driving, the robot faces the point this much further along its path."""
+TURN_WITHIN = 1.8
 _HAND_ZONE = ((0.3, -0.3), (0.52, -0.52), (0.75, -0.4), (0.45, -0.8), (0.85, -0.85))
 
 
@@ -27,6 +28,8 @@ class Route(NamedTuple):
     points: tuple[Point, ...]
     marks: tuple[float, ...]
     """The distance driven to each point."""
+    goal: Point
+    """The middle of the fixture that it leads to."""
 
     def point(self, distance: float) -> Point:
         leg = min(bisect_right(self.marks, distance), len(self.marks) - 1)
@@ -36,9 +39,13 @@ class Route(NamedTuple):
         return x0 + (x1 - x0) * share, y0 + (y1 - y0) * share
 
     def pose(self, share: float) -> Pose:
+        """It faces along its path, and turns toward its goal over the last stretch."""
         distance = share * self.marks[-1]
         (x, y), (to_x, to_y) = self.point(distance), self.point(distance + LOOK_AHEAD)
-        return Pose(*tidy(x, y, math.atan2(to_y - y, to_x - x)))
+        along = math.atan2(to_y - y, to_x - x)
+        turn = math.remainder(math.atan2(self.goal[1] - y, self.goal[0] - x) - along, math.tau)
+        nearness = max(1 - (self.marks[-1] - distance) / min(TURN_WITHIN, self.marks[-1] + 1e-6), 0)
+        return Pose(*tidy(x, y, along + turn * nearness))
 
 
 class Surveyor:
@@ -76,7 +83,8 @@ class Surveyor:
     def _route(self, start: str | None, goal: str) -> Route:
         points = self._backend.path(self.base(start)[:2], self.base(goal)[:2])
         marks = accumulate((math.dist(*leg) for leg in pairwise(points)), initial=0.0)
-        return Route(tuple((x, y) for x, y in (tidy(*point) for point in points)), tuple(marks))
+        corners = tuple((x, y) for x, y in (tidy(*point) for point in points))
+        return Route(corners, tuple(marks), self._scene.house.fixture_by_id[goal].position[:2])
 
     def _elbow_room(self, camera: Camera, doors: tuple[tuple[str, float], ...]) -> float:
         """How far from the camera the waiting hand can be without entering a wall or a fixture."""

@@ -12,9 +12,9 @@ from execstate.envs.backends.protocol import FAR, NEAR, NOTHING, Body, Layout
 from execstate.envs.geometry import Ints, rotation
 from execstate.envs.view import Camera, Size
 
-AMBIENT = 0.5
-SKYLIGHT, SKYLIGHT_DIRECTION = 0.26, (0.35, 0.2, -0.91)
-HEADLIGHT = 0.36
+AMBIENT = 0.57
+SKYLIGHT, SKYLIGHT_DIRECTION = 0.22, (0.35, 0.2, -0.91)
+HEADLIGHT = 0.35
 BLANK = np.ones(3), np.zeros(3), np.eye(3).ravel(), np.ones(4, dtype=np.float32)
 
 
