@@ -1,3 +1,7 @@
 """Measure how a robot policy's memory changes its execution of a known plan."""
 
+import gymnasium
+
 __version__ = "0.1.0"
+
+gymnasium.register("execstate/House-v0", entry_point="execstate.oracle_plan.suite_env:SuiteEnv")

@@ -1,0 +1,41 @@
+"""The environment that ``gymnasium.make("execstate/House-v0")`` gives."""
+
+import operator
+from typing import Any
+
+from pydantic import ValidationError
+
+from execstate.envs.conditions import Conditions
+from execstate.envs.environment import HouseEnv
+from execstate.errors import UserError, did_you_mean, explain
+from execstate.oracle_plan.build import MAX_CELLS, build_suite
+
+
+class SuiteEnv(HouseEnv):
+    """A `HouseEnv` on one cell of a generated suite: ``index=17`` is ``restore-017``.
+
+    Any other keyword is a field of `Conditions`, such as ``slip=0.5`` or ``observe="pixels"``.
+    """
+
+    def __init__(
+        self,
+        family: str = "restore",
+        index: int = 0,
+        suite_seed: int = 0,
+        render_mode: str | None = None,
+        **conditions: Any,
+    ) -> None:
+        keywords = ["family", "index", "suite_seed", "render_mode", *Conditions.model_fields]
+        for keyword in conditions:
+            if keyword not in keywords:
+                raise UserError(f"unknown keyword {keyword!r}{did_you_mean(keyword, keywords)}")
+        try:
+            factors = Conditions(**conditions)
+        except ValidationError as error:
+            raise UserError(explain(error)) from error
+        if index not in range(MAX_CELLS):
+            raise UserError(f"index must be from 0 to {MAX_CELLS - 1:,}, not {index!r}")
+        # Vector environments and sweeps hand over NumPy integers.
+        suite = build_suite([family], int(index) + 1, seed=operator.index(suite_seed))
+        cell = suite.cells[-1]
+        super().__init__(suite.houses[cell.house], cell, factors, render_mode)
