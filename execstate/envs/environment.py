@@ -171,7 +171,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         observation = spaces.Dict(
             view=frame,
             frames=spaces.Tuple([frame] * FRAMES),
-            times=spaces.Box(0, np.finfo(np.float32).max, (FRAMES,), np.float64),
+            times=spaces.Box(0, float(np.finfo(np.float32).max), (FRAMES,), np.float64),
         )
         if conditions.feedback:
             observation["worked"] = spaces.Discrete(2)
