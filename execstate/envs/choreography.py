@@ -167,9 +167,8 @@ class Choreographer:
     def _short_of(self, placed: Placed | None, target: Floats) -> Floats:
         if placed is None:
             return target
-        return target + np.array(
-            (0, 0, self._stage.house.object_by_id[placed.id].size[2] / 2 + 0.07)
-        )
+        x, y, z = target
+        return np.array((x, y, z + self._stage.house.object_by_id[placed.id].size[2] / 2 + 0.07))
 
     def _nowhere(self, view: View) -> Floats:
         """A point in the air before the robot, short of whatever it faces."""

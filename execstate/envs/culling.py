@@ -58,7 +58,7 @@ class Culler:
     def _scan(self, x: float, y: float) -> Floats:
         """The distance to the first wall on each bearing, twice round so that no arc wraps."""
         ends = (self._walls - (x, y)).astype(np.float32)
-        sides = (ends[..., ::-1] * np.float32((1, -1))) @ _FAN
+        sides = (ends[..., ::-1] * np.array((1, -1), np.float32)) @ _FAN
         start, end = sides[:, 0], sides[:, 1]
         area = ends[:, 0, 0] * ends[:, 1, 1] - ends[:, 0, 1] * ends[:, 1, 0]
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -73,4 +73,5 @@ def _frustum(camera: Camera, aspect: float) -> Floats:
     side = math.atan(math.tan(up) * aspect)
     su, cu, ss, cs = math.sin(up), math.cos(up), math.sin(side), math.cos(side)
     normals = np.array([(su, su, ss, ss), (0, 0, cs, -cs), (cu, -cu, 0, 0)])
-    return rotation(camera.yaw, camera.pitch) @ normals
+    turned: Floats = rotation(camera.yaw, camera.pitch) @ normals
+    return turned

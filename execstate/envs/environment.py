@@ -75,7 +75,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
     ``record`` then gives the episode in the form that the audit reads.
     """
 
-    metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 1}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 1}
     task_types = TASK_TYPES
 
     def __init__(

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from execstate.envs.backends import Body, Layout
-from execstate.envs.geometry import Floats, lengths, rotation, turn_about
+from execstate.envs.geometry import Bools, Floats, lengths, rotation, turn_about
 from execstate.envs.house import House, Thing
 from execstate.envs.robot import robot_bodies
 from execstate.envs.scenery import settle
@@ -23,7 +23,7 @@ def light_of(fixture: str) -> str:
 
 
 class Scene:
-    """The bodies of a house. Each has an owner: a thing's id, a light, the robot or the structure."""
+    """A house's bodies. Each is owned by a thing, a light, the robot or the structure."""
 
     def __init__(self, house: House, plain: bool) -> None:
         self.house = house
@@ -65,7 +65,8 @@ class Scene:
         absent: Iterable[str] = (),
         light: str | None = None,
     ) -> Layout:
-        present, positions, rotations = (array.copy() for array in self._opened(doors))
+        present, positions, rotations = self._opened(doors)
+        present, positions, rotations = present.copy(), positions.copy(), rotations.copy()
         ajar = dict(doors)
         for name, place, pose in objects:
             body = self.index[name]
@@ -126,7 +127,7 @@ class Scene:
             self._positions[self.index[name]] = resting.position
             self._present[self.index[name]] = resting.fixture not in self._containers
 
-    def _open(self, doors: tuple[tuple[str, float], ...]) -> tuple[np.ndarray, Floats, Floats]:
+    def _open(self, doors: tuple[tuple[str, float], ...]) -> tuple[Bools, Floats, Floats]:
         present, positions = self._present.copy(), self._positions.copy()
         rotations = self._rotations.copy()
         for name, fraction in doors:
@@ -152,7 +153,7 @@ def door_move(door: Door, fraction: float) -> tuple[Floats, Floats]:
     return turn, door.pivot - turn @ door.pivot
 
 
-def _looks(house: House, plain: bool) -> tuple[Mapping[str, Shape], dict[str, tuple[Part, ...]]]:
+def _looks(house: House, plain: bool) -> tuple[Mapping[str, Shape], Mapping[str, tuple[Part, ...]]]:
     """The shape of each thing, and the parts of the building."""
     if house.scene:
         from execstate.envs.houses.molmospaces import scene_shapes

@@ -92,7 +92,7 @@ class Simulation:
 def _choreographer(stage: Stage, cell: Cell) -> Choreographer:
     """The arms and seeds of a cell share one."""
     key = stage, cell.model_dump_json(include={"start", "plan"})
-    _recent[key] = _recent.pop(key, None) or Choreographer(stage, cell)
+    _recent[key] = _recent.pop(key) if key in _recent else Choreographer(stage, cell)
     if len(_recent) > RECENT_CELLS:
         del _recent[next(iter(_recent))]
     return _recent[key]

@@ -47,14 +47,13 @@ class Boxes(NamedTuple):
     def touch(self, others: "Boxes") -> Bools:
         margin = (CLEARANCE, CLEARANCE, -0.005)
         reach = self.halves[:, None] + others.halves + margin
-        touching: Bools = (abs(self.centres[:, None] - others.centres) < reach).all(axis=2)
-        return touching
+        return np.asarray((abs(self.centres[:, None] - others.centres) < reach).all(axis=2))
 
     def overlap(self, others: "Boxes") -> Floats:
         """For each pair, how much of the smaller rectangle the two have in common."""
         smaller = 2 * np.minimum(self.spans[:, None], others.spans)
         common = self.spans[:, None] + others.spans - abs(self.middles[:, None] - others.middles)
-        shares = np.clip(common / smaller, 0, 1)
+        shares: Floats = np.clip(common / smaller, 0, 1)
         return shares[..., 0] * shares[..., 1]
 
     def obstructed_by(self, others: "Boxes") -> Bools:
@@ -85,8 +84,8 @@ class Area:
     def __init__(self, scene: Scene, station: Station, fixture: str | None) -> None:
         self._station = station
         house, frame, camera = scene.house, station.frame, station.camera
-        eye = to_local(frame, camera[:3])
-        self._camera = Camera(*eye, camera.yaw - frame.yaw, camera.pitch, camera.fov)
+        x, y, z = to_local(frame, camera[:3])
+        self._camera = Camera(x, y, z, camera.yaw - frame.yaw, camera.pitch, camera.fov)
         towards_robot = self._camera.yaw + math.pi
         self._front = round(towards_robot / (math.pi / 2)) * math.pi / 2
 

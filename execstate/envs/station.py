@@ -124,7 +124,7 @@ def spots_on(supports: tuple[Support, ...], shape: Shape, stand: Floats) -> Spot
         grid = np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 2)
         distance = lengths(grid - handiest)
         near = distance <= max(WORK_RADIUS, distance.min())
-        grid, count = grid[near], np.count_nonzero(near)
+        grid, count = grid[near], int(near.sum())
         away = max(math.dist(centre[:2] + handiest, stand[:2]) - 1.0, 0)
         rows.append(
             (
@@ -138,7 +138,7 @@ def spots_on(supports: tuple[Support, ...], shape: Shape, stand: Floats) -> Spot
 
 
 def hidden_share(backend: Backend, layout: Layout, eye: Floats, points: Floats) -> Floats:
-    """Of two points just above each spot, one on it and one a little nearer, how many are hidden."""
+    """The share that is hidden of two points just above each spot: over it, and a little nearer."""
     toward = (eye - points) * (1, 1, 0)
     nearer = points + 0.03 * toward / np.maximum(lengths(toward), 1e-6)[:, None]
     targets = np.concatenate([points, nearer]) + np.array((0, 0, 0.015))
@@ -158,8 +158,9 @@ def aim(eye: Floats, essentials: Floats, wanted: Floats, widest: float) -> Camer
     must_top, must_bottom = dips[: len(essentials)].min(), dips[: len(essentials)].max()
     across = 2 * math.atan(1.05 * (abs(left) / np.maximum(np.hypot(ahead, up), 0.1)).max() / ASPECT)
     fov = min(max(bottom - top, across, NARROWEST), widest)
-    # The lower part of the frame is left to the gripper where that is possible.
-    pitch = min(max((top + bottom) / 2, must_bottom - 0.2 * fov), must_top - margin + fov / 2)
+    # A fixture's top says more than its feet, and the bottom of the frame is the gripper's.
+    pitch = min(top + bottom, 2 * top + fov) / 2
+    pitch = min(max(pitch, must_bottom - 0.2 * fov), must_top - margin + fov / 2)
     pitch = max(pitch, min(must_bottom + margin - fov / 2, (must_top + must_bottom) / 2))
     return Camera(*tidy(*eye, yaw, pitch, fov))
 
@@ -170,7 +171,7 @@ def _blocked(backend: Backend, layout: Layout, eye: Floats, targets: Floats) -> 
 
 
 def _heads(site: Pose, lean: float, level: float, headroom: float) -> Iterator[Floats]:
-    """Places for the camera, the most natural first: lower to see under a shelf, higher over a rim."""
+    """Camera positions, the most natural first: low to see under a shelf, high over a rim."""
     usual = max(level + 0.68, 1.15) if headroom > 0.6 else level + 0.45
     for rise in (0, 0.25, -0.2, 0.5, -0.4):
         yield _head(site, lean, usual + rise)

@@ -32,7 +32,7 @@ Piece = tuple[Material, Mesh]
 def room_parts(house: House, room: Room, plain: bool) -> tuple[Part, ...]:
     """In world coordinates, one part a material."""
     floor = _floor(room)
-    meshes = defaultdict(list[Mesh])
+    meshes: dict[Material, list[Mesh]] = defaultdict(list)
     meshes[floor_material(room.floor, plain)].append(floor)
     meshes[CEILING].append(floor.inside_out().at(z=WALL_HEIGHT))
     walls = [wall for wall in house.walls if wall.room == room.id]
@@ -40,7 +40,7 @@ def room_parts(house: House, room: Room, plain: bool) -> tuple[Part, ...]:
         # Where a corner juts into the room, both faces run on until they meet.
         before = WALL_THICKNESS * any(_turns_right(other, wall) for other in walls)
         after = WALL_THICKNESS * any(_turns_right(wall, other) for other in walls)
-        pieces = defaultdict(list[Mesh])
+        pieces: dict[Material, list[Mesh]] = defaultdict(list)
         for material, mesh in _wall(wall, wall_material(room.wall_colour), before, after):
             pieces[material].append(mesh)
         inward = math.degrees(_heading(wall)) + 90

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from execstate.envs.backends.mujoco.library import mujoco, use_opengl
+from execstate.envs.backends.mujoco.library import mujoco, opengl
 from execstate.envs.backends.mujoco.model import MeshModel, joined
 from execstate.envs.backends.mujoco.painter import Painter
 from execstate.envs.backends.protocol import FAR, NOTHING, Body, Hits, Layout
@@ -51,10 +51,12 @@ class MujocoBackend:
         return Hits(geoms.astype(np.intp), distances)
 
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
-        return self._painter.render(layout, camera, size)
+        with opengl():
+            return self._painter.render(layout, camera, size)
 
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
-        return self._painter.segment(layout, camera, size)
+        with opengl():
+            return self._painter.segment(layout, camera, size)
 
     @cached_property
     def _painter(self) -> Painter:
@@ -63,7 +65,8 @@ class MujocoBackend:
 
 def require(pixels: bool) -> None:
     if pixels:
-        use_opengl()
+        with opengl():
+            pass
 
 
 def load(house: House, bodies: Sequence[Body]) -> MujocoBackend:

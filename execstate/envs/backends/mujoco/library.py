@@ -1,8 +1,9 @@
-"""Importing MuJoCo without OpenGL, and finding an OpenGL once pixels are wanted."""
+"""Importing MuJoCo with or without OpenGL, and finding one that works once pixels are wanted."""
 
 import importlib
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -27,14 +28,24 @@ def _environment(**settings: str) -> Iterator[None]:
                 os.environ[name] = value
 
 
-# On import, MuJoCo loads whichever OpenGL that variable names, and fails if it is missing.
-with _environment(MUJOCO_GL="disable"):
-    mujoco: Any = importlib.import_module("mujoco")
+def _import_mujoco() -> Any:
+    """On import, MuJoCo loads the OpenGL that MUJOCO_GL names, and fails if it is missing."""
+    try:
+        return importlib.import_module("mujoco")
+    except Exception:
+        with _environment(MUJOCO_GL="disable"):
+            return importlib.import_module("mujoco")
 
 
-def use_opengl() -> None:
-    """Make the process's one OpenGL context current, creating it if need be."""
-    _context().make_current()
+mujoco = _import_mujoco()
+_drawing = threading.RLock()
+
+
+@contextmanager
+def opengl() -> Iterator[None]:
+    """Borrow the process's one OpenGL context. Any that the caller had is restored afterwards."""
+    with _drawing, _context().as_current():
+        yield
 
 
 @cache
@@ -67,8 +78,8 @@ def _candidates() -> list[str]:
 def _create(name: str) -> Any:
     with _environment(**({"PYOPENGL_PLATFORM": name} if name in HEADLESS else {})):
         context = importlib.import_module(f"mujoco.{name}").GLContext(8, 8)
-    context.make_current()
-    return context
+    with context.as_current():
+        return context
 
 
 def _forget_pyopengl() -> None:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from execstate.envs.backends.mujoco.library import mujoco
 from execstate.envs.geometry import Floats, Ints
 from execstate.envs.shapes.parts import Part, Texture
+
+SPECK = np.eye(3, dtype=np.float32) * 1e-4
 
 
 def joined(parts: Sequence[Part]) -> Part:
@@ -33,7 +34,7 @@ class MeshModel:
         spec.compiler.usethread = False
         spec.memory = 1 << 20
         materials: dict[Texture, str] = {}
-        for index, part in enumerate(parts):
+        for index, part in enumerate(map(_with_speck, parts)):
             mesh = spec.add_mesh(
                 name=str(index), inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
             )
@@ -52,8 +53,9 @@ class MeshModel:
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
         # The compiler moves each mesh to its centre of mass and principal axes.
-        self._offsets = self.model.geom_pos[:, :, None].copy()
-        self._turns = Rotation.from_quat(self.model.geom_quat, scalar_first=True).as_matrix()
+        mujoco.mj_kinematics(self.model, self.data)
+        self._offsets = self.data.geom_xpos[:, :, None].copy()
+        self._turns = self.data.geom_xmat.reshape(-1, 3, 3).copy()
         self._groups = self.model.geom_group
         self._positions = self.data.geom_xpos
         self._rotations = self.data.geom_xmat.reshape(-1, 3, 3)
@@ -63,6 +65,13 @@ class MeshModel:
         self._groups[geoms] = 0
         self._positions[geoms] = positions + (rotations @ self._offsets[geoms])[:, :, 0]
         self._rotations[geoms] = rotations @ self._turns[geoms]
+
+
+def _with_speck(part: Part) -> Part:
+    """MuJoCo refuses a mesh with no area or three vertices, so each gets an invisible speck."""
+    corners = part.vertices[:1] + SPECK
+    face = np.array([(0, 1, 2)], dtype=np.int32)
+    return joined([part, Part(corners, SPECK * 1e4, SPECK[:, :2], face, part.material)])
 
 
 def _add_texture(spec: Any, name: str, texture: Texture) -> str:

@@ -1,12 +1,14 @@
 """Colour and segmentation images from MuJoCo's renderer."""
 
 import math
+import weakref
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from execstate.envs.backends.mujoco.library import mujoco, use_opengl
+from execstate.envs.backends.mujoco.library import mujoco
 from execstate.envs.backends.mujoco.model import MeshModel
 from execstate.envs.backends.protocol import FAR, NEAR, NOTHING, Body, Layout
 from execstate.envs.geometry import Ints, rotation
@@ -17,10 +19,17 @@ SKYLIGHT, SKYLIGHT_DIRECTION = 0.22, (0.35, 0.2, -0.91)
 HEADLIGHT = 0.35
 BLANK = np.ones(3), np.zeros(3), np.eye(3).ravel(), np.ones(4, dtype=np.float32)
 
+# The garbage collector may run on any thread, with no OpenGL context or with someone else's. So
+# the buffers of a painter that has gone are held here, and freed when the next one is made.
+_orphans: list[Any] = []
+
 
 class Painter:
+    """Make and use it only inside ``opengl()``."""
+
     def __init__(self, bodies: Sequence[Body]) -> None:
-        use_opengl()
+        while _orphans:
+            _orphans.pop().free()
         parts = [part for body in bodies for part in body.parts]
         self._body_of = np.repeat(np.arange(len(bodies)), [len(body.parts) for body in bodies])
         self._bodies = len(bodies)
@@ -30,6 +39,7 @@ class Painter:
         model.vis.quality.numslices = model.vis.quality.numstacks = model.vis.quality.numquads = 4
         model.vis.global_.offwidth = model.vis.global_.offheight = 8
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        weakref.finalize(self, _orphans.append, self._context)
         self._scene = mujoco.MjvScene(model, maxgeom=len(parts))
         self._scene.flags[:] = 0
         self._scene.flags[mujoco.mjtRndFlag.mjRND_CULL_FACE] = 1
@@ -53,11 +63,9 @@ class Painter:
         for light, strength in ((self._headlight, HEADLIGHT), (skylight, SKYLIGHT)):
             light.type = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
             light.diffuse[:] = strength
-        skylight.dir[:], skylight.ambient[:], skylight.specular[:] = (
-            SKYLIGHT_DIRECTION,
-            AMBIENT,
-            0.3,
-        )
+        skylight.dir[:] = SKYLIGHT_DIRECTION
+        skylight.ambient[:] = AMBIENT
+        skylight.specular[:] = 0.3
 
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
         self._arrange(layout, camera)
@@ -95,7 +103,6 @@ class Painter:
         return geoms
 
     def _draw(self, size: Size, segment: bool) -> NDArray[np.uint8]:
-        use_opengl()
         width, height = size
         if (self._context.offWidth, self._context.offHeight) != size:
             mujoco.mjr_resizeOffscreen(width, height, self._context)
