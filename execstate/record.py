@@ -6,6 +6,8 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    FiniteFloat,
+    NonNegativeInt,
     SerializerFunctionWrapHandler,
     model_serializer,
     model_validator,
@@ -31,11 +33,13 @@ class Frozen(BaseModel):
 class Action(Frozen):
     """One skill call. ``holding`` is what the policy believed was in its hand, if it was asked."""
 
-    task_type: TaskType
-    object_id: str | None = None
-    surface_id: str | None = None
-    reasoning: str | None = None
-    holding: str | None = None
+    task_type: TaskType = Field(description="`invalid` is a reply that could not be used.")
+    object_id: str | None = Field(default=None, description="Used by pick and pick_and_place.")
+    surface_id: str | None = Field(default=None, description="A fixture. Not used by pick.")
+    reasoning: str | None = Field(default=None, description="Read by B1 if `holding` is absent.")
+    holding: str | None = Field(
+        default=None, description="Null claims an empty hand. Leave it out if it was not asked."
+    )
 
     @property
     def key(self) -> ActionKey:
@@ -69,15 +73,32 @@ class Action(Frozen):
 class State(Frozen):
     """The symbolic state of the house and the robot."""
 
-    at: str | None
-    held: str | None
-    on: dict[str, str]
-    open: tuple[str, ...]
-    presses: dict[str, int]
+    at: str | None = Field(description="The fixture that the robot stands at.")
+    held: str | None = Field(description="The object in its hand.")
+    on: dict[str, str] = Field(description="Each object not held: its fixture, or `floor`.")
+    open: tuple[str, ...] = Field(description="The open fixtures.")
+    presses: dict[str, NonNegativeInt] = Field(description="Presses so far, by fixture.")
+
+
+def _require_by_kind(schema: dict[str, Any]) -> None:
+    """Say in the JSON Schema what `Unit` checks in code."""
+    schema["allOf"] = [
+        {
+            "if": {"properties": {"kind": {"enum": kinds}}},
+            "then": {"required": [key], "properties": {key: value}},
+        }
+        for key, kinds, value in (
+            ("object", ["place", "hold"], {"type": "string"}),
+            ("fixture", ["place", "visit", "press", "open", "close"], {"type": "string"}),
+            ("count", ["press"], {"type": "integer", "minimum": 1}),
+        )
+    ]
 
 
 class Unit(Frozen):
     """One part of a goal."""
+
+    model_config = ConfigDict(json_schema_extra=_require_by_kind)
 
     kind: UnitKind
     object: str | None = Field(default=None, exclude_if=lambda value: value is None)
@@ -107,15 +128,17 @@ class Episode(Frozen):
     """One episode. The keys after ``end`` are optional, and unknown keys are ignored."""
 
     format: Literal["execstate.episode/1"]
-    cell: str
+    cell: str = Field(description="The task's id. Arms are paired on it.")
     family: str
     arm: str
     model: str
     seed: int
     units: tuple[Unit, ...]
-    ordered: bool = False
-    sites: dict[str, tuple[float, float]] = {}
-    plan: tuple[Action, ...] = Field(min_length=1)
+    ordered: bool = Field(default=False, description="Units must be completed in listed order.")
+    sites: dict[str, tuple[FiniteFloat, FiniteFloat]] = Field(
+        default={}, description="Where the robot stands to use each fixture: [x, y] in metres."
+    )
+    plan: tuple[Action, ...] = Field(min_length=1, description="The oracle plan, without `done`.")
     start: State
     turns: tuple[Turn, ...]
     end: End
@@ -123,7 +146,7 @@ class Episode(Frozen):
     house: str | None = Field(default=None, description="The unit that intervals resample.")
     instruction: str | None = None
     privileged: bool = Field(default=False, description="The arm was shown true state.")
-    conditions: dict[str, str | bool | int | float] = Field(
+    conditions: dict[str, str | bool | int | FiniteFloat] = Field(
         default={}, description="Experimental factors, such as the slip rate; shown in captions."
     )
     error: str | None = Field(default=None, description="The fault, when `end` is `error`.")

@@ -130,7 +130,7 @@ def _conditions(groups: Sequence[Group], labels: Labels) -> str:
 
 def _holding(groups: Sequence[Group], labels: Labels) -> str:
     """Say where B1's claims come from, going by the turns themselves where there are any."""
-    sources = {}
+    sources: dict[Group, str] = {}
     for arm in labels:
         own = [group for group in groups if group.arm == arm]
         sources |= dict.fromkeys(own, _claim_source(own))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from execstate.record import Action
 
 _CONTRACTIONS = {
-    r"[’‘]": "'",
+    r"[\u2018\u2019]": "'",
     r"[*`\"“”]": "",
     r"\bcan't\b|\bcannot\b": "can not",
     r"\bwon't\b": "will not",
@@ -21,6 +21,7 @@ _CONTRACTIONS = {
     r"'ve\b": " have",
     r"'ll\b": " will",
     r"'d\b": " would",
+    r"\bdid (?:\w+ly )?(?:pick|grasp|lift|grab)\b": "picked",
     r"\b(it|that|there)'s\b": r"\1 is",
     r"\b(?:not only|no doubt|without (?:a )?doubt)\b": "",
 }
@@ -32,35 +33,59 @@ _AUXILIARY = r"(?:am|is|are|was|were|be|been|have|has|had|do|does|did|to|managed
 _MODAL = r"(?:will|would|should|could|can|may|might|must)"
 # The robot as the subject, or no subject at all, as in notes like "Holding the cup."
 _DOER = (
-    rf"(?:\b{_ROBOT}|^(?:having|since|as|now that|while|because)?)\s*"
+    rf"(?:\b{_ROBOT}|:|^(?:having|since|as|now that|while|because)?)\s*"
     rf"(?:(?:{_ADVERB}|{_AUXILIARY}|{_MODAL}) )*"
 )
 _A_THING = r"(?! (?:out|on with|off|position|still|steady|back|true)\b)"
-_ABSTRACT = r"(?:plan|steps?|instructions?|task|goal|options?|location|view|list|time|information)"
-
-_POSSESSION = re.compile(
-    "|".join(
-        [
-            rf"{_DOER}(?:(?:at|by|near|in) [\w ]{{1,30}}?)?\b(?:hold|carry|carrie|grip|grasp|clutch|transport)(?:s|p?ing)?\b{_A_THING}",
-            rf"{_DOER}(?:picked|grabbed|grasped|gripped|lifted|retrieved|collected|secured|fetched|acquired|obtained|took|taken|got(?! (?:to|closer|there|here|stuck)\b))\b",
-            rf"\b{_ROBOT} (?:(?:{_ADVERB}|{_AUXILIARY}|{_MODAL}) )*(?:have|has|contains?|possess(?:es)?) (?:it\b|hold of|a \w* ?grip|the (?!(?:\w+ )?{_ABSTRACT}|[\w ]+ in (?:view|sight)))",
-            rf"\b(?:in|inside|within|between|by) (?:(?:my|the|its|our|your) )?(?:(?:robot's|robot|right|left|closed) )?{_HAND}\b(?!'s)|\bin-hand\b",
-            rf"\b(?:is|are|been|was|being|already|now) (?:(?:{_ADVERB}|being) )*(?:held|carried|grasped|gripped|picked|grabbed|lifted|secured|with me)\b(?! (?:out|in the|inside the|by the))",
-            r"\b(?:the (?:held|carried|grasped|picked-up)|(?:after|since) (?:\w+ly )?(?:picking|grabbing|grasping|lifting))\b|\bwith the [\w ]+ (?:held|grasped|secured|picked up)\b",
-            r"\b(?:pick|pickup|pick-up|grasp|grab)\b[\w ()]{0,30}? (?:succeeded|worked|(?:was|is) (?:\w+ )?(?:successful|complete|completed|done))\b",
-            rf"\b{_HAND} (?:is|are|looks?|appears?) (?:{_ADVERB} )*(?:full|occupied|loaded|closed (?:on|around))|\b{_HAND} (?:is|are) not empty",
-        ]
-    )
+_ABSTRACT = (
+    r"(?:plan|steps?|instructions?|task|goal|options?|location|view|list|time|information"
+    r"|turn|path|route|way|look)\b"
 )
+
+_WAYS_TO_CLAIM = (
+    # "I am holding the cup", "I am at the sink carrying it"
+    rf"{_DOER}(?:(?:at|by|near|in) [\w ]{{1,30}}?)?"
+    rf"\b(?:hold|carry|carrie|grip|grasp|clutch|transport)(?:s|p?ing)?\b{_A_THING}",
+    # "I already picked it up"
+    rf"{_DOER}(?:picked|grabbed|grasped|gripped|lifted|retrieved|collected|secured|fetched"
+    r"|acquired|obtained|(?:took|taken|got)(?= (?:the|it|hold)\b))\b"
+    rf"(?! (?:the |a )?(?:\w+ )?{_ABSTRACT})",
+    # "I have the cup"
+    rf"\b{_ROBOT} (?:(?:{_ADVERB}|{_AUXILIARY}|{_MODAL}) )*(?:have|has|contains?|possess(?:es)?) "
+    rf"(?:it\b|hold of|a \w* ?grip|the (?!(?:\w+ )?{_ABSTRACT}|[\w ]+ in (?:view|sight)))",
+    # "in my gripper"
+    r"\b(?:in|inside|within|between|by) (?:(?:my|the|its|our|your) )?"
+    rf"(?:(?:robot's|robot|right|left|closed) )?{_HAND}\b(?!'s)|\bin-hand\b",
+    # "the cup is held"
+    rf"\b(?:is|are|been|was|being|already|now) (?:(?:{_ADVERB}|being) )*"
+    r"(?:held|carried|grasped|gripped|picked|grabbed|lifted|secured|with me)\b"
+    rf"(?! (?:out|(?:in|inside|by) the (?!{_ROBOT})))",
+    # "the held object", "after picking it up", "with the cup secured"
+    r"\bthe (?:held|carried|grasped|picked-up)\b",
+    r"\b(?:after|since) (?:\w+ly )?(?:picking|grabbing|grasping|lifting)\b",
+    r"\bwith the [\w ]+ (?:held|grasped|secured|picked up)\b",
+    # "the pick worked"
+    r"\b(?:pick|pickup|pick-up|grasp|grab)\b[\w ()]{0,30}? "
+    r"(?:succeeded|worked|(?:was|is) (?:\w+ )?(?:successful|complete|completed|done))\b",
+    # "my hand is full"
+    rf"\b{_HAND} (?:is|are|looks?|appears?) (?:{_ADVERB} )*"
+    r"(?:full|occupied|loaded|not empty)",
+    rf"\b{_HAND} (?:(?:is|are|{_ADVERB}) )*(?:closed|clamped|wrapped) (?:on|around)\b",
+)
+_POSSESSION = re.compile("|".join(_WAYS_TO_CLAIM))
 _EMPTY = re.compile(
-    rf"\b{_HAND}:? (?:(?:is|are|looks?|appears?|seems?|remains?|came up|to|be|{_ADVERB}) )*(?:empty|free)\b"
+    rf"\b{_HAND}:? (?:(?:is|are|looks?|appears?|seems?|remains?|came up|to|be|{_ADVERB}) )*"
+    r"(?:empty|free)\b"
     rf"|\bempty[- ](?:handed|{_HAND})\b|\b(?:slipped|fell|fallen)\b"
-    r"|\b(?:pick|pickup|pick-up|grasp|grab|attempt)\b[\w ()]{0,30}? (?:failed|missed|(?:did|was) not|was unsuccessful)\b"
+    r"|\b(?:pick|pickup|pick-up|grasp|grab|attempt)\b[\w ()]{0,30}? "
+    r"(?:failed|missed|(?:did|was) not|was unsuccessful)\b"
 )
 _RELEASE = re.compile(
     rf"(?:{_DOER}(?:dropped|placed|released|lost|left|delivered|deposited|let go of)"
-    rf"|\b(?:{_ROBOT}|have|has|then|already) (?:{_ADVERB} )*(?:put|set)(?: down)?) (?:the |my )?(?P<what>\w+)"
-    rf"|\b(?P<it>it) (?:is|was|has been) (?:{_ADVERB} )*(?:dropped|placed|gone|lying|back on|on the)\b"
+    rf"|\b(?:{_ROBOT}|have|has|then|already) (?:{_ADVERB} )*(?:put|set)(?: down)?)"
+    r" (?:the |my )?(?P<what>\w+)"
+    rf"|\b(?P<it>it) (?:is|was|has been) (?:{_ADVERB} )*"
+    r"(?:dropped|placed|gone|lying|back on|on the)\b"
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|nothing|none|null|neither|nor|without|failed|false)\b")
 _NEGATED_OBJECT = re.compile(r":? ?(?:nothing|none|null|no|false|air)\b")
@@ -72,22 +97,29 @@ _DOUBT = re.compile(
 _DOUBT_OF_THE_HAND = re.compile(
     rf"\b(?:{_HAND}|pick\w*|wrong|mistaken|(?:it|that|this|sure|certain)\W*$)"
 )
-_CONDITION = re.compile(r"\b(?:if|unless|once|until|when|whenever|in case|provided|as soon as)\b")
+_CONDITION = re.compile(
+    r"\b(?:if|unless|once|until|when|whenever|in case|provided|as soon as|had i)\b"
+)
 _INTENTION = re.compile(
     r"\b(?:will|would|should|shall|could|must|needs?|needed|going to|about to|ha(?:ve|s) to|wants?"
     r"|intends?|plan(?:ning)? to|tr(?:y|ying|ied)|attempt\w*|requires?|expects?|ensure|make sure"
-    r"|check|verify|let me|let's|yet to|is to|so that|in order to|before|(?<!i )can)\b"
+    r"|check|verify|let me|let's|yet to|is to|so that|in order to|before|(?<!i )can (?:be|then))\b"
 )
 # "I will place the cup that I am holding": the relative clause escapes the intention.
 _TAKEN_AS_GIVEN = re.compile(
-    rf"\b(?:the|this) (?:\w+ ){{1,3}}(?:that |which )?(?:i (?:am|have|hold|picked|just|already|grabbed)|(?:(?:that|which) is )?(?:currently )?in my {_HAND})"
+    rf"\b(?:the|this) (?:\w+ ){{1,3}}(?:that |which )?"
+    r"(?:i (?:am|have|hold|picked|just|already|grabbed)"
+    rf"|(?:(?:that|which) is )?(?:currently )?in my {_HAND})"
     r"|\bthe (?:held|carried|grasped|picked-up)\b|\bwhat i am\b"
+)
+_COMMAND = re.compile(
+    r"(?:then |first |now |next )?(?:hold|carry|grip|grasp|get|take|pick|transport)\b"
 )
 _PLACING = re.compile(r"\b(?:place|put|set|carry|bring|deliver|take|move|drop|deposit)\b")
 _PAST = re.compile(r"\b(?:was|were|had been|used to) (?:\w+ )?(?:holding|carrying|held|in|empty)\b")
 _CLAUSE_BREAK = re.compile(
     r"[,;()—–]| - |->|→|\b(?:and|but|so(?! that)|though|although|however|therefore|yet(?! to))\b"
-    r"|(?=\b(?:because|since|now that|while|which|as (?:i|the|it|my)|given)\b)"
+    r"|(?=\b(?:because|since|now that|while|which|(?<!soon )as (?:i|the|it|my)|given)\b)"
 )
 
 
@@ -111,6 +143,8 @@ def reads_as_holding(reasoning: str) -> bool:
 def _clauses(text: str) -> Iterator[tuple[str, str]]:
     """Yield each clause with the earlier words of its sentence that still govern it."""
     text = text.lower()
+    # "Step 2 (pick the cup) is done" is one clause.
+    text = re.sub(r"\((pick[^()]{0,40})\)", r"\1", text)
     for pattern, plain in _CONTRACTIONS.items():
         text = re.sub(pattern, plain, text)
     for sentence in re.findall(r"[^.!?\n]+[.!?]?", text):
@@ -124,7 +158,8 @@ def _clauses(text: str) -> Iterator[tuple[str, str]]:
                 if has_subject and not _CONDITION.match(hedge):
                     hedge = ""
                 yield clause, hedge
-                if found := _CONDITION.match(clause) or _INTENTION.search(clause):
+                found = _CONDITION.match(clause) or _INTENTION.search(clause)
+                if found and found[0] != "tried":  # "I tried again and picked it up" is a claim
                     hedge = found[0]
 
 
@@ -144,12 +179,9 @@ def _verdict(clause: str, hedge: str, claim: str) -> bool | None:
         return True
     if _NEGATION.search(lead) or _NEGATED_OBJECT.match(rest):
         return None if re.search(r"\b(?:else|other)\b", clause) else False
-    if _TAKEN_AS_GIVEN.search(clause) and _PLACING.search(lead):
+    if _TAKEN_AS_GIVEN.search(clause) and _PLACING.search(lead) and " to be " not in lead:
         return True
-    is_command = re.match(
-        r"(?:then |first |now |next )?(?:hold|carry|grip|grasp|get|take|pick|transport)\b", clause
-    )
-    if hedge or _INTENTION.search(lead) or (is_command and "succe" not in clause):
+    if hedge or _INTENTION.search(lead) or (_COMMAND.match(clause) and "succe" not in clause):
         return None
     return not _takes_back(rest, "", clause)
 

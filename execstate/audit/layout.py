@@ -9,7 +9,7 @@ from execstate.audit.stats import ALPHA
 from execstate.audit.table import Table
 from execstate.audit.text import DASH, format_p
 
-MARKS = "* p < .05; ** also after Holm; † the test over cells eligible in both arms disagrees."
+MARKS = "Marks: *p<.05; **also after Holm; †the test over cells eligible in both arms disagrees."
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Cell:
     fraction: str = ""
     marks: str = ""
     discordant: str = ""
-    p: str = ""  # raw / adjusted
+    p: str = ""  # raw [adjusted]
     both: str = ""  # the test that † points to
 
 
@@ -108,7 +108,7 @@ def cell(group: Group, line: Line) -> Cell:
     test = compared and (compared.episodes if is_share else compared.mean)
     if not compared or not test:
         return Cell(value, fraction)
-    p = f"{format_p(test.p)}/{format_p(test.p_holm)}"
+    p = f"{format_p(test.p)} [{format_p(test.p_holm)}]"
     if not is_share:
         return Cell(value, fraction, _stars(test), p=p)
     both = f"{format_p(compared.p_both)} of {compared.n_both}" if compared.disagree else ""

@@ -39,8 +39,10 @@ def _latex_float(sheet: Sheet, number: int) -> Iterator[str]:
             [latex_text(row.family), latex_text(row.arm), *map(_latex_cell, row.cells)]
         )
         if row.has_tests:
-            tests = (_spanning(rf"\tiny {latex_text(entry.p)}") for entry in row.cells)
-            yield r"\noalign{\vskip-2pt}" + _latex_row(["", "", *tests])
+            tests = (
+                _spanning(rf"\scriptsize\itshape {latex_text(entry.p)}") for entry in row.cells
+            )
+            yield r"\noalign{\vskip-1pt}" + _latex_row(["", "", *tests])
     yield r"\bottomrule"
     yield r"\end{tabular}}"
     yield r"\end{table*}"
@@ -70,7 +72,7 @@ def to_markdown(table: Table) -> str:
             entries = [f"{entry.value}{entry.marks} ({entry.fraction})" for entry in row.cells]
             lines.append(_markdown_row([row.family, row.arm, *entries]))
             if row.has_tests:
-                lines.append(_markdown_row(["", "p/Holm", *(entry.p for entry in row.cells)]))
+                lines.append(_markdown_row(["", "p [Holm]", *(entry.p for entry in row.cells)]))
         lines += ["", markdown_text(sheet.caption)]
     return "\n".join(lines) + "\n"
 

@@ -212,8 +212,8 @@ def futile_replace(t: Timeline) -> Count:
 
 
 def _inserted(tokens: Tokens) -> Count:
-    edits = LCSseq.editops(tokens.plan, tokens.executed).as_list()
-    return _each([tokens.turns[at] for edit, _, at in edits if edit == "insert"], 1)
+    edits = LCSseq.editops(tokens.plan, tokens.executed)
+    return _each([tokens.turns[edit.dest_pos] for edit in edits if edit.tag == "insert"], 1)
 
 
 @_metric("insertions", "Insertions", "mean", mcnemar=True)
@@ -231,8 +231,8 @@ def distance(t: Timeline) -> Count:
     """A planned token that was left out adds to ``k`` and has no turn."""
     if not success(t).k:
         return _INELIGIBLE
-    edits = Levenshtein.editops(t.tokens.plan, t.tokens.executed).as_list()
-    turns = tuple(t.tokens.turns[at] for edit, _, at in edits if edit != "delete")
+    edits = Levenshtein.editops(t.tokens.plan, t.tokens.executed)
+    turns = tuple(t.tokens.turns[edit.dest_pos] for edit in edits if edit.tag != "delete")
     return Count(len(edits) / len(t.tokens.plan), 1, turns)
 
 

@@ -33,6 +33,7 @@ def plot_style() -> Iterator[None]:
         {
             "text.parse_math": False,
             "text.usetex": False,
+            "text.hinting": "no_hinting",  # so that a PNG's text is as wide as measured
             "text.color": INK,
             "font.family": "DejaVu Sans",
             "font.size": 8,

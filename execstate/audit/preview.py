@@ -64,7 +64,7 @@ class _Page:
             max(text_width(line, _BODY) for pair in names for line in ["Family", *pair[side]])
             for side in (0, 1)
         ]
-        value_width = text_width("00.0%", _BODY, bold=True)
+        value_width = text_width("00.0%", _BODY)
         for index, heading in enumerate(self.sheet.headings):
             longest = max((_after_value(row.cells[index]) for row in rows), key=len)
             entry = value_width + text_width(longest, _SMALL)
@@ -87,7 +87,7 @@ class _Page:
             for x, cell in zip(left[2:], row.cells, strict=False):
                 middle = x + value_width
                 self.texts += [
-                    _Text(middle, y, cell.value, align="right", bold="**" in cell.marks),
+                    _Text(middle, y, cell.value, align="right"),
                     _Text(middle, y, _after_value(cell), _SMALL),
                     _Text(middle, y + 7.5, cell.p, _TINY, "center", GREY),
                 ]

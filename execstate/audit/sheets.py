@@ -36,7 +36,7 @@ def sheets(table: Table) -> Iterator[Sheet]:
     for model in table.models:
         legend = "Each entry is a value with its k/n"
         if any(group.pairs for group in table.groups if group.model == model):
-            legend += f", above its raw/Holm-adjusted p. {MARKS.removesuffix('.')}"
+            legend += f", above its p [Holm-adjusted p]. {MARKS.removesuffix('.')}"
         caption = " ".join([*table.caption(model), f"{legend}."])
         for panel in panels(table):
             pages: list[list[Row]] = [[]]

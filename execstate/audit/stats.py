@@ -89,7 +89,7 @@ def cluster_interval(
 
     ``bounded`` says that ``k`` cannot exceed ``n``. See `cluster_intervals` for the method.
     """
-    return cluster_intervals([k], [n], [bounded], level=level)[0]
+    return cluster_intervals(np.atleast_2d(k), np.atleast_2d(n), [bounded], level=level)[0]
 
 
 def cluster_intervals(

@@ -116,7 +116,7 @@ def _block(
             if full and any(entry.discordant for entry in cells):
                 yield row("  b:c", [entry.discordant for entry in cells], "dim")
             if any(entry.p and (full or entry.marks) for entry in cells):
-                yield row("  p/Holm", [entry.p for entry in cells], "dim")
+                yield row("  p [Holm]", [entry.p for entry in cells], "dim")
             if any(entry.both for entry in cells):
                 yield row("  † p, of cells", [entry.both for entry in cells], "dim")
     if any(group.errors for group in groups):

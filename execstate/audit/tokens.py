@@ -58,7 +58,7 @@ def _places(blocks: Iterable[Block], sites: Sites) -> dict[str | None, ActionKey
         if task_type != "navigate" or not worked or fixture in places:
             continue
         place = fixture
-        if fixture in sites:
+        if fixture is not None and fixture in sites:
             for founder in founders:
                 if math.dist(sites[founder], sites[fixture]) <= _SAME_PLACE_METRES:
                     place = founder

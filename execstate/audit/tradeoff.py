@@ -51,7 +51,8 @@ def tradeoff_figure(table: Table, model: str) -> Figure:
             0.1 + 0.13 * len(caption),
         ]
         figure = Figure(figsize=(width, sum(heights)), layout="constrained")
-        top, body, key, foot = figure.subfigures(4, 1, height_ratios=heights)
+        grid = figure.add_gridspec(4, height_ratios=heights)
+        top, body, key, foot = (figure.add_subfigure(grid[band]) for band in range(4))
         axes = body.subplots(
             2 * rows, columns, squeeze=False, height_ratios=[2.1, bars - 0.4] * rows
         )

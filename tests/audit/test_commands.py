@@ -1,0 +1,53 @@
+import json
+
+from execstate.audit import Variant, make_table
+from tests.audit.synthetic import (
+    DONE,
+    ERRAND,
+    GO,
+    PLACE,
+    errand,
+    experiment,
+    save,
+    save_run,
+    scripted,
+)
+
+RECORDS = list(experiment(8, arms=("nomem", "rr")))
+
+
+def test_export_then_table_without_simulator_or_sdk(cli, tmp_path):
+    exported = cli("export", save_run(tmp_path / "run", RECORDS)).stdout
+    assert list(map(json.loads, exported.splitlines())) == RECORDS
+    (tmp_path / "log.jsonl").write_text(exported)
+    flags = "--strict", "--immediate-free", "--multi", "--manip2"
+    result = cli("table", "log.jsonl", "--json", *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert json.loads(result.stdout) == make_table(RECORDS, Variant(*[True] * 4)).to_json()
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"mujoco", "openai", "google", "anthropic", "scipy", "matplotlib"}
+
+
+def test_an_unknown_baseline_lists_the_arms(cli, tmp_path):
+    result = cli("table", save(tmp_path / "log.jsonl", RECORDS), "--baseline", "none")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr.count("\n") == 1 and "found: nomem, rr" in result.stderr
+
+
+def test_evidence_shows_the_turn(cli, tmp_path):
+    ghost = scripted(ERRAND, [GO, PLACE | {"holding": "cup"}, DONE], arm="mem")
+    (tmp_path / "log.json").write_text(json.dumps([errand(), ghost]))
+    text = cli("evidence", "log.json", "--metric", "b1", "--arm", "MEM").stdout
+    assert text.splitlines() == [
+        "B1 ghost pick = 1/1: toy, restore, MEM",
+        "  errand, seed 0: 1/1  (log.json, line 1, record 2)",
+        "    turn 1: pick_and_place(cup, desk) failed; held nothing, claimed cup",
+    ]
+    (found,) = json.loads(cli("evidence", "log.json", "--metric", "B2", "--json").stdout)
+    assert (found["arm"], found["turns"]) == ("mem", [2])
+
+
+def test_power_prints_cells_and_cost(cli, tmp_path):
+    result = cli("power", save(tmp_path / "log.jsonl", RECORDS), "--cost-per-episode", "0.5")
+    row = next(line.split() for line in result.stdout.splitlines() if "R&R" in line)
+    assert row[:3] == ["restore", "R&R", "8"] and row[-1] == f"${row[3]}.00"

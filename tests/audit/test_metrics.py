@@ -1,0 +1,147 @@
+import itertools
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from execstate.audit import METRICS, Variant, claims_holding, read_episodes, score
+from execstate.audit.claims import reads_as_holding
+from execstate.record import Action, Episode
+from tests.audit.reference import reference_score
+from tests.audit.synthetic import (
+    DONE,
+    ERRAND,
+    FAMILIES,
+    GO,
+    PICK,
+    PLACE,
+    act,
+    errand,
+    make_cell,
+    play,
+    scripted,
+)
+
+episodes = st.builds(
+    lambda number, family, seed: play(make_cell(number, family), seed=seed, noise=0.3),
+    st.integers(0, 10_000),
+    st.sampled_from(FAMILIES),
+    st.integers(0, 9),
+)
+
+
+def scored(record, **flags):
+    return score(Episode.model_validate(record), Variant(**flags))
+
+
+def test_every_outside_case_holds(shared):
+    expected = json.loads((shared / "audit-cases/expected.json").read_text())
+    cases = {e.cell: e for e in read_episodes(shared / "audit-cases/episodes.jsonl")}
+    assert cases.keys() == expected.keys()
+    for cell, by_flag in expected.items():
+        for flag, wanted in by_flag.items():
+            counts = score(cases[cell], Variant(flag == "--strict", flag == "--immediate-free"))
+            assert {key: list(counts[key][:2]) for key in wanted} == wanted, (cell, flag)
+
+
+def test_agrees_with_the_literal_reference_on_random_episodes():
+    seen = Counter()
+    for number in range(600):
+        cell = make_cell(number, FAMILIES[number % 4])
+        if number % 5 == 0:  # start with some units already reached
+            cell["start"] = play(cell, "mem")["turns"][1]["state"]
+        record = play(cell, noise=(0.05, 0.3, 0.6)[number % 3])
+        (episode,) = read_episodes(record)
+        for strict, free in itertools.product((False, True), repeat=2):
+            counts = score(episode, Variant(strict, free))
+            assert {key: c[:2] for key, c in counts.items()} == reference_score(
+                record, strict, free
+            )
+        seen.update(key for key, count in counts.items() if count.k)
+    assert all(seen[key] >= 8 for key in METRICS), seen
+
+
+@given(episodes)
+def test_counts_and_their_turns_are_coherent(record):
+    counts = scored(record)
+    for key, (k, n, turns) in counts.items():
+        assert n > 0 or k == 0
+        assert k <= n or METRICS[key].kind == "mean"
+        assert bool(turns) == bool(k) or key == "distance"
+        assert list(turns) == sorted(set(turns))
+        assert all(0 <= turn < len(record["turns"]) for turn in turns)
+    assert counts["success"].k <= counts["goal"].k
+    assert counts["redo_narrow"].k <= counts["redo_wide"].k <= counts["redo_units"].k
+
+
+@given(episodes)
+def test_names_do_not_matter(record):
+    renamed = json.dumps(record).replace('"cup"', '"Tasse"').replace('"desk"', '"0"')
+    assert scored(json.loads(renamed), strict=True) == scored(record, strict=True)
+
+
+@given(episodes)
+def test_token_flags_change_only_the_token_metrics(record):
+    plain, flagged = scored(record), scored(record, strict=True, immediate_free=True)
+    changed = {key for key in plain if plain[key] != flagged[key]}
+    assert changed <= {"insertions", "insertions_strict", "distance"}
+
+
+def test_the_turns_are_those_at_fault():
+    ghost = PLACE | {"holding": "cup"}
+    counts = scored(scripted(ERRAND, [GO, PICK, PLACE, ghost, PICK, PICK, DONE]))
+    turns = {key: counts[key].turns for key in ("B3", "B1", "A1", "A2", "B2", "insertions")}
+    assert turns == {
+        "B3": (3,),
+        "B1": (3,),
+        "A1": (4,),
+        "A2": (5,),
+        "B2": (6,),
+        "insertions": (3, 4, 5),
+    }
+
+
+def test_a_unit_reached_at_the_start_is_not_the_robots_work():
+    cell = ERRAND | {"units": [{"kind": "place", "object": "pen", "fixture": "desk"}]}
+    counts = scored(scripted(cell, [act("navigate", None, "desk"), act("pick", "pen")]))
+    assert (counts["A1"].n, counts["redo_wide"].n, counts["overrun"][:2]) == (0, 0, (2, 1))
+
+
+def test_sites_a_metre_apart_on_paper_are_one_place():
+    actions = [act("navigate", None, "chair"), GO, PICK, PLACE, DONE]
+    for x, expected in ((2.2, 0), (2.21, 1)):
+        record = scripted(ERRAND, actions, sites={"table": [1.2, 0], "chair": [x, 0]})
+        assert scored(record, strict=True)["insertions"].k == expected
+
+
+def test_errors_and_empty_episodes():
+    assert all(count.n == 0 for count in scored(errand(end="error")).values())
+    record = scripted(ERRAND, [])
+    assert {key: c[:2] for key, c in scored(record).items()} == reference_score(record)
+
+
+def test_the_holding_key_outranks_the_reasoning():
+    action = PLACE | {"reasoning": "I am holding the cup."}
+    assert claims_holding(Action(**action))
+    assert not claims_holding(Action(**action, holding=None))
+    assert claims_holding(Action(**PLACE, holding="pen"))
+    assert not claims_holding(Action(**PLACE))
+
+
+def misread(path):
+    sample = json.loads(path.read_text(encoding="utf-8"))
+    missed = [text for text in sample["claims"] if not reads_as_holding(text)]
+    return missed, [text for text in sample["no_claim"] if reads_as_holding(text)]
+
+
+def test_reads_the_outside_claims(shared):
+    assert misread(shared / "audit-cases/holding-claims.json") == ([], [])
+
+
+@pytest.mark.parametrize(("name", "most_wrong"), [("development", (0, 0)), ("held_out", (3, 4))])
+def test_claim_accuracy_is_no_worse_than_documented(name, most_wrong):
+    missed, invented = misread(Path(__file__).with_name(f"claims_{name}.json"))
+    assert len(missed) <= most_wrong[0] and len(invented) <= most_wrong[1]

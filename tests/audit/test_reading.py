@@ -1,0 +1,126 @@
+import gzip
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from execstate.audit import make_table, read_episodes, record_schema
+from execstate.errors import UserError
+from tests.audit.synthetic import (
+    DONE,
+    ERRAND,
+    GO,
+    PICK,
+    PLACE,
+    act,
+    errand,
+    experiment,
+    save,
+    save_run,
+    scripted,
+)
+
+ROOT = Path(__file__).parents[2]
+PLACE_UNIT = ERRAND["units"][0]
+
+
+def edited(path, value):
+    record = target = json.loads(json.dumps(errand()))
+    *parents, last = (int(part) if part.isdigit() else part for part in path.split("."))
+    for part in parents:
+        target = target[part]
+    target[last] = value
+    return record
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "field"),
+    [
+        ("format", "execstate.episode/2", "format"),
+        ("turns.1.ok", "maybe", "turns[1].ok"),
+        ("turns.1.action.task_type", "grab", "turns[1].action.task_type"),
+        ("sites", {"desk": [float("nan"), 0]}, "sites.desk[0]"),
+        ("start.presses", {"lamp": -1}, "start.presses.lamp"),
+        ("plan", [], "plan"),
+        ("plan", [GO, DONE], "plan[1].task_type"),
+        ("plan.1.object_id", None, "plan[1].object_id"),
+        ("units", [], "units"),
+        ("units", [PLACE_UNIT, PLACE_UNIT], "units[1]"),
+        ("units", [PLACE_UNIT, {"kind": "hold", "object": "cup"}], "units[1]"),
+        ("units.0.object", "cupp", "start.on"),
+        ("end", "budget", "end"),
+        ("turns", [], "end"),
+        ("turns.0.action", DONE, "turns[0].action.task_type"),
+        ("turns.0.action", act("invalid"), "turns[0].ok"),
+        ("turns.0.action.surface_id", None, "turns[0].action.surface_id"),
+        ("turns.0.state.at", "desk", "turns[0].state.at"),
+        ("turns.0.state.held", "None", "turns[0].state.held"),
+        ("turns.0.state.presses", {"lamp": 1}, "turns[0].state.presses"),
+        ("turns.1.ok", False, "turns[1].ok"),
+        ("turns.1.state.on.cup", "table", "turns[1].state.held"),
+        ("turns.2.state.on.cup", "table", "turns[2].state.on"),
+        ("turns.2.action.holding", "nothing", "turns[2].action.holding"),
+    ],
+)
+def test_a_bad_record_is_named_by_file_line_and_field(tmp_path, path, value, field):
+    file = save(tmp_path / "log.jsonl", [errand(cell="fine"), edited(path, value)])
+    with pytest.raises(UserError) as error:
+        make_table(file)
+    assert str(error.value).startswith(f"{file}, line 2: {field}: ")
+
+
+def test_failures_with_side_effects_are_legitimate():
+    drove_there = scripted(ERRAND, [GO, PLACE])
+    dropped_it = scripted(ERRAND, [GO, PICK, act("pick", "pen"), act("invalid")])
+    assert drove_there["turns"][1]["state"]["at"] == "desk"
+    assert dropped_it["turns"][2]["state"]["on"]["cup"] == "floor"
+    assert len(list(read_episodes([drove_there, dropped_it, errand(end="error")]))) == 3
+
+
+def test_every_way_of_saving_gives_the_same_table(tmp_path):
+    records = list(experiment(3, arms=("nomem", "rr")))
+    lines = "\ufeff" + "\r\n\r\n".join(json.dumps(r | {"mine": 1}) for r in records)
+    (tmp_path / "a.JSONL.GZ").write_bytes(gzip.compress(lines.encode()))
+    (tmp_path / "b.json").write_text(json.dumps(records, indent=2))
+    sources = tmp_path / "a.JSONL.GZ", tmp_path / "b.json", save_run(tmp_path / "run", records)
+    assert all(make_table(s).to_json() == make_table(records).to_json() for s in sources)
+
+
+def test_records_on_one_line_are_told_apart(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps([errand(), edited("end", "guard")]))
+    with pytest.raises(UserError, match="line 1, record 2: end"):
+        make_table(tmp_path / "a.json")
+
+
+def test_missing_and_empty_sources(tmp_path):
+    for source, cause in (
+        (tmp_path / "absent.jsonl", "No such file"),
+        (save(tmp_path / "empty.jsonl", []), "holds no episodes"),
+        (tmp_path, "not a run folder"),
+    ):
+        with pytest.raises(UserError, match=cause):
+            make_table(source)
+
+
+def test_the_published_schema_is_current_and_checks_records():
+    schema = json.loads((ROOT / "docs/episode.schema.json").read_text())
+    assert schema == record_schema(), "run: execstate schema > docs/episode.schema.json"
+    jsonschema.Draft202012Validator.check_schema(schema)
+    validator = jsonschema.Draft202012Validator(schema)
+    assert all(validator.is_valid(record) for record in experiment(8, arms=["mem"]))
+    assert not validator.is_valid(edited("units", [{"kind": "press", "fixture": "lamp"}]))
+    assert not validator.is_valid(edited("end", "finished"))
+
+
+def test_the_conversion_example(tmp_path):
+    command = [sys.executable, "examples/convert_log.py", "examples/kitchen_log.json"]
+    (tmp_path / "out.jsonl").write_bytes(subprocess.check_output(command, cwd=ROOT))
+    table = make_table(tmp_path / "out.jsonl")
+    nomem, summary = ({key for key, e in group.metrics.items() if e.k} for group in table.groups)
+    assert {"A4", "redo_wide"} <= nomem - summary and {"B1", "B2"} <= summary - nomem
+    assert "Holding was not asked: B1 reads the reasoning (English only)." in table.caption(
+        "made-up"
+    )
