@@ -41,12 +41,15 @@ def suite(
 ) -> None:
     """Build, save or check a suite of cells, and print what it holds."""
     from execstate import oracle_plan
+    from execstate.oracle_plan.files import check_unused
 
     if ids is not None:
         if any(given is not None for given in (family, cells, suite_seed, out, check)):
             raise UserError("--ids takes no option but --houses")
         print(oracle_plan.describe_house(oracle_plan.load_house(ids, houses)))
         return
+    if out is not None:
+        check_unused(out)
     if check is None:
         made = oracle_plan.build_suite(family, cells, houses, suite_seed or 0)
     elif houses is None and suite_seed is None:

@@ -18,7 +18,7 @@ CELLS_FILE = "cells.jsonl"
 HOUSES_FOLDER = "houses"
 
 
-def _check_unused(folder: Path) -> None:
+def check_unused(folder: Path) -> None:
     """Refuse a folder that already holds a suite, which may have been edited."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file; a suite is saved as a folder")
@@ -30,7 +30,7 @@ def _check_unused(folder: Path) -> None:
 def save_suite(suite: Suite, folder: Path) -> None:
     """Write the suite as files that a person can edit. An earlier suite is never overwritten."""
     folder = Path(folder)
-    _check_unused(folder)
+    check_unused(folder)
     unfinished = folder / f"{CELLS_FILE}.partial"
     try:
         (folder / HOUSES_FOLDER).mkdir(parents=True)

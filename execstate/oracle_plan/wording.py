@@ -30,11 +30,11 @@ def times(count: int) -> str:
     return {1: "once", 2: "twice", 3: "three times", 4: "four times"}.get(count, f"{count} times")
 
 
-def listing(phrases: Sequence[str], last: str = "and", separator: str = ";") -> str:
+def listing(phrases: Sequence[str], separator: str = ";") -> str:
     *first, final = phrases
-    if len(first) == 1 and separator == ",":
-        return f"{first[0]} {last} {final}"
-    return f"{separator} ".join([*first, f"{last} {final}"]) if first else final
+    if len(first) > 1:
+        return f"{separator} ".join([*first, f"and {final}"])
+    return (" and " if separator == "," else ", and ").join(phrases)
 
 
 def in_order(clauses: Sequence[str]) -> str:

@@ -92,7 +92,7 @@ def test_the_obvious_may_be_left_out(load):
     assert cell.family == "custom"
     assert cell.start == State(at=None, held=None, on={"mug_1": "counter_1"}, open=(), presses={})
     assert cell.instruction == (
-        "Please put the red mug in the blue cabinet in the kitchen; "
+        "Please put the red mug in the blue cabinet in the kitchen, "
         "and press the button on the black stove in the kitchen once."
     )
     assert steps(cell) == (
