@@ -165,7 +165,7 @@ def test_a_scene_that_changed_after_the_house_was_saved_is_refused(copy, change,
     ("damage", "cause"),
     [
         (lambda s: s.with_name("val_7_metadata.json").unlink(), "needs val_7_metadata.json"),
-        (lambda s: s.with_name("val_7_metadata.json").write_text("{}"), "has no 'objects'"),
+        (lambda s: s.with_name("val_7_metadata.json").write_text("{}"), "json: objects: Field"),
         (lambda s: (s.with_name("val_7_assets") / "mesh_3.obj").unlink(), "mesh_3.obj"),
         (lambda s: s.write_text(s.read_text()[:900]), "MuJoCo cannot load it"),
         (lambda s: s.write_text(s.read_text().replace('"room_', '"floor_')), "no floor bodies"),

@@ -14,12 +14,13 @@ from execstate.envs.house import WALL_HEIGHT, Opening, Point, Room, Wall
 from execstate.envs.houses.geometry import RoomFinder, along, anticlockwise
 from execstate.envs.houses.molmospaces.bodies import Bodies, Geom, parts_of, triangles_of
 from execstate.envs.houses.molmospaces.colours import main_colour
-from execstate.envs.shapes import Material, Part
+from execstate.envs.shapes import Material, Part, merge, panel
 
 Span = tuple[float, float]
 
 _FLOOR = re.compile(r"room_(\d+)")
 _CEILING = Material((0.95, 0.95, 0.93), glow=0.35)
+_SKY = Material((0.66, 0.84, 1.0), glow=0.6)
 # Walls are cut level at these heights: below any window, through any window, above any door.
 _LOW, _MIDDLE, _HIGH = 0.153, 1.553, 2.453
 _DOOR_TOP, _SILL = 2.1, 1.0
@@ -68,7 +69,21 @@ def read_building(
             for group in floors.values()
             for geom in group
         ]
-    return Building(rooms, walls, parts_of(geom for geom in drawn if not geom.transparent))
+    parts = parts_of(geom for geom in drawn if not geom.transparent)
+    return Building(rooms, walls, parts + _daylight(walls))
+
+
+def _daylight(walls: Sequence[Wall]) -> tuple[Part, ...]:
+    """A patch of sky behind each window, in place of the scene's sky box."""
+    patches = []
+    for wall in walls:
+        line = along(wall.start, wall.end)
+        for gap in wall.openings:
+            if gap.kind == "window":
+                patch = panel(gap.end - gap.start + 0.3, WALL_HEIGHT)
+                outside = line.to_world((gap.start + gap.end) / 2, -0.06)
+                patches.append(patch.turned("z", math.degrees(line.yaw) + 90).at(*outside, 1.5))
+    return (merge(patches).painted(_SKY),) if patches else ()
 
 
 def _room(name: str, geoms: Mapping[str, list[Geom]]) -> Room:

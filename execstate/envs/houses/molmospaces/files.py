@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from execstate.errors import explain
 from execstate.jsonfiles import read_objects
 
 # The exporter writes these variants beside a scene, and they share its metadata.
@@ -40,8 +41,10 @@ def load_files(path: Path) -> SceneFiles:
     if metadata is None:
         raise ValueError(f"a MolmoSpaces scene needs {candidates[-1].name} beside it")
     fields = next((fields for _, fields in read_objects(metadata)), {})
-    if "objects" not in fields:
-        raise ValueError(f"{metadata.name} has no 'objects'")
+    try:
+        entries = _Metadata.model_validate(fields).objects
+    except ValidationError as error:
+        raise ValueError(f"{metadata.name}: {explain(error)}") from error
     try:
         spec = mujoco.MjSpec.from_file(str(path))
         model = spec.compile()
@@ -54,4 +57,4 @@ def load_files(path: Path) -> SceneFiles:
     digest = hashlib.blake2b(digest_size=12)
     for file in filter(Path.is_file, files):
         digest.update(file.read_bytes())
-    return SceneFiles(model, _Metadata.model_validate(fields).objects, digest.hexdigest())
+    return SceneFiles(model, entries, digest.hexdigest())

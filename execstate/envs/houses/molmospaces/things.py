@@ -58,7 +58,8 @@ class _Frame:
         self.size = placement["size"]
 
     def points(self, points: Floats) -> Floats:
-        return np.add(points @ self.rotation.T, self.offset, dtype=np.float64)
+        local: Floats = points @ self.rotation.T + self.offset
+        return local
 
     def geoms(self, geoms: Sequence[Geom]) -> list[Geom]:
         return [one._replace(mesh=moved(one.mesh, self.rotation, self.offset)) for one in geoms]

@@ -218,8 +218,8 @@ def _spots_on(base: Fixture, block: Block) -> Iterator[Block]:
     if _distance_outside(base, block) < -0.03:
         yield block
     frame = Block.under(base)
-    rows = int(max(frame.depth - block.depth - 0.04, 0) / 0.2)
-    columns = int(max(frame.width - block.width - 0.04, 0) / 0.2)
+    rows = min(int(max(frame.depth - block.depth - 0.04, 0) / 0.2), 20)
+    columns = min(int(max(frame.width - block.width - 0.04, 0) / 0.2), 20)
     spots = [
         frame.to_world(row / 10, column / 10)
         for row, column in product(range(-rows, rows + 1), range(-columns, columns + 1))

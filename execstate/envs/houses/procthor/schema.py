@@ -37,7 +37,7 @@ class Bounds(_Thor):
 
 class ThorRoom(_Thor):
     id: str
-    room_type: str = "Room"
+    room_type: str | None = None
     floor_polygon: list[Xyz] = Field(min_length=3)
     floor_material: str | dict[str, Any] | None = None
 

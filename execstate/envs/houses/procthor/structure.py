@@ -31,7 +31,7 @@ def read_rooms(house: ThorHouse) -> list[Room]:
     return [
         Room(
             id=room.id,
-            kind=words(room.room_type) or "room",
+            kind=words(room.room_type or "") or "room",
             name="",
             outline=anticlockwise(room.id, [corner.plan for corner in room.floor_polygon]),
             wall_colour="",

@@ -1,0 +1,36 @@
+"""Houses from files, taken through the suite builder and the simulator."""
+
+from execstate.envs.conditions import Conditions
+from execstate.envs.simulation import Simulation
+from execstate.oracle_plan import FAMILIES, build_suite
+from execstate.record import Action, State
+from tests.houses.molmo_scene import write_scene
+
+
+def test_every_real_house_with_objects_hosts_every_family(shared):
+    suite = build_suite(cells=20, houses=shared / "houses")
+    assert list(suite.skipped) == ["gao_1room_no_objects"]
+    assert len({(cell.house, cell.family) for cell in suite.cells}) == 10 * len(FAMILIES)
+
+
+def test_plans_succeed_in_a_scene_and_opening_reveals_what_is_inside(tmp_path):
+    suite = build_suite(cells=2, houses=write_scene(tmp_path))
+    assert suite.families == list(FAMILIES)
+    house, conditions = suite.houses["val_7"], Conditions(slip=0)
+    for cell in suite.cells:
+        simulation = Simulation(house, cell, 0, conditions)
+        for action in (*cell.plan, Action(task_type="done")):
+            simulation.step(action)
+        assert simulation.world.success
+
+    untouched = State(at=None, held=None, on={}, open=(), presses={})
+    stroll = Action(task_type="navigate", surface_id="bed_1")
+    cell = suite.cells[0].model_copy(update={"start": untouched, "plan": (stroll,)})
+    for container in ("fridge_1", "dresser_1"):
+        item = next(item for item in house.objects if item.home == container)
+        simulation = Simulation(house, cell, 0, conditions)
+        shut, opened = (
+            simulation.step(Action(task_type=skill, surface_id=container)).shots[-1].caption
+            for skill in ("navigate", "open")
+        )
+        assert item.description not in shut and item.description in opened
