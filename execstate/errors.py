@@ -1,6 +1,8 @@
 """Errors that the user can mend, and the wording they share."""
 
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 from pydantic import ValidationError
 from rapidfuzz import fuzz, process
@@ -24,3 +26,18 @@ def explain(error: ValidationError) -> str:
     field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
     cause = first["msg"].removeprefix("Value error, ")
     return f"{field.lstrip('.')}: {cause}" if field else cause
+
+
+def describe_crash(error: BaseException) -> str:
+    """The error, and the line that most likely holds its cause: the user's, if there is one."""
+    if isinstance(error, UserError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = tuple(str(Path(file).parent) for file in (__file__, traceback.__file__))
+    users = [
+        frame
+        for frame in frames
+        if not frame.filename.startswith(libraries) and "site-packages" not in frame.filename
+    ]
+    place = (users or frames)[-1]
+    return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"

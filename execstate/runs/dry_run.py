@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from execstate.agent.providers import BUILTIN, Pricing
-from execstate.errors import UserError
+from execstate.errors import UserError, describe_crash
 from execstate.messages import Reply, Request
 from execstate.runs.folder import choose_folder, review, still_to_do
 from execstate.runs.manifest import Manifest
 from execstate.runs.progress import Meter
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Job, Work
-from execstate.runs.worker import describe_crash
 from execstate.seeding import keyed_random
 
 _SAMPLED_JOBS = 32

@@ -4,18 +4,14 @@ A worker answers each order with one event, and has no key, no network and no fi
 """
 
 import io
-import os
 import pickle
-import traceback
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from greenlet import greenlet
 
-import execstate
-from execstate.errors import UserError
+from execstate.errors import describe_crash
 from execstate.messages import Ask, Image, ProviderFault, Reply, Request
 from execstate.runs.work import Job
 from execstate.seeding import digest
@@ -143,18 +139,3 @@ class _JobUnpickler(pickle.Unpickler):
 
     def persistent_load(self, _: object) -> object:
         return self._shared
-
-
-def describe_crash(error: BaseException) -> str:
-    """The error, and the line that most likely holds its cause: the user's, if there is one."""
-    if isinstance(error, UserError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    libraries = tuple(str(Path(module.__file__ or "").parent) for module in (execstate, os))
-    users = [
-        frame
-        for frame in frames
-        if not frame.filename.startswith(libraries) and "site-packages" not in frame.filename
-    ]
-    place = (users or frames)[-1]
-    return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
