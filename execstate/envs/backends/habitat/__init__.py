@@ -1,0 +1,79 @@
+"""The Habitat back end. Importing it does not import habitat-sim."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from execstate.envs.backends.habitat.context import device
+from execstate.envs.backends.habitat.library import habitat_sim
+from execstate.envs.backends.habitat.navmesh import Navmesh
+from execstate.envs.backends.habitat.painter import Painter
+from execstate.envs.backends.habitat.rays import Rays
+from execstate.envs.backends.protocol import Body, Hits, Layout
+from execstate.envs.floorplan import FloorPlan
+from execstate.envs.geometry import Floats, Ints
+from execstate.envs.house import House, Point, Thing
+from execstate.envs.shapes.parts import Part
+from execstate.envs.view import Camera, Size
+
+_ON_THE_FLOOR = 0.04
+
+
+class HabitatBackend:
+    """Paths, rays and pictures each load a scene of their own, when they are first needed."""
+
+    def __init__(self, house: House, bodies: Sequence[Body]) -> None:
+        self._house = house
+        self._bodies = bodies
+
+    def path(self, start: Point, goal: Point) -> list[Point]:
+        # A navmesh is made of cells, and loses a gap that the robot only just fits through.
+        return self._navmesh.path(start, goal) or self._plan.path(start, goal)
+
+    def cast(self, layout: Layout, origin: Floats, directions: Floats) -> Hits:
+        return self._rays.cast(layout, origin, directions)
+
+    def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
+        return self._painter.render(layout, camera, size)
+
+    def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
+        return self._painter.segment(layout, camera, size)
+
+    @cached_property
+    def _navmesh(self) -> Navmesh:
+        things: dict[str, Thing] = {**self._house.fixture_by_id}
+        things |= {i.id: i for i in self._house.objects if i.position[2] < _ON_THE_FLOOR}
+        structure: list[Part] = []
+        obstacles = []
+        for body in self._bodies:
+            owner = body.name.rpartition("/")[0]
+            if thing := things.get(body.name) or things.get(owner):
+                obstacles.append((body.parts, thing.position, thing.yaw))
+            elif owner == "structure":
+                structure += body.parts
+        return Navmesh(structure, obstacles)
+
+    @cached_property
+    def _plan(self) -> FloorPlan:
+        return FloorPlan(self._house)
+
+    @cached_property
+    def _rays(self) -> Rays:
+        return Rays(self._bodies)
+
+    @cached_property
+    def _painter(self) -> Painter:
+        return Painter(self._bodies)
+
+
+def require(pixels: bool) -> None:
+    habitat_sim()
+    if pixels:
+        device()
+
+
+def load(house: House, bodies: Sequence[Body]) -> HabitatBackend:
+    habitat_sim()
+    return HabitatBackend(house, bodies)
