@@ -44,6 +44,25 @@ def per_turn_rate(rng, cells=150):
     return ratio_test(np.c_[k[0], n[0]], np.c_[k[1], n[1]])
 
 
+def _equal_rates(rng, rate, more_turns, cells=150):
+    """One arm takes more turns than the other, at the same rate of events per turn."""
+    n = rng.poisson(np.outer([1, more_turns], rng.gamma(2, 1, cells)))
+    k = rng.binomial(n, rate)
+    return ratio_test(np.c_[k[0], n[0]], np.c_[k[1], n[1]])
+
+
+def rare_rate_more_turns(rng):
+    return _equal_rates(rng, 0.005, 1.3)
+
+
+def common_rate_triple_turns(rng):
+    return _equal_rates(rng, 0.2, 3)
+
+
+def rare_rate_triple_turns(rng):
+    return _equal_rates(rng, 0.01, 3)
+
+
 def any_of_twenty_after_holm(rng):
     return min(holm([one_seed(rng) for _ in range(20)]))
 
@@ -71,6 +90,9 @@ LEVELS = {
     "Sign-flip, 5 seeds a cell": five_seeds,
     "Permutation, skewed mean": skewed_mean,
     "Permutation, per-turn rate": per_turn_rate,
+    "Permutation, rate 0.5%, one arm with 1.3 times the turns": rare_rate_more_turns,
+    "Permutation, rate 1%, one arm with 3 times the turns": rare_rate_triple_turns,
+    "Permutation, rate 20%, one arm with 3 times the turns": common_rate_triple_turns,
     "Any of 20 tests after Holm": any_of_twenty_after_holm,
     "For contrast: 5 seeds taken as independent": five_seeds_as_if_independent,
 }

@@ -72,7 +72,9 @@ def _lines(key: str) -> list[Line]:
     lines = [Line(key, metric.label)]
     if metric.kind != "share" and metric.has_mcnemar:
         # McNemar's p tests a share of episodes, so it is printed beside that and not the mean.
-        lines.append(Line(key, f"{metric.label.split()[0]}, episodes", of_episodes=True))
+        lines.append(
+            Line(key, f"{metric.label.split()[0].removesuffix('s')} episodes", of_episodes=True)
+        )
     return lines
 
 

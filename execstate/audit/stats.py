@@ -51,17 +51,21 @@ def sign_flip_test(differences: ArrayLike) -> float:
 def ratio_test(first: ArrayLike, second: ArrayLike) -> float | None:
     """The two-sided paired permutation p for a difference between two ratios ``Σk / Σn``.
 
-    Each argument has one ``(k, n)`` row per cluster, and a permutation swaps a cluster's two rows.
-    There is no p if either ratio has ``Σn = 0``.
+    Each argument has one ``(k, n)`` row per cluster. There is no p if either has ``Σn = 0``.
+
+    Swapping a cluster's two rows is exact if the arms are interchangeable, but it also rejects
+    when only their denominators differ: it can give 3/298 against 0/330 a p below .001. So
+    this returns the larger of that p and one that keeps the denominators fixed.
     """
     one, other = (np.asarray(rows, dtype=float).reshape(-1, 2) for rows in (first, second))
     if not one[:, 1].any() or not other[:, 1].any():
         return None
-    change = other - one
-    if not change[:, 1].any():
-        return sign_flip_test(change[:, 0])
-    moved, exact = _random_subset_sums(change[change.any(axis=1)])
+    if np.array_equal(one[:, 1], other[:, 1]):
+        return sign_flip_test(other[:, 0] - one[:, 0])
+    return max(_swap_test(one, other), _residual_test(one, other))
 
+
+def _swap_test(one: Floats, other: Floats) -> float:
     def gap(swapped: Floats) -> Floats:
         a, b = one.sum(axis=0) + swapped, other.sum(axis=0) - swapped
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -69,7 +73,22 @@ def ratio_test(first: ArrayLike, second: ArrayLike) -> float | None:
         # A swap that empties a denominator counts as extreme, which can only raise p.
         return np.where(np.isfinite(gaps), gaps, np.inf)
 
+    change = other - one
+    moved, exact = _random_subset_sums(change[change.any(axis=1)])
     return _tail(gap(moved), gap(np.zeros((1, 2)))[0], exact)
+
+
+def _residual_test(one: Floats, other: Floats) -> float:
+    """Flip the signs of the clusters' parts of the difference, each taken about the pooled rate."""
+    k, n = np.stack([one, other]).T
+    if not k.any():
+        return 1.0
+    residuals = (k - n * k.sum() / n.sum()) / n.sum(axis=0)
+    parts = residuals[:, 1] - residuals[:, 0]
+    # A continuity correction: sums that differ by less than one event are ties.
+    one_event = min(1.0, k[k > 0].min()) / n.sum(axis=0).max()
+    flipped, exact = _random_subset_sums(parts[parts != 0, None])
+    return _tail(np.abs(parts.sum() - 2 * flipped[:, 0]), abs(parts.sum()) - one_event, exact)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -108,14 +127,15 @@ def cluster_intervals(
     counts = np.concatenate([events, trials])
     drawn = np.zeros((len(counts), RESAMPLES))
     for block in _blocks(counts.T):
-        drawn += block.T @ generator.standard_exponential((len(block), RESAMPLES))
+        weights = generator.standard_exponential((len(block), RESAMPLES))
+        drawn += np.einsum("cr,cd->rd", block, weights)  # `@` stalls when the cores are busy
 
     def interval(row: int) -> tuple[float, float] | None:
         ks, ns = events[row][trials[row] > 0], trials[row][trials[row] > 0]
         if not len(ns):
             return None
-        # A mean has no ceiling, so imagine a cluster worse than any that was seen.
-        ceiling = 1.0 if bounded[row] else max(1.0, 2 * float(np.max(ks / ns)))
+        # A mean has no ceiling, so imagine a cluster worse than any seen, and more so if few were.
+        ceiling = 1.0 if bounded[row] else max(1.0, (2 + 4 / len(ns)) * float(np.max(ks / ns)))
         extra = imagined * (ns @ ns / ns.sum())
         total = drawn[len(events) + row] + extra
         rank = int((RESAMPLES + 1) * (1 - level) / 2 + _TIE)

@@ -9,13 +9,13 @@ from rich.text import Text
 
 from execstate.audit.caption import describe_intervals
 from execstate.audit.groups import Group
-from execstate.audit.layout import MARKS, Cell, Line, cell, format_interval, panels
+from execstate.audit.layout import MARKS, Cell, cell, format_interval, panels
 from execstate.audit.table import Table
 from execstate.audit.text import printable
 
 MAX_WIDTH = 100
 
-_LABEL_WIDTH = 20
+_LABEL_WIDTH = 18
 
 
 def print_table(table: Table, *, full: bool = False, console: Console | None = None) -> None:
@@ -55,7 +55,7 @@ def _fitting(table: Table, groups: list[Group], full: bool, width: int) -> Itera
     """Split the arms evenly into blocks that fit, each beginning with the baseline."""
     fixed = groups[:1] if groups[0].arm == table.baseline else []
     others = groups[len(fixed) :]
-    widths = {group: _column(table, group, full)[0] for group in groups}
+    widths = {group: _column_width(table, group, full) for group in groups}
     for size in range(max(1, len(others)), 0, -1):
         count = max(1, -(-len(others) // size))
         even = -(-len(others) // count)
@@ -67,27 +67,29 @@ def _fitting(table: Table, groups: list[Group], full: bool, width: int) -> Itera
             return
 
 
-def _column(table: Table, group: Group, full: bool) -> tuple[int, int, dict[Line, Cell]]:
-    """A column's width with its left margin, the width of its values, and its entries."""
-    cells = {line: cell(group, line) for panel in panels(table) for line in panel.lines}
-    values = max(len(entry.value) for entry in cells.values())
-    texts = [_figure(entry, values).plain for entry in cells.values()]
-    texts += [format_interval(group, line) for line in cells if full]
-    return 1 + max(13, *map(len, texts)), values, cells
+def _column_width(table: Table, group: Group, full: bool) -> int:
+    """With its left margin."""
+    lines = [line for panel in panels(table) for line in panel.lines]
+    widths = [len(_figure(cell(group, line), 0)) for line in lines]
+    widths += [len(format_interval(group, line)) for line in lines if full]
+    return 1 + max(len("<.001 [<.001]"), *widths)
 
 
-def _figure(entry: Cell, value_width: int) -> Text:
-    value = entry.value.rjust(value_width) + entry.marks
-    padding = " " * max(1, 3 - len(entry.marks) if entry.p else 1)
-    return Text.assemble((value, "bold" if "*" in entry.marks else ""), padding, entry.fraction)
+def _figure(entry: Cell, room: int) -> Text:
+    """Values and fractions line up down a column, as far as there is room."""
+    slack = max(0, room - len(f"{entry.value}{entry.marks} {entry.fraction}"))
+    indent = min(slack, max(0, len("00.0%") - len(entry.value)))
+    gap = 1 + min(slack - indent, max(0, 2 * bool(entry.p) - len(entry.marks)))
+    value = entry.value + entry.marks, "bold" if "*" in entry.marks else ""
+    return Text.assemble(" " * indent, value, " " * gap, entry.fraction)
 
 
 def _block(
     table: Table, family: str, groups: Sequence[Group], full: bool, width: int
 ) -> Iterator[Text]:
-    columns = [_column(table, group, full) for group in groups]
-    spare = min(2, max(0, width - _LABEL_WIDTH - sum(c[0] for c in columns)) // len(columns))
-    widths = [_LABEL_WIDTH, *(column[0] + spare for column in columns)]
+    columns = [_column_width(table, group, full) for group in groups]
+    spare = min(2, max(0, width - _LABEL_WIDTH - sum(columns)) // len(columns))
+    widths = [_LABEL_WIDTH, *(column + spare for column in columns)]
 
     def row(label: str, texts: Sequence[str | Text], style: str = "") -> Text:
         line = Text(style=style)
@@ -100,7 +102,7 @@ def _block(
 
     titles = [chop_cells(printable(family), _LABEL_WIDTH)]
     titles += [
-        chop_cells(printable(table.label(group.arm)), column[0] - 2)
+        chop_cells(printable(table.label(group.arm)), column - 2)
         for group, column in zip(groups, columns, strict=True)
     ]
     for label, *names in zip_longest(*titles, fillvalue=""):
@@ -108,8 +110,10 @@ def _block(
     for panel in panels(table):
         yield Text("─" * sum(widths), "dim")
         for line in panel.lines:
-            cells = [entries[line] for _, _, entries in columns]
-            yield row(line.label, [_figure(entries[line], pad) for _, pad, entries in columns])
+            cells = [cell(group, line) for group in groups]
+            yield row(
+                line.label, [_figure(c, room - 1) for c, room in zip(cells, columns, strict=True)]
+            )
             intervals = [format_interval(group, line) for group in groups if full]
             if any(intervals):
                 yield row("  95% interval", intervals, "dim")

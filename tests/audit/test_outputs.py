@@ -60,7 +60,7 @@ def test_five_arms_stand_side_by_side_and_each_p_beside_what_it_tests():
     assert lines[2].split() == ["restore", "NoMem", "Unif", "MEM", "MemER", "R&R"]
     compared = table.groups[1].metrics["insertions"].comparison
     lines = printed(table, full=True).splitlines()
-    at = next(i for i, line in enumerate(lines) if line.startswith("Insertions, episodes"))
+    at = next(i for i, line in enumerate(lines) if line.startswith("Insertion episodes"))
     assert lines[at + 1].split()[:2] == ["b:c", f"{compared.b}:{compared.c}"]
     assert not any("b:c" in line for line in lines[at - 3 : at])
 

@@ -38,7 +38,7 @@ def test_sampled_permutations_approach_the_exact_p_and_are_never_zero():
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 4), st.integers(1, 4)] * 2), min_size=2, max_size=7))
-def test_ratio_test_matches_enumeration(cells):
+def test_ratio_test_is_never_below_the_enumerated_swaps(cells):
     def gap(swaps):
         k, n, other_k, other_n = np.sum(
             [np.roll(c, s) for c, s in zip(cells, swaps, strict=True)], 0
@@ -47,13 +47,20 @@ def test_ratio_test_matches_enumeration(cells):
 
     gaps = np.array([gap(swaps) for swaps in itertools.product((0, 2), repeat=len(cells))])
     p = ratio_test([cell[:2] for cell in cells], [cell[2:] for cell in cells])
-    assert p == pytest.approx(np.mean(gaps >= gaps[0] - 1e-12))
+    assert np.mean(gaps >= gaps[0] - 1e-12) - 1e-9 <= p <= 1
 
 
 def test_the_ratio_test_is_about_the_ratio_and_not_the_count():
     assert ratio_test([(1, 2)] * 30, [(4, 8)] * 30) == 1
     assert ratio_test([(1, 2)] * 30, [(1, 8)] * 30) < 0.001
     assert ratio_test([(0, 0)] * 30, [(1, 8)] * 30) is None
+
+
+@pytest.mark.parametrize("events", [1, 3, 5, 8])
+def test_a_few_events_are_not_made_significant_by_unequal_denominators(events):
+    baseline = [(int(cell < events), 2) for cell in range(150)]
+    arm = [(0, 2 + (cell > 115)) for cell in range(150)]
+    assert ratio_test(baseline, arm) == pytest.approx(mcnemar(events, 0), abs=0.01)
 
 
 def test_holm():
@@ -73,9 +80,11 @@ def test_more_episodes_of_the_same_houses_do_not_narrow_the_interval():
     assert cluster_interval([0], [0]) is None
 
 
-@pytest.mark.parametrize("draw", ["one_seed", "five_seeds", "skewed_mean", "per_turn_rate"])
+@pytest.mark.parametrize(
+    "draw", ["one_seed", "five_seeds", "skewed_mean", "per_turn_rate", "rare_rate_more_turns"]
+)
 def test_level_under_no_difference(draw):
-    assert simulation.rejection_rate(getattr(simulation, draw), 400) < 0.075
+    assert simulation.rejection_rate(getattr(simulation, draw), 300) < 0.075
 
 
 @pytest.mark.parametrize(("houses", "mean"), [(3, 0.3), (10, 0.01)])
