@@ -2,16 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from execstate.lazy import import_name
+
 if TYPE_CHECKING:
+    from execstate.agent.conformance import check_arm
     from execstate.agent.loop import Rollout, run_episode
 
-__all__ = ["Rollout", "run_episode"]
+__all__ = ["Rollout", "check_arm", "run_episode"]
 
 
 def __getattr__(name: str) -> Any:
-    # Every command reads the model options as it starts, and must not wait for the simulator.
-    if name in __all__:
-        from execstate.agent import loop
-
-        return getattr(loop, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_name(__name__, name, ("loop", "conformance"))

@@ -9,13 +9,13 @@ class Rewrite(BaseModel):
 
 
 class RollingSummary(Memory):
-    """Keeps one summary in language, which the model rewrites whole after each chunk."""
+    """Keeps one summary of up to ``cap`` words, which the model rewrites after each chunk."""
 
-    words: int = option(250, ge=10)
+    cap: int = option(250, ge=10)
     summary: str = ""
 
     def write(self, chunk: Chunk, model: Model) -> None:
-        prompt = render("mem/write", chunk=chunk, summary=self.summary, words=self.words)
+        prompt = render("mem/write", chunk=chunk, summary=self.summary, words=self.cap)
         if reply := model.ask(prompt, Rewrite):
             self.summary = reply.summary.strip()
 
