@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from execstate import __version__
+from execstate.cli.check_arm import check_arm
 from execstate.cli.cost import cost
 from execstate.cli.evidence import evidence
 from execstate.cli.export import export
@@ -14,6 +15,7 @@ from execstate.cli.power import power
 from execstate.cli.run import run
 from execstate.cli.schema import schema
 from execstate.cli.suite import suite
+from execstate.cli.sweep import sweep
 from execstate.cli.table import table
 from execstate.errors import UserError
 
@@ -26,7 +28,9 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(cost)
+app.command()(sweep)
 app.command()(suite)
+app.command()(check_arm)
 app.command()(table)
 app.command()(evidence)
 app.command()(power)

@@ -1,0 +1,37 @@
+"""`execstate sweep`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from execstate.cli.run_options import exit_if_incomplete, with_settings
+from execstate.sweeps.settings import FACTORS, SweepSettings
+
+
+@with_settings(SweepSettings, without=("factor", "shard"))
+def sweep(
+    factor: Annotated[str, typer.Argument(metavar="FACTOR", help=f"{', '.join(FACTORS)}.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    **settings: Any,
+) -> None:
+    """Run the experiment at several values of one factor, and plot each arm's rates."""
+    from execstate import runs, sweeps
+    from execstate.runs.progress import dollars, say
+
+    result = sweeps.sweep(factor=factor.lower(), **settings)
+    if isinstance(result, list):
+        for estimate in result:
+            print(f"{estimate.folder}:")
+            runs.print_estimate(estimate)
+        costs = [estimate.total.cost for estimate in result]
+        print(f"The whole sweep: {dollars(None if None in costs else sum(filter(None, costs)))}")
+        return
+    if as_json:
+        print(json.dumps(result.curves.to_json()))
+    if result.curves.points:
+        if not as_json:
+            result.curves.print()
+        say(f"Wrote {', '.join(map(str, sweeps.save_curves(result.curves, result.folder)))}")
+    for outcome in result.outcomes:
+        exit_if_incomplete(outcome)

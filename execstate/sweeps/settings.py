@@ -1,0 +1,49 @@
+"""The factors that can be swept, and the settings of a sweep."""
+
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from execstate.runs.settings import Repeatable, RunSettings
+
+FactorName = Literal["slip", "miss", "feedback", "budget"]
+
+
+class Factor(NamedTuple):
+    label: str
+    values: tuple[float, ...]
+
+
+FACTORS: dict[FactorName, Factor] = {
+    "slip": Factor("Slip rate", (0, 0.1, 0.2, 0.35, 0.5)),
+    "miss": Factor("Share of captions that miss the hand", (0, 0.15, 0.3, 0.5, 0.75)),
+    "feedback": Factor("Told whether each skill worked", (0, 1)),
+    "budget": Factor("Memory budget, as a multiple of the arm's cap", (0.125, 0.25, 0.5, 1, 2)),
+}
+
+
+class SweepSettings(RunSettings):
+    """The settings of ``execstate sweep``: a run's, and what to vary."""
+
+    factor: FactorName = Field(description="What to vary.")
+    at: Repeatable[Annotated[float, Field(ge=0, le=100)]] = Field(
+        default=(), description="A value of the factor. Default: five, or 0 and 1 for feedback."
+    )
+
+    @property
+    def levels(self) -> list[float]:
+        return sorted(self.at or FACTORS[self.factor].values)
+
+    @model_validator(mode="after")
+    def _can_be_swept(self) -> Self:
+        if self.factor in self.model_fields_set:
+            raise ValueError(f"{self.factor} is being swept, so give its values with --at")
+        if self.factor == "miss" and self.observe == "pixels":
+            raise ValueError("misses are those of captions, so sweep them with --observe captions")
+        if self.factor in ("slip", "miss") and self.levels[-1] > 1:
+            raise ValueError(f"--at: {self.factor} is a chance, from 0 to 1")
+        if self.factor == "feedback" and not set(self.levels) <= {0, 1}:
+            raise ValueError("--at: feedback is 0 (off) or 1 (on)")
+        if self.shard != "1/1":
+            raise ValueError("a sweep cannot be sharded; use --ray, or shard a run for each value")
+        return self

@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+from execstate.audit import make_table
+from execstate.errors import UserError
+from execstate.runs import run
+from execstate.sweeps import sweep
+from tests.loopback import Loopback, from_builtin
+
+SMALL = {"families": "resume", "cells": 6, "workers": 1}
+
+
+def test_each_point_is_what_a_plain_run_gives(tmp_path, cli):
+    arms = ("--arm", "nomem", "--arm", "mem")
+    size = ("--family", "resume", "--cells", 6, "--workers", 1)
+    done = cli("sweep", "slip", "--at", 1, "--at", 0, *arms, *size, "--json", "--out", "sweep")
+    assert done.returncode == 0, done.stderr
+    figures = json.loads(done.stdout)
+    found = {(p["arm"], p["level"], p["metric"]): (p["k"], p["n"]) for p in figures["points"]}
+    plain = run(arms=["nomem", "mem"], slip=1, out=tmp_path / "plain", **SMALL)
+    for group in make_table(plain.folder).groups:
+        for metric in ("success", "forgetting", "false_belief"):
+            assert found[group.arm, 1, metric] == (group.metrics[metric].k, 6)
+    assert found["mem", 1, "success"][0] < found["mem", 0, "success"][0] == 6
+    assert "builtin" in figures["caption"]
+    assert (tmp_path / "sweep/slip.pdf").read_bytes().startswith(b"%PDF")
+    assert json.loads((tmp_path / "sweep/slip.json").read_text()) == figures
+
+
+def test_a_budget_scales_each_arms_cap_and_runs_the_others_once(tmp_path):
+    arms = ["nomem", "uniform", "rr:now=false"]
+    result = sweep(factor="budget", at=[0.25, 1], arms=arms, out=tmp_path, **SMALL)
+    ran = set(make_table(result.outcomes[0].folder).arms)
+    assert ran == {*arms, "uniform:cap=2", "rr:cap=3,now=false"}
+    assert [point.level for point in result.curves.line("nomem", "success")] == [0.25, 1]
+
+
+def test_one_cap_covers_all_values_and_a_resumed_sweep_pays_for_nothing_twice(tmp_path):
+    with Loopback(from_builtin) as server:
+        hosted = {"model": "openai/test", "base_url": server.url(), "observe": "captions"}
+        prices = {"input_price": 1, "output_price": 1, "max_output_tokens": 100}
+        settings = SMALL | hosted | prices | {"factor": "feedback", "arms": "mem"}
+        whole = sweep(out=tmp_path / "whole", **settings)
+        calls, costs = len(server.calls), [outcome.cost for outcome in whole.outcomes]
+        cap = costs[0] + costs[1] / 2
+        part = sweep(out=tmp_path / "capped", max_cost=cap, **settings)
+        assert part.outcomes[-1].capped
+        assert sum(outcome.cost for outcome in part.outcomes) <= cap
+        assert len({point.n for point in part.curves.points}) == 1
+        assert sweep(out=tmp_path / "capped", **settings).curves == whole.curves
+        assert len(server.calls) == 2 * calls
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"factor": "slip", "slip": 0.3}, "give its values with --at"),
+        ({"factor": "miss", "at": [2]}, "from 0 to 1"),
+        ({"factor": "miss", "model": "openai/x"}, "--observe captions"),
+        ({"factor": "feedback", "at": [0.5]}, "0 .off. or 1"),
+        ({"factor": "slips"}, "'slip', 'miss'"),
+    ],
+)
+def test_a_sweep_that_would_show_nothing_is_refused(settings, message):
+    with pytest.raises(UserError, match=message):
+        sweep(**settings)
