@@ -75,7 +75,9 @@ class Census:
         for name in named:
             self._count("captioned thing visible", name in shown, stage, view, name)
         self._count("gripper in frame", segmentation.mask("robot").mean() > 0.002, stage, view)
-        self._count("no hole in frame", (segmentation.bodies == NOTHING).mean() < 0.001, stage, view)
+        self._count(
+            "no hole in frame", (segmentation.bodies == NOTHING).mean() < 0.001, stage, view
+        )
 
     def _count(self, claim, holds, stage, view, name=None):
         self.totals[claim] += 1
@@ -98,4 +100,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     result = take_census(build_suite(cells=options.cells, houses=options.houses), options.sim)
     for claim, total in sorted(result.totals.items()):
-        print(f"{claim:28}{total - len(result.misses[claim]):7} of {total:<7}{result.share(claim):8.2%}")
+        print(
+            f"{claim:28}{total - len(result.misses[claim]):7} of {total:<7}{result.share(claim):8.2%}"
+        )

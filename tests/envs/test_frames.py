@@ -1,0 +1,92 @@
+"""Captions against segmentation renders, and the pictures themselves."""
+
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from execstate.envs import Conditions, Simulation, stage_for
+from execstate.oracle_plan import build_suite
+from tests.envs.census import SIZE, take_census, wander
+from tests.envs.flat import FLAT, play, simulation
+
+ALWAYS = ["captioned thing visible", "gripper in frame", "no hole in frame"]
+NEARLY_ALWAYS = ["object in play captioned", "hand read at rest"]
+
+
+def check(census):
+    for claim in ALWAYS:
+        assert census.totals[claim] > 100
+        assert census.misses[claim] == []
+    for claim in NEARLY_ALWAYS:
+        assert census.share(claim) > 0.95
+
+
+def test_captions_match_segmentation_in_generated_houses(drawing_sim, small_suite):
+    check(take_census(small_suite, drawing_sim))
+
+
+def test_captions_match_segmentation_in_procthor_houses(drawing_sim, shared):
+    check(take_census(build_suite(cells=2, houses=shared / "houses"), drawing_sim))
+
+
+def test_culling_changes_next_to_nothing(drawing_sim, small_suite):
+    cell = small_suite.cells[-1]
+    episode = Simulation(small_suite.houses[cell.house], cell, 0, Conditions(sim=drawing_sim))
+    stage = episode.stage
+    for step in wander(episode):
+        view = step.shots[0].view
+        everything = stage.scene.robot(view).joined(stage.scene.furnished(view))
+        whole = stage.backend.segment(everything, view.camera, SIZE)
+        assert (stage.segment(view, SIZE).bodies != whole).mean() < 0.002
+
+
+@pytest.mark.parametrize("at", [None, *FLAT.sites])
+def test_rooms_are_bright_and_a_held_object_is_plain_to_see(drawing_sim, at):
+    episode = simulation(drawing_sim, at=at, held="mug")
+    picture = Image.open(io.BytesIO(episode.jpeg(episode.current)))
+    assert (picture.format, picture.size) == ("JPEG", SIZE)
+    assert 90 < np.mean(picture) < 220
+    mug = episode.stage.segment(episode.current.view, SIZE).mask("mug")
+    red, green, blue = np.asarray(picture)[mug].mean(axis=0)
+    assert mug.mean() > 0.01 and red > 1.5 * max(green, blue)
+
+
+def test_what_is_shut_in_leaves_no_pixel_different(drawing_sim):
+    full, bare = (
+        simulation(drawing_sim, at="cabinet", on={"apple": p}) for p in ("cabinet", "stool")
+    )
+    assert full.jpeg(full.current) == bare.jpeg(bare.current)
+    play(full, "open cabinet")
+    assert full.stage.segment(full.current.view, SIZE).mask("apple").mean() > 0.002
+
+
+def test_the_light_shows_in_the_two_middle_frames(drawing_sim):
+    episode = simulation(drawing_sim, at="microwave")
+    shots = play(episode, "press microwave").shots
+    lit = [episode.stage.segment(shot.view, SIZE).mask("microwave/light").sum() for shot in shots]
+    assert [count > 50 for count in lit] == [False, True, True, False]
+
+
+@pytest.mark.parametrize("size", [(120, 300), (400, 120)])
+def test_an_image_of_any_shape_holds_all_that_is_captioned(drawing_sim, size):
+    episode = simulation(drawing_sim, at="desk", held="mug")
+    view = episode.current.view
+    assert episode.stage.render(view, size).shape == (size[1], size[0], 3)
+    assert episode.stage.segment(view, size).shown() >= {"robot", "mug", "book", "vase", "desk"}
+
+
+@pytest.mark.usefixtures("opengl")
+def test_a_picture_is_the_same_after_other_houses_and_from_another_thread(small_suite):
+    view = simulation(at="desk").current.view
+    stage = stage_for(FLAT)
+    first = stage.jpeg(view, SIZE)
+    cell = small_suite.cells[0]
+    elsewhere = Simulation(small_suite.houses[cell.house], cell, 0, Conditions())
+    assert elsewhere.jpeg(elsewhere.current) != first
+    assert stage_for(FLAT, plain=True).jpeg(view, SIZE) != first
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(stage.jpeg, view, SIZE).result() == first
+    assert stage.jpeg(view, SIZE) == first
