@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from execstate.envs.house import House
-from execstate.envs.houses import generate_house, read_houses
+from execstate.envs.houses import HouseSource, generate_house, read_houses
 from execstate.errors import UserError
 from execstate.oracle_plan.inventory import Inventory
 from execstate.seeding import chance
@@ -53,7 +53,7 @@ def sampled_pool(path: Path, seed: int) -> Pool:
     skipped: dict[str, str] = {}
     drawn = (-1.0, 0)
     while len(kept) < SAMPLED_HOUSES:
-        sources = enumerate(with_progress(read_houses(path), "Houses read"))
+        sources = enumerate(with_progress(_checked_houses(path), "Houses read"))
         tickets = (((chance("house", seed, s.name), order), s) for order, s in sources)
         batch = heapq.nsmallest(2 * SAMPLED_HOUSES, (pair for pair in tickets if pair[0] > drawn))
         for ticket, source in with_progress(batch, "Houses converted"):
@@ -71,6 +71,13 @@ def sampled_pool(path: Path, seed: int) -> Pool:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(skipped.items())[:3])
         raise UserError(f"{path}: no house can host a cell ({reasons})")
     return Pool(len(kept), kept.__getitem__, skipped)
+
+
+def _checked_houses(path: Path) -> Iterator[HouseSource]:
+    """A malformed house is refused even if it is not drawn."""
+    for source in read_houses(path):
+        source.check()
+        yield source
 
 
 def with_progress(items: Iterable[T], label: str) -> Iterator[T]:

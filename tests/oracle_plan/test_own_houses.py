@@ -87,3 +87,12 @@ def test_a_broken_house_is_named_by_file_and_line(flat, tmp_path, broken):
     path.write_text(f"{flat.model_dump_json()}\n{broken}\n")
     with pytest.raises(UserError, match=r"houses\.jsonl, line 2: "):
         build_suite(houses=path)
+
+
+def test_a_malformed_house_is_refused_even_if_it_is_not_drawn(flat, tmp_path, monkeypatch):
+    monkeypatch.setattr("execstate.oracle_plan.pools.SAMPLED_HOUSES", 1)
+    path = tmp_path / "houses.jsonl"
+    path.write_text(f"{flat.model_dump_json()}\n" * 20 + '{"rooms": 5, "walls": []}\n')
+    for seed in range(3):
+        with pytest.raises(UserError, match=r"houses\.jsonl, line 21: rooms"):
+            build_suite(["find"], cells=1, houses=path, seed=seed)

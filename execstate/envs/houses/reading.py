@@ -6,15 +6,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from execstate.envs.house import House
 from execstate.envs.houses.checks import house_fault
 from execstate.envs.houses.procthor import convert_procthor
+from execstate.envs.houses.procthor.schema import ThorHouse
 from execstate.errors import UserError, explain
 from execstate.jsonfiles import read_objects
+
+T = TypeVar("T")
 
 HOUSE_FORMAT = "execstate.house/1"
 _JSON = re.compile(r"\.json(?P<lines>l)?(\.gz)?$", re.IGNORECASE)
@@ -30,10 +33,18 @@ class HouseSource:
     """The id that the house will have."""
     where: str
     _convert: Callable[[str], House] = field(repr=False)
+    _check: Callable[[str], object] = field(default=str, repr=False)
+
+    def check(self) -> None:
+        """Refuse a missing or mistyped field, at a fraction of the cost of `load`."""
+        self._naming_faults(self._check)
 
     def load(self) -> House:
+        return self._naming_faults(self._convert)
+
+    def _naming_faults(self, step: Callable[[str], T]) -> T:
         try:
-            return self._convert(self.name)
+            return step(self.name)
         except ValidationError as error:
             raise UserError(f"{self.where}: {explain(error)}") from error
         except ValueError as error:
@@ -44,7 +55,7 @@ def read_houses(path: Path) -> Iterator[HouseSource]:
     """Stream the houses of a ProcTHOR file, a saved House, a MolmoSpaces scene or a folder.
 
     Text that is not JSON raises UserError here, since the houses after it cannot be trusted to
-    keep their names. Any other fault in a house is raised when it is loaded.
+    keep their names. Any other fault in a house is raised when it is checked or loaded.
     """
     path = Path(path)
     if not path.exists():
@@ -100,12 +111,18 @@ def _json_houses(path: Path, among_others: bool) -> Iterator[HouseSource]:
     numbered = len(first) > 1 or ".jsonl" in path.name.lower()
     for index, (line, fields) in enumerate(chain(first, objects)):
         name = f"{stem}-{index}" if numbered else stem
+        check: Callable[[str], object]
         if "fixtures" in fields or "entry" in fields:
-            convert = partial(_saved_house, fields=fields, folder=path.parent)
+            convert = check = partial(_saved_house, fields=fields, folder=path.parent)
             name = str(fields.get("id") or name)
         else:
             convert = partial(convert_procthor, fields=fields)
-        yield HouseSource(name, f"{path}, line {line}", convert)
+            check = partial(_check_procthor, fields=fields)
+        yield HouseSource(name, f"{path}, line {line}", convert, check)
+
+
+def _check_procthor(_name: str, fields: dict[str, Any]) -> ThorHouse:
+    return ThorHouse.model_validate(fields)
 
 
 def _saved_house(name: str, fields: dict[str, Any], folder: Path) -> House:
