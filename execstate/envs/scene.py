@@ -145,6 +145,7 @@ class Scene:
         return present, positions, rotations
 
 
+@lru_cache(maxsize=1024)
 def door_move(door: Door, fraction: float) -> tuple[Floats, Floats]:
     """The turn, and then the shift, that open a door this far, in its fixture's frame."""
     if door.joint == "slide":

@@ -100,6 +100,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     result = take_census(build_suite(cells=options.cells, houses=options.houses), options.sim)
     for claim, total in sorted(result.totals.items()):
-        print(
-            f"{claim:28}{total - len(result.misses[claim]):7} of {total:<7}{result.share(claim):8.2%}"
-        )
+        held = total - len(result.misses[claim])
+        print(f"{claim:28}{held:7} of {total:<7}{result.share(claim):8.2%}")

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import subprocess
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 from execstate.errors import UserError
 
 HEADLESS = ("egl", "osmesa")
+BLANK_MODEL = '<mujoco><visual><quality shadowsize="0" offsamples="0"/></visual></mujoco>'
 
 
 @contextmanager
@@ -33,6 +35,9 @@ def _import_mujoco() -> Any:
     try:
         return importlib.import_module("mujoco")
     except Exception:
+        # PyOpenGL has bound itself to the platform that failed, so it must be imported afresh.
+        for module in [name for name in sys.modules if name.partition(".")[0] == "OpenGL"]:
+            del sys.modules[module]
         with _environment(MUJOCO_GL="disable"):
             return importlib.import_module("mujoco")
 
@@ -50,22 +55,24 @@ def opengl() -> Iterator[None]:
 
 @cache
 def _context() -> Any:
-    faults = []
-    for name in _candidates():
-        try:
-            return _create(name)
-        except Exception as fault:  # A missing library surfaces as almost any type of error.
-            faults.append(f"{name}: {type(fault).__name__}")
-            _forget_pyopengl()
-    remedy = (
-        "Install it with `apt install libegl1 libgl1-mesa-dri` or `apt install libosmesa6`"
-        if sys.platform == "linux"
-        else "Install your graphics driver and `pip install glfw`"
-    )
-    raise UserError(
-        f"Pixels need OpenGL, and none works here ({'; '.join(faults)}).\n"
-        f"{remedy}, or use --observe captions."
-    )
+    name = next(filter(_works, _candidates()), None)
+    if name is None:
+        remedy = (
+            "Run `apt install libegl1 libgl1-mesa-dri` or `apt install libosmesa6`"
+            if sys.platform == "linux"
+            else "Install your graphics driver"
+        )
+        raise UserError(
+            f"Pixels need OpenGL, and none works here (tried {', '.join(_candidates())}).\n"
+            f"{remedy}, or use --observe captions."
+        )
+    try:
+        return _create(name)
+    except Exception as fault:  # PyOpenGL and MuJoCo raise errors of many types.
+        raise UserError(
+            f"OpenGL works here through {name}, but this process has loaded another ({fault}).\n"
+            f"Set MUJOCO_GL={name} and unset PYOPENGL_PLATFORM."
+        ) from fault
 
 
 def _candidates() -> list[str]:
@@ -75,14 +82,25 @@ def _candidates() -> list[str]:
     return list(dict.fromkeys([chosen, *usual] if chosen in (*usual, "glfw") else usual))
 
 
+def _settings(name: str) -> dict[str, str]:
+    return {"MUJOCO_GL": name} | ({"PYOPENGL_PLATFORM": name} if name in HEADLESS else {})
+
+
+def _works(name: str) -> bool:
+    """Tried in another process: a library that is loaded and then fails spoils the next one."""
+    trial = subprocess.run(
+        [sys.executable, "-P", "-c", "import mujoco; mujoco.GLContext(8, 8).make_current()"],
+        env=os.environ | _settings(name),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    return trial.returncode == 0
+
+
 def _create(name: str) -> Any:
-    with _environment(**({"PYOPENGL_PLATFORM": name} if name in HEADLESS else {})):
+    with _environment(**_settings(name)):
         context = importlib.import_module(f"mujoco.{name}").GLContext(8, 8)
+    blank = mujoco.MjModel.from_xml_string(BLANK_MODEL)
     with context.as_current():
-        return context
-
-
-def _forget_pyopengl() -> None:
-    """PyOpenGL binds to one platform when imported, so the next try must import it afresh."""
-    for module in [name for name in sys.modules if name.partition(".")[0] == "OpenGL"]:
-        del sys.modules[module]
+        mujoco.MjrContext(blank, mujoco.mjtFontScale.mjFONTSCALE_100).free()
+    return context
