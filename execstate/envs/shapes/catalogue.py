@@ -12,7 +12,7 @@ from execstate.envs.kinds import FIXTURE_KINDS
 from execstate.envs.shapes import objects as objects
 from execstate.envs.shapes.design import FIXTURES, OBJECTS, Design, Designer, Flap, Look
 from execstate.envs.shapes.fixtures import STAND_INS
-from execstate.envs.shapes.materials import tint
+from execstate.envs.shapes.materials import COLOURS, FURNITURE, tint
 from execstate.envs.shapes.mesh import merge
 from execstate.envs.shapes.parts import Door, Part, Shape, Support
 from execstate.envs.shapes.plain import simplified
@@ -38,17 +38,18 @@ def shape_of(
     size = (max(size[0], THINNEST), max(size[1], THINNEST), max(size[2], THINNEST))
     known = FIXTURE_KINDS.get(kind)
     role = role or (known.role if known else None)
+    paint = (FURNITURE if role else COLOURS).get(colour, COLOURS["grey"])
     if known and role in (known.role, "decor"):
-        shape = _fixture(FIXTURES[kind], known.size, size, colour, plain)
+        shape = _fixture(FIXTURES[kind], known.size, size, paint, plain)
         if role == known.role:
             return shape
         return Shape(sum((door.parts for door in shape.doors), shape.parts))
     if role in (None, "decor") and kind in OBJECTS and not plain:
-        return _object(kind, size, colour)
-    return _fixture(STAND_INS[role or "decor"], (0.8, 0.8, 0.8), size, colour, plain=True)
+        return _object(kind, size, paint)
+    return _fixture(STAND_INS[role or "decor"], (0.8, 0.8, 0.8), size, paint, plain=True)
 
 
-def _fixture(designer: Designer, usual: Vector, size: Vector, colour: str, plain: bool) -> Shape:
+def _fixture(designer: Designer, usual: Vector, size: Vector, colour: Vector, plain: bool) -> Shape:
     depth, width, height = (
         base * SIZE_STEP ** max(round(math.log(length / base, SIZE_STEP)), -DRAWN_WITHIN)
         for length, base in zip(size, usual, strict=True)
@@ -74,7 +75,7 @@ def _drawn(designer: Designer, depth: float, width: float, height: float, plain:
     return simplified(design, depth, width, height) if plain else design
 
 
-def _door(flap: Flap, stretch: Vector, colour: str) -> Door:
+def _door(flap: Flap, stretch: Vector, colour: Vector) -> Door:
     sign = math.copysign(1, flap.degrees)
     return Door(
         _parts(flap.look, stretch, colour),
@@ -86,7 +87,7 @@ def _door(flap: Flap, stretch: Vector, colour: str) -> Door:
     )
 
 
-def _object(kind: str, size: Vector, colour: str) -> Shape:
+def _object(kind: str, size: Vector, colour: Vector) -> Shape:
     """A size may come either way round, or standing on end: take the pose that distorts least."""
 
     def distortion(pose: int) -> float:
@@ -111,7 +112,7 @@ def _posed(kind: str, pose: int) -> tuple[Look, Vector]:
     return {key: mesh.at(x, y, -low[2]) for key, mesh in look.items()}, tuple((high - low).tolist())
 
 
-def _parts(look: Look, stretch: Vector, colour: str) -> tuple[Part, ...]:
+def _parts(look: Look, stretch: Vector, colour: Vector) -> tuple[Part, ...]:
     return tuple(mesh.scaled(*stretch).painted(tint(key, colour)) for key, mesh in look.items())
 
 

@@ -16,13 +16,24 @@ COLOURS: dict[str, Vector] = {
     "blue": (0.12, 0.35, 0.85),
     "purple": (0.48, 0.18, 0.7),
     "pink": (1.0, 0.55, 0.72),
-    "white": (0.96, 0.96, 0.95),
+    "white": (1.0, 1.0, 0.99),
     "grey": (0.55, 0.56, 0.58),
-    "black": (0.17, 0.17, 0.18),
+    "black": (0.11, 0.11, 0.12),
     "brown": (0.64, 0.42, 0.22),
     "oak": (0.8, 0.62, 0.39),
     "walnut": (0.42, 0.26, 0.15),
 }
+FURNITURE: dict[str, Vector] = COLOURS | {
+    "red": (0.6, 0.17, 0.17),
+    "yellow": (0.84, 0.73, 0.3),
+    "green": (0.27, 0.45, 0.3),
+    "blue": (0.3, 0.46, 0.66),
+    "purple": (0.44, 0.26, 0.52),
+    "white": (0.88, 0.87, 0.84),
+    "black": (0.23, 0.23, 0.24),
+    "walnut": (0.44, 0.3, 0.2),
+}
+"""Duller than the objects' colours, so that a red mug shows on a red cart."""
 WALLS: dict[str, Vector] = {
     "cream": (0.95, 0.91, 0.79),
     "blue": (0.6, 0.76, 0.93),
@@ -59,23 +70,25 @@ BRASS = Material((0.85, 0.68, 0.28), gloss=0.6)
 WOOD = Material((0.62, 0.43, 0.25))
 LEAF = Material((0.16, 0.45, 0.14))
 # With no shadows or bounced light, a little glow is what makes an inside look lit.
-LINING = Material((0.8, 0.77, 0.7), glow=0.15)
+LINING = Material((0.68, 0.64, 0.56), glow=0.15)
 GLASS = Material((0.1, 0.13, 0.17), gloss=0.8)
 WATER = Material((0.55, 0.76, 0.88))
-LAMPLIGHT = Material((1.0, 0.95, 0.55), glow=1.0)
-SIGNAL = Material((0.2, 1.0, 0.25), glow=1.0)
+LAMPLIGHT = Material((1.0, 0.75, 0.15), glow=1.0)
+SIGNAL = Material((0.1, 1.0, 0.12), glow=1.0)
 
 
 @cache
-def tint(material: Material, colour: str) -> Material:
+def tint(material: Material, colour: Vector) -> Material:
     if not isinstance(material, Tinted):
         return material
-    base = np.multiply(COLOURS.get(colour) or WALLS.get(colour, COLOURS["grey"]), material.colour)
+    base = np.multiply(colour, material.colour)
     if material.texture is None:
         return Material(tuple(base.tolist()), None, material.gloss, material.glow)
     ink, cover = material.texture.pixels[..., :3], material.texture.pixels[..., 3:] / 255
     pixels = (ink * cover + base * 255 * (1 - cover)).astype(np.uint8)
-    texture = Texture(f"{material.texture.name} on {colour}", pixels)
+    texture = Texture(
+        f"{material.texture.name}_{bytes(int(c * 255) for c in colour).hex()}", pixels
+    )
     return Material((1, 1, 1), texture, material.gloss, material.glow)
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from execstate.envs.shapes.canvas import Canvas, picture
+from execstate.envs.shapes.canvas import CLEAR, Canvas, picture
 from execstate.envs.shapes.design import Look, item
 from execstate.envs.shapes.materials import BLACK, BRASS, MATT, PAINT, STEEL
 from execstate.envs.shapes.mesh import merge
@@ -14,7 +14,7 @@ from execstate.envs.shapes.solids import (
     disc,
     lathe,
     panel,
-    prism,
+    polygon,
     rounded,
     sheet,
     tube,
@@ -44,13 +44,15 @@ def alarm_clock() -> Look:
 
 @item("watch")
 def watch() -> Look:
-    strap = box(2.4, 16, 0.5) + lathe([(0, 0), (2.6, 0), (2.6, 1.1)], 10)
-    bezel = lathe([(2.6, 1.1), (2.2, 1.6)], 10) + box(0.7, 0.7, 0.6).at(2.8, 0, 0.4)
-    return {
-        PAINT: strap,
-        STEEL: bezel + box(2.9, 0.9, 0.7).at(y=7.6),
-        dial(): disc(2.25, 10).at(z=1.6),
+    """Buckled, and standing on its strap with the dial tipped up."""
+    strap = lathe([(5.5, -1.9), (5.5, 1.9)], 12).two_sided().sideways()
+    case = lathe([(0, 5), (3.4, 5), (3.4, 6.2), (2.6, 6.5)], 12)
+    look = {
+        PAINT: strap + case,
+        STEEL: box(1, 1, 0.8).at(0, 3.7, 5.2),
+        dial(): disc(2.65, 12).at(z=6.5),
     }
+    return {material: mesh.turned("y", 62).turned("z", 32) for material, mesh in look.items()}
 
 
 @picture(96, 128)
@@ -113,27 +115,17 @@ def credit_card() -> Look:
 
 @item("keys")
 def keys() -> Look:
-    bow_ = lathe([(1.7, 0), (1.7, 0.5), (0.5, 0.5)], 8).at(y=1.6)
-    teeth = [
-        (-0.5, 3),
-        (0.5, 3),
-        (0.5, 4),
-        (1.1, 4.6),
-        (0.5, 5.2),
-        (1.1, 5.8),
-        (0.5, 6.4),
-        (0.9, 7),
-        (-0.5, 8),
-    ]
-    blade = prism(teeth, 0.3)
-    fan = ((-32, 0), (30, 0.5))
-    return {
-        PAINT: merge(
-            [*(bow_.turned("z", a).at(z=z) for a, z in fan), rounded(3, 4, 0.9, 0.4).at(y=-4.6)]
-        ),
-        BRASS: merge(blade.turned("z", a).at(z=z) for a, z in fan),
-        STEEL: tube(bow(2, steps=8), 0.25, 3).forward().at(0, -0.9, 1),
+    grip = lathe([(2, 0), (2, 0.6), (0.6, 0.6)], 8).at(y=2.2)
+    tooth = polygon([(0.5, 0), (1.5, 0.5), (0.5, 1.1)])
+    shaft = polygon([(-0.6, 4), (0.6, 4), (0.6, 8.8), (-0.6, 9.6)])
+    blade = merge([shaft, *(tooth.at(y=y) for y in (5.2, 6.4, 7.6))]).two_sided().at(z=0.3)
+    tag = rounded(3.6, 5, 0.9, 0.4).at(y=-6)
+    look = {
+        PAINT: merge([grip.turned("z", 42), grip.turned("z", -36), tag]),
+        BRASS: blade.turned("z", 42) + blade.turned("z", -36),
+        STEEL: tube(bow(2.6, steps=8), 0.3, 3).forward().at(0, -1.2, 0.9),
     }
+    return {material: mesh.turned("y", 22) for material, mesh in look.items()}
 
 
 APPS = ("#e44", "#4c6", "#fb3", "#fff", "#3af", "#c5e", "#f83")
@@ -141,23 +133,30 @@ APPS = ("#e44", "#4c6", "#fb3", "#fff", "#3af", "#c5e", "#f83")
 
 @picture(64, 128, gloss=0.5)
 def phone_face(canvas: Canvas) -> None:
-    canvas.rect(7, 5, 86, 88, "#10182a", 9)
-    canvas.text(50, 19, "9:30", 15, "#fff")
-    for app in range(12):
-        canvas.rect(16 + app % 3 * 25, 34 + app // 3 * 14, 17, 9, APPS[app % 7], 4)
+    canvas.rect(0, 0, 100, 100, "#0a0a0c", 10)
+    canvas.rect(7, 7, 86, 84, CLEAR, 4)
+    canvas.rect(36, 2.5, 28, 1.5, "#888")
+    canvas.dot(50, 95.5, 6, "#888")
+    canvas.rect(14, 11, 72, 19, "#0008", 6)
+    canvas.text(50, 20, "9:30", 15, "#fff")
+    for app in range(9):
+        canvas.rect(17 + app % 3 * 25, 42 + app // 3 * 16, 16, 9, APPS[app % 7], 4)
 
 
 @item("phone")
 def phone() -> Look:
-    return {PAINT: rounded(15, 8, 1.4, 0.6), phone_face(): sheet(13.6, 6.8).at(z=1.5)}
+    """Propped on its stand, since a flat one shows a low camera little but its edge."""
+    body = rounded(17, 9, 1.1, 0.45).turned("y", 55) + box(6, 3, 0.4).turned("y", -66).at(-2, 0, -4)
+    return {PAINT: body, phone_face(): sheet(16, 8).at(z=1.2).turned("y", 55)}
 
 
 @picture(32, 128)
 def remote_keys(canvas: Canvas) -> None:
     canvas.dot(24, 7, 14, "#e22")
     for key in range(12):
-        canvas.oval(20 + key % 3 * 30, 19 + key // 3 * 8, 11, 2.6, "#b4b8be")
-    for radius, ink in ((40, "#b4b8be"), (18, "#333")):
+        for rx, ry, ink in ((13, 3.3, "#222"), (9, 2.1, "#ddd")):
+            canvas.oval(20 + key % 3 * 30, 19 + key // 3 * 8, rx, ry, ink)
+    for radius, ink in ((42, "#222"), (35, "#ddd"), (18, "#222")):
         canvas.dot(50, 64, radius, ink)
     for key, ink in enumerate(("#e33", "#3b4", "#fc2", "#38f")):
         canvas.rect(5 + key * 24, 82, 18, 4, ink)
@@ -165,7 +164,9 @@ def remote_keys(canvas: Canvas) -> None:
 
 @item("remote control")
 def remote_control() -> Look:
-    return {PAINT: rounded(20, 6, 2.4, 0.6), remote_keys(): sheet(18.6, 4.8).at(z=2.5)}
+    body = rounded(21, 7.5, 2.2, 0.6) + box(3, 4, 4.6).at(-7, 0, -4.5)
+    look = {PAINT: body, remote_keys(): sheet(19.6, 6.3).at(z=2.3)}
+    return {material: mesh.turned("y", 16) for material, mesh in look.items()}
 
 
 @picture(128, 96)

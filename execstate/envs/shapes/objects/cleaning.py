@@ -32,7 +32,7 @@ def check(canvas: Canvas) -> None:
 @item("cloth")
 def cloth() -> Look:
     y, x = np.meshgrid(np.linspace(-10, 10, 7), np.linspace(9, -9, 6))
-    folds = 1.6 + 1.6 * np.sin(0.62 * y + 0.3 * x)
+    folds = 0.7 * np.sin(0.62 * y + 0.3 * x) - 0.16 * x
     points = np.stack([x + 1.2 * np.sin(0.3 * y), y + np.cos(0.3 * x), folds], -1)
     return {check(): sculpted(points).two_sided()}
 
@@ -145,7 +145,7 @@ def spray_bottle() -> Look:
 
 @picture(64, 64)
 def pores(canvas: Canvas) -> None:
-    canvas.speckle(110, 2.4, "#0005")
+    canvas.speckle(70, 3.6, "#0006")
 
 
 @item("sponge")

@@ -31,10 +31,11 @@ def apple() -> Look:
 
 @item("tomato")
 def tomato() -> Look:
-    sepal = polygon([(0, 0), (1.1, -0.55), (3.2, 0), (1.1, 0.55)]).turned("y", 3)
-    calyx = merge(sepal.turned("z", 72 * leaf + 20) for leaf in range(5)).at(z=7.3)
-    profile = [(0, 0), (2.6, 0.4), (4.3, 2.3), (4.6, 4.4), (3.7, 6.4), (2, 7.1), (0, 6.8)]
-    return {PEEL: lathe(profile), LEAF: calyx + tube([(0, 0, 7), (0, 0.4, 8.6)], 0.3, 3)}
+    sepal = polygon([(0, 0), (1.3, -0.6), (4, 0), (1.3, 0.6)]).two_sided().turned("y", 4)
+    calyx = merge(sepal.turned("z", 60 * leaf + 20) for leaf in range(6)).at(z=7.3)
+    profile = [(0, 0), (2.8, 0.4), (4.6, 2.2), (5, 4.2), (4.1, 6.2), (2.2, 7), (0, 6.8)]
+    stalk = tube([(0, 0, 7), (0, 0.5, 8.8)], 0.35, 3)
+    return {PEEL: lathe(profile, 14).turned("y", 18), LEAF: (calyx + stalk).turned("y", 18)}
 
 
 @item("banana")
