@@ -1,21 +1,50 @@
-"""The process's one OpenGL context for Habitat, which all its simulators draw in."""
+"""Habitat's one OpenGL context, and the thread that it lives on.
+
+A context is current on one thread. On a thread of its own, Habitat's never meets MuJoCo's, and
+serves callers on any thread.
+"""
 
 import ctypes
-import gc
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from execstate.envs.backends.habitat.library import habitat_sim, simulator
 from execstate.errors import UserError
 
+T = TypeVar("T")
+
 FIRST_GPU, ANY_DEVICE = 0, -1
-_EGL_DRAW, _EGL_READ = 0x3059, 0x305A
-_Binding = tuple[ctypes.c_void_p, ...]
+
+_thread = ThreadPoolExecutor(1, "habitat-opengl")
+_open: dict[int, Any] = {}
+_abandoned: list[int] = []
+# At exit the thread has gone, and closing a simulator without its context would crash.
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_open))
+
+
+def with_opengl(work: Callable[..., T], *arguments: Any) -> T:
+    return _thread.submit(work, *arguments).result()
+
+
+def drawing_simulator(user: object, dataset: Path, scene: Path, sensors: Sequence[Any]) -> Any:
+    """Call it through ``with_opengl``. It is closed some time after its user has gone."""
+    if not _open:
+        # A context dies with the simulator that made it, so an empty one is kept for good.
+        depth = habitat_sim().CameraSensorSpec()
+        depth.sensor_type = habitat_sim().SensorType.DEPTH
+        _open[0] = simulator("default", "NONE", [depth], gpu_device_id=device())
+    while _abandoned:
+        _open.pop(_abandoned.pop()).close()
+    opened = simulator(dataset, scene, sensors, gpu_device_id=device(), enable_physics=False)
+    _open[id(opened)] = opened
+    weakref.finalize(user, _abandoned.append, id(opened))
+    return opened
 
 
 @cache
@@ -53,55 +82,3 @@ config.scene_id, config.gpu_device_id, config.requires_textures = "NONE", int(sy
 simulator = core.Simulator(config, None)
 os._exit(0)
 """
-
-
-@contextmanager
-def drawing() -> Iterator[None]:
-    """Make Habitat's context current, and afterwards whichever was before, such as MuJoCo's."""
-    before, collecting = _current(), gc.isenabled()
-    # A collected object would free its OpenGL names in whichever context is current.
-    gc.disable()
-    try:
-        _bind(_owner()[1])
-        yield
-    finally:
-        _bind(before)
-        if collecting:
-            gc.enable()
-
-
-@cache
-def _owner() -> tuple[Any, _Binding]:
-    """A context dies with the simulator that made it, so an empty one is kept for good."""
-    library = habitat_sim()
-    depth = library.CameraSensorSpec()
-    depth.sensor_type, depth.resolution = library.SensorType.DEPTH, [8, 8]
-    owner = simulator("default", "NONE", [depth], gpu_device_id=device())
-    # Closing it at exit, perhaps before the others or in another context, could crash.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
-    return owner, _current()
-
-
-@cache
-def _egl() -> Any:
-    try:
-        egl = ctypes.CDLL("libEGL.so.1")
-    except OSError:
-        return None
-    for getter in (egl.eglGetCurrentDisplay, egl.eglGetCurrentSurface, egl.eglGetCurrentContext):
-        getter.restype = ctypes.c_void_p
-    return egl
-
-
-def _current() -> _Binding:
-    """Empty if no EGL context is current."""
-    egl = _egl()
-    if egl is None or not (context := egl.eglGetCurrentContext()):
-        return ()
-    surfaces = map(egl.eglGetCurrentSurface, (_EGL_DRAW, _EGL_READ))
-    return tuple(map(ctypes.c_void_p, (egl.eglGetCurrentDisplay(), *surfaces, context)))
-
-
-def _bind(binding: _Binding) -> None:
-    if binding and binding[-1].value != _egl().eglGetCurrentContext():
-        _egl().eglMakeCurrent(*binding)

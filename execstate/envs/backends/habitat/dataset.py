@@ -16,19 +16,12 @@ from execstate.envs.shapes.parts import Part
 
 Json = dict[str, Any]
 
-LIGHTS = "even"
-_SELF_LIT = 0.5
-# Habitat's ambient light is fixed, and dim. The third light makes up for it, and lights ceilings.
-_LIGHTS = (
-    ("camera", (0, 0, -1), 0.40),
-    ("global", y_up((0.35, 0.2, -0.91)).tolist(), 0.35),
-    ("global", y_up((-0.22, -0.14, 0.96)).tolist(), 0.45),
-)
+NO_LIGHTS = "no_lights"
+"""Habitat's name for drawing colours as they are."""
 _FOLDERS = {
     "stages": "stages",
     "objects": "objects",
     "articulated_objects": "urdf/*",
-    "light_setups": "lights",
     "scene_instances": "scenes",
     "semantic_scene_descriptor_instances": "semantics",
 }
@@ -47,20 +40,18 @@ class Dataset:
         self.describe_stage(name)
 
     def describe_stage(self, name: str) -> None:
-        config = _asset(name) | {"margin": 0, "shader_type": "phong"}
-        self.write(f"stages/{name}.stage_config.json", config)
+        self.write(f"stages/{name}.stage_config.json", _asset(name))
 
     def add_object(self, name: str, parts: Sequence[Part], **config: Any) -> Path:
         """Its origin stays where the parts have it. Returns its config file."""
         write_parts(self.path(f"objects/{name}.glb"), parts)
-        shader = "flat" if all(part.material.glow >= _SELF_LIT for part in parts) else "phong"
-        config = _asset(name) | {"COM": [0, 0, 0], "margin": 0, "shader_type": shader} | config
+        config = _asset(name) | {"COM": [0, 0, 0]} | config
         return self.write(f"objects/{name}.object_config.json", config)
 
     def add_scene(self, name: str, stage: str, objects: Iterable[Json], **config: Any) -> Path:
         scene = {
             "stage_instance": {"template_name": f"stages/{stage}.stage_config.json"},
-            "default_lighting": LIGHTS,
+            "default_lighting": NO_LIGHTS,
             "translation_origin": "asset_local",
             "object_instances": list(objects),
         }
@@ -72,17 +63,6 @@ class Dataset:
         return self.path(self._navmeshes[name])
 
     def finish(self, **config: Any) -> None:
-        lights = {
-            str(number): {
-                "type": "directional",
-                "position_model": model,
-                "direction": direction,
-                "color": [1, 1, 1],
-                "intensity": strength,
-            }
-            for number, (model, direction, strength) in enumerate(_LIGHTS)
-        }
-        self.write(f"lights/{LIGHTS}.lighting_config.json", {"lights": lights})
         paths = {
             key: {"paths": {".json": [folder]}}
             for key, folder in _FOLDERS.items()
@@ -119,4 +99,10 @@ def instance(template: str, position: Sequence[float], yaw: float, motion: str =
 
 
 def _asset(name: str) -> Json:
-    return {"render_asset": f"{name}.glb", "up": [0, 1, 0], "front": [0, 0, -1]}
+    return {
+        "render_asset": f"{name}.glb",
+        "up": [0, 1, 0],
+        "front": [0, 0, -1],
+        "margin": 0,
+        "shader_type": "flat",
+    }

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from execstate.envs.backends.habitat.axes import y_up
+from execstate.envs.backends.habitat.shading import shading
 from execstate.envs.shapes.parts import Material, Part, Texture
 
 Solid = tuple[NDArray[Any], NDArray[Any]]
@@ -21,14 +22,18 @@ Solid = tuple[NDArray[Any], NDArray[Any]]
 
 _FLOAT, _UNSIGNED = 5126, 5125
 _LINEAR, _MIPMAPPED = 9729, 9987
+_UNLIT = "KHR_materials_unlit"
 _encoded: WeakKeyDictionary[Texture, bytes] = WeakKeyDictionary()
 
 
 def write_parts(path: Path, parts: Sequence[Part]) -> None:
-    """An asset to be drawn."""
+    """An asset to be drawn, with its lighting baked in."""
     file = _File()
     for part in parts:
-        attributes = {"NORMAL": file.accessor(y_up(part.normals))}
+        attributes = {
+            "NORMAL": file.accessor(y_up(part.normals)),
+            "COLOR_0": file.accessor(shading(part)),
+        }
         if part.material.texture:
             attributes["TEXCOORD_0"] = file.accessor(part.uvs)
         file.mesh((part.vertices, part.faces), attributes, material=file.material(part.material))
@@ -84,22 +89,17 @@ class _File:
         )
 
     def material(self, material: Material) -> int:
-        # Habitat's Phong shader has no emission, so a glowing colour is made lighter.
-        colour = np.array(material.colour, dtype=float) * (1 + material.glow)
-        colour /= max(colour.max(), 1)
-        surface: dict[str, Any] = {
-            "baseColorFactor": [*colour.round(4).tolist(), 1],
-            "metallicFactor": 0,
-            "roughnessFactor": round(1 - 0.6 * min(material.gloss, 1) ** 0.5, 4),
-        }
+        surface: dict[str, Any] = {"metallicFactor": 0}
         if material.texture:
             surface["baseColorTexture"] = {"index": self._texture(material.texture)}
-        return self._add("materials", pbrMetallicRoughness=surface)
+        return self._add("materials", pbrMetallicRoughness=surface, extensions={_UNLIT: {}})
 
     def save(self, path: Path) -> None:
         self._add("scenes", nodes=list(range(len(self._tables["nodes"]))))
         self._add("buffers", byteLength=len(self._binary))
         document = {"asset": {"version": "2.0", "generator": "execstate"}, "scene": 0}
+        if "materials" in self._tables:
+            document["extensionsUsed"] = [_UNLIT]
         text = json.dumps(document | self._tables).encode()
         text += b" " * (-len(text) % 4)
         chunks = struct.pack("<I4s", len(text), b"JSON") + text

@@ -1,7 +1,6 @@
 """Colour and semantic images from Habitat's cameras."""
 
 import math
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from execstate.envs.backends.habitat.axes import Y_UP, y_up, y_up_matrices
-from execstate.envs.backends.habitat.context import device, drawing
-from execstate.envs.backends.habitat.dataset import LIGHTS, scratch_dataset
-from execstate.envs.backends.habitat.library import habitat_sim, magnum, simulator
+from execstate.envs.backends.habitat.context import drawing_simulator, with_opengl
+from execstate.envs.backends.habitat.dataset import NO_LIGHTS, scratch_dataset
+from execstate.envs.backends.habitat.library import habitat_sim, magnum
 from execstate.envs.backends.protocol import FAR, NEAR, Body, Layout
 from execstate.envs.geometry import Ints, rotation
 from execstate.envs.view import Camera, Size
@@ -20,7 +19,7 @@ from execstate.envs.view import Camera, Size
 _OPTICAL_AXES = np.array([(0.0, 0, -1), (-1, 0, 0), (0, 1, 0)])
 _OUT_OF_SIGHT = y_up_matrices((0, 0, -10 * FAR), np.eye(3))
 # A simulator filters its default environment map as it starts, which takes a CPU some ten seconds.
-# Phong shading does not use the map, so the default is given one that does not exist.
+# Flat shading does not use the map, so the default is given one that does not exist.
 _NO_ENVIRONMENT_MAP = {
     "template_handle": "./data/default.pbr_config.json",
     "attributes": {"enable_ibl": False, "ibl_envmap_filename": "none"},
@@ -31,48 +30,47 @@ class Painter:
     """Every body is an object in an empty scene, so that each has a semantic id and can be absent."""
 
     def __init__(self, bodies: Sequence[Body]) -> None:
-        with scratch_dataset() as dataset, drawing():
+        with_opengl(self._load, bodies)
+        self._poses = np.full((len(bodies), 4, 4), np.nan)
+
+    def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
+        rgba = with_opengl(self._observe, "COLOR", layout, camera, size)
+        return np.stack([rgba[..., channel] for channel in range(3)], axis=-1)
+
+    def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
+        return with_opengl(self._observe, "SEMANTIC", layout, camera, size).astype(np.intp) - 1
+
+    def _load(self, bodies: Sequence[Body]) -> None:
+        with scratch_dataset() as dataset:
             templates = [
                 dataset.add_object(f"body-{index}", body.parts, semantic_id=index + 1)
                 for index, body in enumerate(bodies)
             ]
             scene = dataset.write(
                 "scenes/empty.scene_instance.json",
-                {"stage_instance": {"template_name": "NONE"}, "default_lighting": LIGHTS},
+                {"stage_instance": {"template_name": "NONE"}, "default_lighting": NO_LIGHTS},
             )
             dataset.finish(pbr_ibl_configs={"configs": [_NO_ENVIRONMENT_MAP]})
             sensors = [_sensor(kind, (8, 8)) for kind in ("COLOR", "SEMANTIC")]
-            self._simulator = simulator(
-                dataset.config, scene, sensors, gpu_device_id=device(), enable_physics=False
-            )
-            weakref.finalize(self, _close, self._simulator)
-            objects = self._simulator.get_rigid_object_manager()
-            self._objects = [objects.add_object_by_template_handle(str(t)) for t in templates]
-        self._poses = np.full((len(bodies), 4, 4), np.nan)
-
-    def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
-        rgba = self._observe("COLOR", layout, camera, size)
-        return np.stack([rgba[..., channel] for channel in range(3)], axis=-1)
-
-    def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
-        return self._observe("SEMANTIC", layout, camera, size).astype(np.intp) - 1
+            self._simulator = loaded = drawing_simulator(self, dataset.config, scene, sensors)
+            add = loaded.get_rigid_object_manager().add_object_by_template_handle
+            self._objects = [add(str(path), light_setup_key=NO_LIGHTS) for path in templates]
 
     def _observe(self, kind: str, layout: Layout, camera: Camera, size: Size) -> NDArray[Any]:
         self._arrange(layout)
+        spec, loaded = _sensor(kind, size), self._simulator
+        if spec.uuid not in loaded._sensors:
+            loaded.add_sensor(spec)
         pose = np.eye(4)
         pose[:3, :3] = Y_UP @ rotation(camera.yaw, camera.pitch) @ _OPTICAL_AXES
         pose[:3, 3] = y_up(camera[:3])
+        head = loaded.get_agent(0).scene_node
+        head.transformation = magnum().Matrix4(pose)
         across = 2 * math.atan(math.tan(camera.fov / 2) * size[0] / size[1])
-        with drawing():
-            spec, loaded = _sensor(kind, size), self._simulator
-            if spec.uuid not in loaded._sensors:
-                loaded.add_sensor(spec)
-            sensor = loaded._sensors[spec.uuid]
-            lens = loaded.get_agent(0).scene_node.subtree_sensors[spec.uuid]
-            lens.fov = math.degrees(across)
-            loaded.get_agent(0).scene_node.transformation = magnum().Matrix4(pose)
-            sensor.draw_observation()
-            image: NDArray[Any] = sensor.get_observation()
+        head.subtree_sensors[spec.uuid].fov = math.degrees(across)
+        sensor = loaded._sensors[spec.uuid]
+        sensor.draw_observation()
+        image: NDArray[Any] = sensor.get_observation()
         return image
 
     def _arrange(self, layout: Layout) -> None:
@@ -92,8 +90,3 @@ def _sensor(kind: str, size: Size) -> Any:
     if kind == "SEMANTIC":
         spec.channels = 1
     return spec
-
-
-def _close(loaded: Any) -> None:
-    with drawing():
-        loaded.close()
