@@ -146,7 +146,7 @@ def _claim_source(groups: Sequence[Group]) -> str:
     stated = sum(row.claims_stated for row in rows)
     unstated = sum(row.counts["B1"].n for row in rows) - stated
     if stated and unstated:
-        return "Holding was asked on some turns only; on the others B1 reads the reasoning"
+        return "Holding was asked, but some turns give no answer: there B1 reads the reasoning"
     if stated or (not unstated and any(group.conditions.get("ask_holding") for group in groups)):
         return "Holding was asked: B1 uses the policy's own answer"
     if any(row.claims_in_text for row in rows):

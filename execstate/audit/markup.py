@@ -39,9 +39,7 @@ def _latex_float(sheet: Sheet, number: int) -> Iterator[str]:
             [latex_text(row.family), latex_text(row.arm), *map(_latex_cell, row.cells)]
         )
         if row.has_tests:
-            tests = (
-                _spanning(rf"\scriptsize\itshape {latex_text(entry.p)}") for entry in row.cells
-            )
+            tests = (_spanning(rf"\scriptsize {latex_text(entry.p)}") for entry in row.cells)
             yield r"\noalign{\vskip-1pt}" + _latex_row(["", "", *tests])
     yield r"\bottomrule"
     yield r"\end{tabular}}"

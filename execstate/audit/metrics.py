@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import LCSseq, Levenshtein
@@ -79,7 +80,12 @@ def _episode(turns: list[int], eligible: object = True) -> Count:
 
 def _each(turns: Iterable[int], n: int) -> Count:
     found = tuple(turns)
-    return Count(len(found), n, found)
+    return Count(len(found), n, found) if found else _none_of(n)
+
+
+@cache  # Most counts are zero, and a large table keeps them all.
+def _none_of(n: int) -> Count:
+    return Count(0, n)
 
 
 @_metric("success", "Success")

@@ -14,11 +14,12 @@ from execstate.audit.layout import Cell
 from execstate.audit.plotting import GREY, INK, drawable, plot_style, text_width, wrap_to
 from execstate.audit.sheets import Sheet, sheets
 from execstate.audit.table import Table
+from execstate.audit.text import wrap_name
 from execstate.store import write_atomically
 
 _MARGIN = 18
 _GAP = 12
-_NAME_WIDTH = 110
+_NAME_CHARACTERS = 24
 _BODY, _SMALL, _TINY = 8.0, 6.5, 5.8
 _MAX_PNG_PIXELS = 16_000
 
@@ -57,7 +58,7 @@ class _Page:
     def __post_init__(self) -> None:
         rows = self.sheet.rows
         names = [
-            [wrap_to(drawable(name), _BODY, _NAME_WIDTH) for name in (row.family, row.arm)]
+            [wrap_name(drawable(name), _NAME_CHARACTERS) for name in (row.family, row.arm)]
             for row in rows
         ]
         widths = [

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -11,7 +11,7 @@ from execstate.audit.caption import describe_intervals
 from execstate.audit.groups import Group
 from execstate.audit.layout import MARKS, Cell, cell, format_interval, panels
 from execstate.audit.table import Table
-from execstate.audit.text import printable
+from execstate.audit.text import printable, wrap_name
 
 MAX_WIDTH = 100
 
@@ -100,9 +100,9 @@ def _block(
             )
         return line
 
-    titles = [chop_cells(printable(family), _LABEL_WIDTH)]
+    titles = [wrap_name(printable(family), _LABEL_WIDTH)]
     titles += [
-        chop_cells(printable(table.label(group.arm)), column - 2)
+        wrap_name(printable(table.label(group.arm)), column - 2)
         for group, column in zip(groups, columns, strict=True)
     ]
     for label, *names in zip_longest(*titles, fillvalue=""):

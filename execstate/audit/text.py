@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from rich.cells import cell_len, chop_cells
+
 from execstate.errors import UserError, did_you_mean
 
 ARM_LABELS = {"nomem": "NoMem", "uniform": "Unif", "mem": "MEM", "memer": "MemER", "rr": "R&R"}
@@ -50,6 +52,17 @@ def arm_order(arm: str) -> tuple[int, str]:
 def printable(text: str) -> str:
     """Spell out line breaks, terminal escapes and other control characters."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def wrap_name(name: str, width: int) -> list[str]:
+    """Break a long name into lines, after a space, comma or colon where there is one."""
+    lines = [""]
+    for piece in re.split(r"(?<=[ ,:])", name):
+        for part in chop_cells(piece, width):
+            if cell_len(lines[-1] + part.rstrip()) > width:
+                lines.append("")
+            lines[-1] += part
+    return [line.rstrip() for line in lines]
 
 
 def csv_text(text: str) -> str:

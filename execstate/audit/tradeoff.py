@@ -1,8 +1,8 @@
 """The trade-off figure: forgetting against false belief, and how each arm's episodes ended."""
 
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,8 +15,9 @@ from execstate.audit.groups import Group
 from execstate.audit.plotting import GREY, INK, arm_styles, drawable, plot_style, wrap_to
 from execstate.audit.scoring import Ending
 from execstate.audit.table import Table
+from execstate.audit.text import wrap_name
 
-# Warm colours stopped too soon, and cool ones did not stop. Each has its label and text colour.
+# Warm colours said done wrongly, and cool ones never said it. Each has its label and text colour.
 _ENDINGS: dict[Ending, tuple[str, str, str]] = {
     "success": ("success", "#d9d9d9", INK),
     "false_done": ("false done (B2)", "#c8501e", "white"),
@@ -25,6 +26,8 @@ _ENDINGS: dict[Ending, tuple[str, str, str]] = {
     "budget": ("out of turns", "#7fb3dc", INK),
     "guard": ("stuck in a loop", "#8a78b8", "white"),
 }
+# Hollow markers stay visible where arms coincide.
+_HOLLOW: dict[str, Any] = {"markersize": 7, "markerfacecolor": "none", "markeredgewidth": 1.4}
 _FAMILIES_PER_ROW = 4
 _CAPTION_SIZE = 7
 
@@ -34,7 +37,7 @@ def tradeoff_figure(table: Table, model: str) -> Figure:
     families = table.families(model)
     groups = [group for family in families.values() for group in family]
     arms = [arm for arm in table.arms if any(group.arm == arm for group in groups)]
-    labels = {arm: "\n".join(textwrap.wrap(drawable(table.label(arm)), 22)) for arm in arms}
+    labels = {arm: "\n".join(wrap_name(drawable(table.label(arm)), 24)) for arm in arms}
     columns = min(len(families), _FAMILIES_PER_ROW)
     rows = math.ceil(len(families) / columns)
     width = max(6.0, 1.2 + 2.25 * columns)
@@ -66,13 +69,15 @@ def tradeoff_figure(table: Table, model: str) -> Figure:
                 below.remove()
                 continue
             family, members = list(families.items())[index]
-            above.set_title("\n".join(textwrap.wrap(drawable(family), 26)))
+            above.set_title("\n".join(wrap_name(drawable(family), 26)))
             _draw_failures(above, members, styles, limits)
             _draw_endings(below, members, arms)
             if column == 0:
                 above.set_ylabel("Any false belief (B1–B3)")
                 below.set_yticks(range(len(arms)), labels.values())
-        markers = [Line2D([], [], color=styles[a][0], marker=styles[a][1], ls="") for a in arms]
+        markers = [
+            Line2D([], [], color=styles[a][0], marker=styles[a][1], ls="", **_HOLLOW) for a in arms
+        ]
         top.legend(markers, labels.values(), loc="center", ncols=legend_columns, handletextpad=0.1)
         key.legend(
             [Patch(color=colour) for _, colour, _ in _ENDINGS.values()],
@@ -117,7 +122,7 @@ def _draw_failures(
             continue
         colour, marker = styles[group.arm]
         axes.plot(across, [y, y], [x, x], up, color=colour, linewidth=0.9, alpha=0.6)
-        axes.plot(x, y, marker=marker, color=colour, ms=6.5, mec="white", mew=0.5, zorder=3)
+        axes.plot(x, y, marker=marker, color=colour, zorder=3, **_HOLLOW)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -36,10 +36,11 @@ def table(
         arms=arms or (),
         families=families or (),
     )
+    # Files come first, so that a reader who leaves early, such as `head`, does not cost them.
+    written = [] if out is None else audit.write_outputs(result, out)
     if as_json:
         shared.print_json(result.to_json())
     else:
         audit.print_table(result, full=full)
-    if out is not None:
-        written = audit.write_outputs(result, out)
+    if written:
         typer.echo(f"Wrote {len(written)} files to {out}", err=True)

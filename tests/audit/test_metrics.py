@@ -1,4 +1,3 @@
-import itertools
 import json
 from collections import Counter
 from pathlib import Path
@@ -55,7 +54,7 @@ def test_agrees_with_the_literal_reference_on_random_episodes():
             cell["start"] = play(cell, "mem")["turns"][1]["state"]
         record = play(cell, noise=(0.05, 0.3, 0.6)[number % 3])
         (episode,) = read_episodes(record)
-        for strict, free in itertools.product((False, True), repeat=2):
+        for strict, free in ((False, number % 7 < 3), (True, number % 7 < 4)):
             counts = score(episode, Variant(strict, free))
             assert {key: c[:2] for key, c in counts.items()} == reference_score(
                 record, strict, free

@@ -68,7 +68,7 @@ def test_five_arms_stand_side_by_side_and_each_p_beside_what_it_tests():
 def test_names_stay_text_in_the_terminal(table):
     text = printed(table)
     assert "\x1b" not in text
-    assert all(name in text for name in ("=1+1", "R&R", "my_arm‡", "|[b]<i"))
+    assert all(name in text for name in ("=1+1", "R&R", "my_arm‡", "|[b]<i>"))
 
 
 def test_latex_compiles_and_keeps_names(out):
