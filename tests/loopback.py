@@ -140,6 +140,16 @@ def from_schema(call):
     return sample(call.schema, random.Random(call.digest))
 
 
+def from_builtin(call):
+    """The built-in model's reply, for episodes that go somewhere. It reads captions only."""
+    from execstate.agent.builtin import answer
+    from execstate.messages import Request
+
+    return answer(
+        Request("policy", call.system, tuple(call.parts), call.schema, call.seed or 0)
+    ).text
+
+
 def sample(schema, rng):
     if "enum" in schema:
         return rng.choice(schema["enum"])

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import typer
+
 from execstate.cli.run_options import exit_if_incomplete, with_settings
 from execstate.runs.settings import RunSettings
 
@@ -9,12 +11,15 @@ from execstate.runs.settings import RunSettings
 @with_settings(RunSettings)
 def run(**settings: Any) -> None:
     """Run the experiment, or resume it, and print Table 3."""
-    from execstate import audit, runs
+    from execstate import audit, runs, store
 
     outcome = runs.run(**settings)
     if isinstance(outcome, runs.Estimate):
         runs.print_estimate(outcome)
         return
     if outcome.finished:
+        stored = len(store.trace_paths(outcome.folder))
+        if stored > outcome.finished + outcome.errors:
+            typer.echo(f"The table is of all {stored:,} episodes in the folder.", err=True)
         audit.print_table(audit.make_table(outcome.folder))
     exit_if_incomplete(outcome)

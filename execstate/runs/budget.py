@@ -38,6 +38,7 @@ class Budget:
         self._overrun = 1.0
         self._settled_calls = history.settled_calls
         self._settled_cost = history.settled_cost
+        self._has_seen_a_batch = False
         self._queue = asyncio.Lock()
         self._call_ended = asyncio.Event()
         self._tab_closed = asyncio.Event()
@@ -57,6 +58,7 @@ class Budget:
 
     def close(self, tab: Tab) -> None:
         self._tabs.remove(tab)
+        self._has_seen_a_batch |= tab.calls > 0
         self._settled_calls += tab.calls
         self._settled_cost += tab.cost
         self._tab_closed.set()
@@ -91,7 +93,8 @@ class Budget:
 
     def _likely_need(self, tabs: list[Tab]) -> float:
         per_call = self._dearest
-        if self._settled_calls:
+        # Earlier sittings may have run cheaper arms, so their costs vouch for one batch only.
+        if self._settled_calls and (self._has_seen_a_batch or len(tabs) == 1):
             per_call = _MARGIN * self._settled_cost / self._settled_calls
         return per_call * sum(max(tab.max_calls - tab.calls, 1) for tab in tabs)
 

@@ -7,17 +7,19 @@ from time import perf_counter
 
 from tenacity import AsyncRetrying, RetryCallState, wait_random_exponential
 
-from execstate.agent.providers import CallFailed, Fault, Pricing, Provider
+from execstate.agent.providers import CallFailed, Fault, Pricing, Provider, key_variables
 from execstate.errors import UserError
 from execstate.messages import ProviderFault, Reply, Request
 from execstate.runs.budget import Budget, Tab
 from execstate.runs.journal import Journal
+from execstate.runs.progress import say
 from execstate.runs.settings import EngineSettings
 from execstate.runs.throttle import Throttle
 from execstate.runs.worker import CallKey
 
 _BACKOFF = wait_random_exponential(multiplier=0.25, max=60)
-_TRIES_TO_FIRST_CONTACT = 3
+_TRIES_BEFORE_ANY_REPLY = {Fault.UNREACHABLE: 3, Fault.BROKEN: 6, Fault.LOST: 6}
+"""A server that has never answered is more likely set up wrongly than having a bad minute."""
 _FAILURES_IN_A_ROW = 20
 
 
@@ -38,7 +40,7 @@ class Caller:
         self._stop = stop
         self._attempts: set[asyncio.Task[Reply]] = set()
         self._failures_in_a_row = 0
-        self._made_contact = False
+        self._faults_told: set[Fault] = set()
         self.throttle = Throttle(settings.concurrency, settings.requests_per_minute)
         self.served_by: Counter[str] = Counter()
         self.replies = 0
@@ -56,10 +58,10 @@ class Caller:
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
                 raise self._doomed(
-                    f"{_FAILURES_IN_A_ROW} calls in a row failed: {failure}"
+                    failure, f"{_FAILURES_IN_A_ROW} calls in a row failed: "
                 ) from None
-            if failure.fault is Fault.UNREACHABLE and not self._made_contact:
-                raise self._doomed(str(failure)) from None
+            if failure.fault is Fault.UNREACHABLE and not self.replies:
+                raise self._doomed(failure) from None
             return ProviderFault(str(failure))
         self._failures_in_a_row = 0
         return reply
@@ -77,8 +79,8 @@ class Caller:
         failure = state.outcome and state.outcome.exception()
         if not isinstance(failure, CallFailed) or state.attempt_number > self._settings.retries:
             return False
-        if failure.fault is Fault.UNREACHABLE and not self._made_contact:
-            return state.attempt_number < _TRIES_TO_FIRST_CONTACT
+        if not self.replies and failure.fault in _TRIES_BEFORE_ANY_REPLY:
+            return state.attempt_number < _TRIES_BEFORE_ANY_REPLY[failure.fault]
         return failure.fault.is_passing
 
     async def _try(self, job: str, key: CallKey, request: Request, tab: Tab) -> Reply:
@@ -113,6 +115,9 @@ class Caller:
             cost = reply.cost
             await self._journal.replied(number, job, key, reply)
             return reply
+        except OSError as error:
+            self._stop(error)  # Before the slot is free: another reply could not be kept either.
+            raise
         finally:
             self._budget.settle(tab, reserved, cost, replied=reply is not None)
             self.throttle.release()
@@ -121,7 +126,6 @@ class Caller:
         started = perf_counter()
         got = await self._provider.complete(request)
         seconds = round(perf_counter() - started, 4)
-        self._made_contact = True
         self.throttle.speed_up()
         self.replies += 1
         self.served_by[got.served_by] += 1
@@ -135,9 +139,11 @@ class Caller:
 
     def _take_note(self, failure: CallFailed) -> None:
         self.faults += 1
-        self._made_contact |= failure.fault is not Fault.UNREACHABLE
         if failure.fault.is_fatal:
-            self._stop(self._doomed(str(failure)))
+            self._stop(self._doomed(failure))
+        elif failure.fault not in self._faults_told:
+            self._faults_told.add(failure.fault)
+            say(f"First fault of its kind: {failure}")
         if failure.fault in (Fault.BUSY, Fault.TIMEOUT):
             self.throttle.slow_down()
         if failure.fault is Fault.BUSY and failure.delay:
@@ -149,6 +155,14 @@ class Caller:
         if error and not isinstance(error, CallFailed):
             self._stop(error)
 
-    def _doomed(self, cause: str) -> UserError:
-        server = f" at {self._settings.server}" if self._settings.server else ""
-        return UserError(f"{self._settings.model}{server}: {cause}")
+    def _doomed(self, failure: CallFailed, preface: str = "") -> UserError:
+        settings = self._settings
+        server = f" at {settings.server}" if settings.server else ""
+        text = f"{settings.model}{server}: {preface}{failure}"
+        if (
+            failure.fault is Fault.KEY
+            and settings.provider == "openai"
+            and not key_variables(settings)
+        ):
+            text += "; none is sent to this server unless --api-key-env names its variable"
+        return UserError(text)

@@ -1,8 +1,10 @@
 """Workers as actors on a Ray cluster. All that they need and make travels in their messages."""
 
 import logging
+import socket
 from collections.abc import Awaitable
 from typing import Any
+from urllib.parse import urlsplit
 
 import ray
 from ray.exceptions import RayError
@@ -12,28 +14,38 @@ from execstate.runs.lanes import WorkerLost
 from execstate.runs.manifest import code_digest
 from execstate.runs.worker import Event, Order, Worker
 
+_CONNECT_SECONDS = 10
+
 
 class RayPool:
     def __init__(self, address: str) -> None:
         # A notebook may be connected already, and then it stays so.
         self._owns_connection = not ray.is_initialized()
         if self._owns_connection:
-            try:
-                ray.init(address=address, logging_level=logging.ERROR)
-            except (ConnectionError, ValueError, RuntimeError) as error:
-                cause = str(error).strip().partition("\n")[0]
-                raise UserError(f"cannot join the Ray cluster at {address}: {cause}") from None
-
-    @property
-    def cores(self) -> int:
-        return max(1, int(ray.available_resources().get("CPU", 0)))
+            _join(address)
+        self._free_cores = int(ray.available_resources().get("CPU", 0))
+        self.cores = max(1, self._free_cores)
 
     def start(self) -> "_Actor":
-        return _Actor()
+        # An actor that waited for a core would hold its batches hostage, for ever if its node
+        # has gone. So those beyond the cores that were free, replacements mostly, share.
+        self._free_cores -= 1
+        return _Actor(cores=int(self._free_cores >= 0))
 
     def close(self) -> None:
         if self._owns_connection:
             ray.shutdown()
+
+
+def _join(address: str) -> None:
+    try:
+        url = urlsplit(address if "//" in address else f"//{address}")
+        if url.port:  # Ray itself would keep trying for many minutes.
+            socket.create_connection((url.hostname, url.port), _CONNECT_SECONDS).close()
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError, RayError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(f"cannot join the Ray cluster at {address}: {cause}") from None
 
 
 class ExecstateWorker(Worker):
@@ -44,9 +56,11 @@ class ExecstateWorker(Worker):
 
 
 class _Actor:
-    def __init__(self) -> None:
+    def __init__(self, cores: int) -> None:
         actor: Any = ray.remote(ExecstateWorker)
-        self._handle = actor.options(num_cpus=1, scheduling_strategy="SPREAD").remote(code_digest())
+        self._handle = actor.options(num_cpus=cores, scheduling_strategy="SPREAD").remote(
+            code_digest()
+        )
 
     def step(self, order: Order) -> Awaitable[Event]:
         return self._result(self._handle.step.remote(order))

@@ -97,8 +97,17 @@ def plan_run(settings: RunSettings) -> Work:
                 for arm in arms.values()
             ]
             batches.append(Batch(f"cell {cell.id}, seed {seed}", jobs, shared=house))
-    fixed = {"suite_seed": settings.suite_seed}
-    return Work("run", batches, conditions, fixed, suite, list(arms.values()), redo)
+    source = settings.suite or settings.houses
+    return Work(
+        "run",
+        batches,
+        conditions,
+        fixed={"suite_seed": settings.suite_seed},
+        suite=suite,
+        arms=list(arms.values()),
+        redo=redo,
+        origin=source.resolve().name if source else "",
+    )
 
 
 def _suite(settings: RunSettings) -> Suite:

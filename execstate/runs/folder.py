@@ -14,6 +14,7 @@ from execstate.agent.providers import BUILTIN
 from execstate.errors import UserError
 from execstate.runs.journal import JOURNAL, holds_a_reply
 from execstate.runs.manifest import Manifest, code_digest
+from execstate.runs.progress import say
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Batch, Work
 from execstate.seeding import digest
@@ -31,7 +32,7 @@ def choose_folder(work: Work, settings: EngineSettings, wanted: Manifest) -> Pat
     """``--out``, or else a name under which the same command finds its earlier work."""
     if settings.out is not None:
         return settings.out
-    identity: list[object] = [wanted.fixed]
+    identity: list[object] = [wanted.fixed, work.origin]
     if settings.model == BUILTIN:
         # Free results are not worth a refusal, or a table that is stale or wider than asked for.
         jobs = [job.name for batch in work.batches for job in batch.jobs]
@@ -103,6 +104,8 @@ def _update(run: Path, work: Work, wanted: Manifest, *, alone: bool) -> None:
     if stored is None or stored.conflicts(wanted):
         stored = Manifest(kind=wanted.kind, fixed=wanted.fixed)
         stored.write(run)
+    if changes := stored.version_changes(wanted):
+        say(f"Warning: {run} was last run with other code ({changes}); its results may be mixed")
     has_suite = (run / SUITE).is_dir()
     if work.suite and not (has_suite and wanted.cells.keys() <= stored.cells.keys()):
         _store_suite(run, work.suite, keep_earlier=has_suite and bool(stored.cells))

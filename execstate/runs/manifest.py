@@ -114,6 +114,15 @@ class Manifest(BaseModel):
             if old != now
         }
 
+    def version_changes(self, new: "Manifest") -> str:
+        """How the code that simulates differs from the last sitting's, if it does."""
+        if not self.sittings:
+            return ""
+        old, now = self.sittings[-1].versions, new.sittings[-1].versions
+        names = ("execstate", "code", "mujoco", "habitat-sim")
+        changed = (name for name in names if name in old and old[name] != now.get(name, old[name]))
+        return ", ".join(f"{name} {old[name]}, now {now[name]}" for name in changed)
+
     def extended(self, new: "Manifest") -> "Manifest":
         return Manifest(
             kind=self.kind,

@@ -6,7 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from execstate.agent.providers import BUILTIN, ModelOptions
 from execstate.envs.conditions import Conditions, Observe
@@ -46,7 +54,7 @@ class EngineSettings(ModelOptions):
         default=None, gt=0, description="The most calls started in a minute."
     )
     retries: int = Field(
-        default=12, ge=0, description="How often a call is tried again after a passing fault."
+        default=16, ge=0, description="How often a call is tried again after a passing fault."
     )
     max_cost: float | None = Field(
         default=None, ge=0, description="The most US dollars that the whole run may ever spend."
@@ -66,6 +74,16 @@ class EngineSettings(ModelOptions):
     out: UserPath | None = Field(
         default=None, description="The run folder. Default: one in ./runs, named by the settings."
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[info.field_name or ""].annotation is not bool
+        ):
+            raise ValueError(f"it needs a value, not {str(value).lower()}")
+        return value
 
     @classmethod
     def load(cls, config: str | Path | None = None, **given: Any) -> Self:

@@ -31,11 +31,12 @@ def summary(outcome: Outcome, unit: str, settings: EngineSettings) -> str:
     if settings.shard != "1/1":
         text += f" in shard {settings.shard}"
     if settings.model != BUILTIN:
-        text += f"; {outcome.calls:,} new calls; cost in all {dollars(outcome.cost)}"
+        text += f"; {outcome.calls:,} new calls; "
+        text += "no price is known" if outcome.cost is None else f"{dollars(outcome.cost)} in all"
     if outcome.unconfirmed_cost:
         text += f", and up to {dollars(outcome.unconfirmed_cost)} more is unconfirmed"
     if outcome.capped:
-        text += f".\nStopped by --max-cost {settings.max_cost:g}: raise it to go on"
+        text += f".\nMore might not fit in --max-cost {settings.max_cost:g}: raise it to go on"
     return f"{text}."
 
 

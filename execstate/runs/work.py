@@ -77,6 +77,8 @@ class Work:
     """Arms that may have changed, in which case their traces are made anew."""
     unit: str = "episodes"
     """What the progress line calls the jobs."""
+    origin: str = ""
+    """Names the input, such as a file of houses: other input gets another default folder."""
 
 
 @dataclass(frozen=True)

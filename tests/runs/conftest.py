@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from execstate.oracle_plan import build_suite, save_suite
+from execstate.runs import run
 from tests.loopback import Loopback
 
 _PROVIDER_VARIABLES = ("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_")
@@ -19,3 +21,18 @@ def _no_real_accounts(monkeypatch):
 def server():
     with Loopback() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def small_suite(tmp_path_factory):
+    """A saved suite with one cell of each family, which loads faster than it is built."""
+    built = build_suite(["find", "restore", "routine", "resume"], 1)
+    folder = tmp_path_factory.mktemp("suite")
+    save_suite(built, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def builtin_run(small_suite, tmp_path_factory):
+    """The small suite under the five arms, undisturbed. Tests must not change it."""
+    return run(suite=small_suite, workers=1, out=tmp_path_factory.mktemp("builtin")).folder

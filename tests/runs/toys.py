@@ -8,7 +8,7 @@ from pathlib import Path
 from execstate import store
 from execstate.envs.conditions import Conditions
 from execstate.messages import Image, ProviderFault, Request
-from execstate.runs import Batch, EngineSettings, Work, execute
+from execstate.runs import Batch, EngineSettings, Work, cost_report, execute
 from execstate.seeding import chance
 
 SCHEMA = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
@@ -83,5 +83,29 @@ def toy_run(server, out, work=None, **settings):
     return execute(work or toy_work(), EngineSettings.load(**usual | settings))
 
 
+def calls_used(run):
+    """How many replies the run's episodes hold."""
+    return sum(arm.total.calls for arm in cost_report(run).arms.values())
+
+
 def records(run):
     return [store.read_lines(path, 1)[0] for path in store.trace_paths(run)]
+
+
+OWN_ARM = """
+import os
+from pathlib import Path
+
+from execstate.memory import Memory
+
+
+class Count(Memory):
+    chunks: int = 0
+
+    def write(self, chunk, model):
+        self.chunks += 1
+        {on_write}
+
+    def read(self, query, model):
+        return [f"Skills so far: {{self.chunks}}."]
+"""

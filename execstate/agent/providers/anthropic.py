@@ -5,9 +5,9 @@ from typing import Any
 import anthropic
 
 from execstate.agent.providers.base import Completion, base64_jpeg
-from execstate.agent.providers.faults import from_response, from_transport
+from execstate.agent.providers.faults import from_response
 from execstate.agent.providers.options import ModelOptions
-from execstate.agent.providers.transport import http_client
+from execstate.agent.providers.transport import from_transport, http_client
 from execstate.messages import Image, Request
 
 

@@ -7,8 +7,6 @@ from email.utils import parsedate_to_datetime
 from enum import Enum
 from time import time
 
-import httpx2
-
 LONGEST_DELAY = 900.0
 """A server that asks for a longer wait, in seconds, has in effect no quota left."""
 
@@ -77,13 +75,6 @@ def from_response(status: int, headers: Mapping[str, str], body: object) -> Call
     else:
         fault = Fault.REJECTED
     return CallFailed(fault, f"HTTP {status}: {_message(body)}", delay)
-
-
-def from_transport(error: BaseException) -> CallFailed:
-    """Classify a failure below HTTP."""
-    never_sent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
-    fault = Fault.UNREACHABLE if never_sent else Fault.LOST
-    return CallFailed(fault, str(error) or type(error).__name__)
 
 
 def _message(body: object) -> str:

@@ -10,9 +10,9 @@ from google.auth.exceptions import DefaultCredentialsError, RefreshError, Transp
 from google.genai import errors, types
 
 from execstate.agent.providers.base import Completion, seed32
-from execstate.agent.providers.faults import CallFailed, Fault, from_response, from_transport
+from execstate.agent.providers.faults import CallFailed, Fault, from_response
 from execstate.agent.providers.options import ModelOptions
-from execstate.agent.providers.transport import http_client
+from execstate.agent.providers.transport import from_transport, http_client
 from execstate.errors import UserError
 from execstate.messages import Image, Request
 

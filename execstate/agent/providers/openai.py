@@ -6,9 +6,9 @@ from typing import Any
 import openai
 
 from execstate.agent.providers.base import Completion, base64_jpeg, closed, seed32
-from execstate.agent.providers.faults import from_response, from_transport
+from execstate.agent.providers.faults import from_response
 from execstate.agent.providers.options import ModelOptions
-from execstate.agent.providers.transport import http_client
+from execstate.agent.providers.transport import from_transport, http_client
 from execstate.messages import Image, Request
 
 
@@ -56,11 +56,14 @@ class OpenAI:
             raise from_transport(error.__cause__ or error) from None
         usage = response.usage
         cache = usage and usage.prompt_tokens_details
+        input_tokens = (usage and usage.prompt_tokens) or 0
+        # Some servers count thinking in the total only.
+        unlisted = ((usage and usage.total_tokens) or 0) - input_tokens
         return Completion(
             text=response.choices[0].message.content or "",
             served_by=response.model or self._options.model_name,
-            input_tokens=(usage and usage.prompt_tokens) or 0,
-            output_tokens=(usage and usage.completion_tokens) or 0,
+            input_tokens=input_tokens,
+            output_tokens=max((usage and usage.completion_tokens) or 0, unlisted),
             cached_tokens=(cache and cache.cached_tokens) or 0,
         )
 

@@ -1,6 +1,8 @@
 """Which model is asked, and how."""
 
-from typing import Literal, Self
+import os
+import re
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -25,7 +27,6 @@ class ModelOptions(BaseModel):
     )
     api_key_env: str | None = Field(
         default=None,
-        pattern=r"^[A-Z_][A-Z0-9_]*$",
         description="The environment variable that holds the key, if not the provider's usual one.",
     )
     thinking: Literal["none", "minimal", "low", "medium", "high"] | None = Field(
@@ -64,6 +65,25 @@ class ModelOptions(BaseModel):
             return None
         url = urlsplit(self.base_url)
         return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_the_sdks_address(cls, values: Any) -> Any:
+        # The SDK would follow this variable unseen, and take the user's OpenAI key along.
+        address = os.environ.get("OPENAI_BASE_URL")
+        is_openai = str(values.get("model")).strip().lower().startswith("openai/")
+        return (
+            values | {"base_url": values.get("base_url") or address}
+            if is_openai and address
+            else values
+        )
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_not_the_key_itself(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("give the name of a variable, such as MY_KEY, and not the key")
+        return name
 
     @field_validator("model")
     @classmethod

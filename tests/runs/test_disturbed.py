@@ -1,0 +1,85 @@
+"""However a run of the real experiment is spread out or disturbed, its records are the same."""
+
+import multiprocessing
+import random
+import time
+
+import pytest
+
+from execstate.audit import make_table
+from execstate.runs import run
+from tests.loopback import from_builtin, random_faults
+from tests.runs.toys import calls_used, records
+
+CONCURRENCY = 6
+
+
+@pytest.fixture
+def hosted(server, small_suite, tmp_path):
+    """Settings that put the built-in model behind the wire, so that it must give its records."""
+    server.answer = from_builtin
+    return {
+        "model": "openai/relay",
+        "base_url": server.url(),
+        "observe": "captions",
+        "suite": small_suite,
+        "workers": 1,
+        "out": tmp_path,
+    }
+
+
+def as_builtin(run_folder):
+    return [record | {"model": "builtin"} for record in records(run_folder)]
+
+
+def test_twenty_kills_at_random_moments(server, hosted, builtin_run):
+    # Forking a process that has done the imports keeps twenty starts affordable.
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(
+        ["execstate.runs.experiment", "execstate.envs.simulation", "openai.resources.chat"]
+    )
+    hosted |= {"concurrency": CONCURRENCY, "input_price": 1, "output_price": 1}
+    rng = random.Random(0)
+    for kill in range(20):
+        calls_before = len(server.calls)
+        sitting = processes.Process(target=run, kwargs=hosted)
+        sitting.start()
+        # Some kills come while the folder is being set up, and the rest among the calls.
+        calls = 0 if kill < 4 else rng.randint(1, 14)
+        while len(server.calls) < calls_before + calls or not (hosted["out"] / "locks").exists():
+            assert sitting.is_alive(), "the run ended before all the kills"
+            time.sleep(0.001)
+        time.sleep(rng.uniform(0, 0.01 if calls else 0.1 * kill))
+        sitting.kill()
+        sitting.join()
+    outcome = run(**hosted)
+
+    assert as_builtin(outcome.folder) == records(builtin_run)
+    needed = calls_used(outcome.folder)
+    assert len(server.calls) - needed <= 20 * CONCURRENCY
+    assert outcome.calls < needed - 50, "the killed sittings' replies were kept"
+    billed = sum(call.input_tokens + server.output_tokens for call in server.calls) / 1e6
+    assert outcome.cost <= billed <= outcome.cost + outcome.unconfirmed_cost
+
+
+@pytest.mark.parametrize("provider", ["openai", "gemini"])
+def test_thirty_percent_faults(server, hosted, builtin_run, provider, monkeypatch):
+    # Hundreds of real waits would take long, and tell nothing more.
+    monkeypatch.setattr("execstate.runs.caller._BACKOFF", lambda state: 0.005)
+    monkeypatch.setenv("GEMINI_API_KEY", "dummy-key")
+    server.fault = random_faults(0.3)
+    outcome = run(**hosted | {"model": f"{provider}/relay", "base_url": server.url(provider)})
+    assert as_builtin(outcome.folder) == records(builtin_run)
+    assert server.replies == outcome.calls < 0.8 * len(server.calls)
+
+
+def test_shards_and_workers(small_suite, builtin_run, tmp_path):
+    shards = [
+        run(suite=small_suite, shard=f"{index}/2", workers=2, out=tmp_path / str(index))
+        for index in (1, 2)
+    ]
+    assert all(0 < shard.finished < 20 for shard in shards)
+    folders = [shard.folder for shard in shards]
+    merged = [record for folder in folders for record in records(folder)]
+    assert sorted(merged, key=lambda record: record["cell"]) == records(builtin_run)
+    assert make_table(folders).to_json()["groups"] == make_table(builtin_run).to_json()["groups"]

@@ -1,0 +1,249 @@
+"""The real SDKs against the loopback server."""
+
+import asyncio
+from email.utils import formatdate
+from time import time
+
+import google.auth
+import pytest
+from google.auth.exceptions import DefaultCredentialsError
+from google.oauth2.credentials import Credentials
+
+from execstate.agent.providers import CallFailed, Fault, ModelOptions, Pricing, check_key, connect
+from execstate.errors import UserError
+from execstate.messages import Image, Request
+from tests.loopback import DROP, HANG, Failure
+
+KEY = "dummy-key-123"
+JPEG = b"\xff\xd8\xff\xfe\xfb pixels"
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "reasoning": {"type": "string"},
+        "id": {"anyOf": [{"type": "string", "enum": ["cup_1", "cup_2"]}, {"type": "null"}]},
+        "frames": {"type": "array", "items": {"type": "integer"}, "maxItems": 2},
+    },
+    "required": ["reasoning", "id", "frames"],
+}
+REQUEST = Request(
+    "policy", "rules", ("before", Image("i", lambda: JPEG), "after"), SCHEMA, 2**31 + 7
+)
+EVERY_SDK = pytest.mark.parametrize("provider", ["openai", "gemini", "anthropic"])
+
+
+@pytest.fixture(autouse=True)
+def _dummy_accounts(monkeypatch):
+    monkeypatch.setenv("TEST_KEY", KEY)
+    # No test may go looking for the machine's own credentials.
+    monkeypatch.setattr(
+        google.auth, "default", lambda *_, **__: pytest.fail("looked for an account")
+    )
+
+
+def complete(server, provider, name="m", **settings):
+    usual = {"base_url": server.url(provider), "api_key_env": "TEST_KEY"}
+    options = ModelOptions(model=f"{provider}/{name}", **usual | settings)
+
+    async def call():
+        client = connect(options)
+        try:
+            return await client.complete(REQUEST)
+        finally:
+            await client.close()
+
+    return asyncio.run(call())
+
+
+def failure_of(server, provider, fault, **settings):
+    server.fault = lambda call: fault
+    server.calls.clear()
+    with pytest.raises(CallFailed) as raised:
+        complete(server, provider, **settings)
+    assert len(server.calls) == 1, "the SDK must not retry by itself"
+    return raised.value
+
+
+@pytest.mark.parametrize("provider", ["openai", "gemini", "vertex", "anthropic"])
+def test_the_prompt_arrives_in_order_and_the_reply_is_counted(server, provider):
+    server.answer, server.served_by = lambda call: "the reply", "m-002"
+    got = complete(server, provider)
+    [call] = server.calls
+    assert (call.model, call.system, call.parts) == ("m", "rules", ["before", JPEG, "after"])
+    assert list(call.schema["properties"]) == call.schema["required"] == SCHEMA["required"]
+    assert call.schema["properties"]["id"]["anyOf"][0]["enum"] == ["cup_1", "cup_2"]
+    assert any(KEY in value for value in call.headers.values())
+    assert (got.text, got.served_by) == ("the reply", "m-002")
+    assert (got.input_tokens, got.output_tokens) == (call.input_tokens, 50)
+
+
+def test_gemini_settings(server):
+    complete(server, "gemini", thinking="low", media_resolution="medium", max_output_tokens=99)
+    complete(server, "gemini", thinking="none")
+    chosen, plain = (call.body["generationConfig"] for call in server.calls)
+    assert list(chosen.pop("thinkingConfig").values()) == ["LOW"]
+    assert chosen == {
+        "maxOutputTokens": 99,
+        "mediaResolution": "MEDIA_RESOLUTION_MEDIUM",
+        "responseJsonSchema": SCHEMA,
+        "responseMimeType": "application/json",
+        "seed": 7,
+    }
+    assert list(plain["thinkingConfig"].values()) == [0] and "mediaResolution" not in plain
+
+
+def test_openai_settings(server):
+    complete(
+        server, "openai", "gpt-5", thinking="low", media_resolution="low", max_output_tokens=99
+    )
+    complete(server, "openai", "qwen", temperature=0)
+    hosted, local = (call.body for call in server.calls)
+    assert (hosted["max_completion_tokens"], hosted["reasoning_effort"]) == (99, "low")
+    assert hosted["messages"][1]["content"][1]["image_url"]["detail"] == "low"
+    assert hosted["response_format"]["json_schema"] == {
+        "name": "policy",
+        "strict": True,
+        "schema": SCHEMA | {"additionalProperties": False},
+    }
+    assert (local["max_tokens"], local["temperature"], local["seed"]) == (8192, 0, 7)
+    assert "reasoning_effort" not in local and "temperature" not in hosted
+
+
+def test_anthropic_settings(server):
+    complete(server, "anthropic", thinking="high", max_output_tokens=64000)
+    [call] = server.calls
+    assert (call.body["max_tokens"], call.body["thinking"]) == (64000, {"type": "adaptive"})
+    assert call.body["output_config"]["effort"] == "high"
+    assert call.schema["additionalProperties"] is False
+    assert "maxItems" not in call.schema["properties"]["frames"]
+
+
+def test_vertex_uses_the_project_and_its_credentials(server, monkeypatch):
+    monkeypatch.setattr(google.auth, "default", lambda scopes: (Credentials("dummy-token"), None))
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "lab")
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "europe-west4")
+    monkeypatch.setenv("GEMINI_API_KEY", KEY)
+    complete(server, "vertex", api_key_env=None)
+    [call] = server.calls
+    assert "/projects/lab/locations/europe-west4/publishers/google/models/m:" in call.path
+    assert call.headers["authorization"] == "Bearer dummy-token"
+    assert KEY not in str(call.headers)
+
+
+def test_vertex_names_what_is_missing(monkeypatch):
+    def no_account(scopes):
+        raise DefaultCredentialsError
+
+    with pytest.raises(UserError, match="GOOGLE_CLOUD_PROJECT"):
+        check_key(ModelOptions(model="vertex/m"))
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "lab")
+    monkeypatch.setattr(google.auth, "default", no_account)
+    with pytest.raises(UserError, match="application-default login"):
+        check_key(ModelOptions(model="vertex/m"))
+
+
+def test_gemini_stays_off_vertex_whatever_the_environment_says(server, monkeypatch):
+    monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
+    complete(server, "gemini")
+    assert server.calls[0].path.endswith("/models/m:generateContent")
+    assert "publishers" not in server.calls[0].path
+
+
+def test_another_server_never_sees_the_openai_account_unasked(server, monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "dummy-private")
+    complete(server, "openai", api_key_env=None)
+    complete(server, "openai", api_key_env="OPENAI_API_KEY")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url())
+    complete(server, "openai", api_key_env=None, base_url=None)
+    unasked, asked, redirected = server.calls
+    assert "dummy-private" not in str([unasked.headers, redirected.headers])
+    assert asked.headers["authorization"] == "Bearer dummy-private"
+
+
+@EVERY_SDK
+def test_a_missing_key_names_its_variable(provider):
+    with pytest.raises(UserError, match=f"needs a key: set {provider.upper()}_API_KEY"):
+        check_key(ModelOptions(model=f"{provider}/m"))
+
+
+@EVERY_SDK
+def test_faults_are_read_alike_through_every_sdk(server, provider):
+    for planted, fault in [
+        (Failure(401), Fault.KEY),
+        (Failure(404), Fault.MODEL),
+        (Failure(400), Fault.REJECTED),
+        (Failure(529), Fault.BUSY),
+        (Failure(502, "<html>Bad Gateway</html>"), Fault.BROKEN),
+        (Failure(200, '{"cut": "sho'), Fault.LOST),
+        (Failure(200, {}), Fault.LOST),
+        (DROP, Fault.LOST),
+    ]:
+        assert failure_of(server, provider, planted).fault is fault, planted
+    assert failure_of(server, provider, HANG, timeout=0.5).fault is Fault.TIMEOUT
+    assert failure_of(server, provider, Failure(429, headers={"Retry-After": "7"})).delay == 7
+
+
+def quota(quota_id):
+    details = [{"violations": [{"quotaId": quota_id}]}, {"retryDelay": "21s"}]
+    message = "You exceeded your current quota, please check your plan and billing details."
+    return Failure(429, {"error": {"code": 429, "message": message, "details": details}})
+
+
+@pytest.mark.parametrize(
+    ("provider", "planted", "fault"),
+    [
+        ("gemini", quota("GenerateRequestsPerMinutePerProjectPerModel"), Fault.BUSY),
+        ("gemini", quota("GenerateRequestsPerDayPerProjectPerModel"), Fault.QUOTA),
+        ("gemini", Failure(400, {"error": {"message": "API key not valid."}}), Fault.KEY),
+        ("openai", Failure(429, {"error": {"code": "insufficient_quota"}}), Fault.QUOTA),
+        ("openai", Failure(429, headers={"Retry-After": "7200"}), Fault.QUOTA),
+        (
+            "anthropic",
+            Failure(400, {"error": {"message": "credit balance is too low"}}),
+            Fault.QUOTA,
+        ),
+    ],
+)
+def test_a_spent_quota_is_told_from_a_busy_minute(server, provider, planted, fault):
+    assert failure_of(server, provider, planted).fault is fault
+
+
+def test_delays_are_read_in_every_form(server):
+    assert failure_of(server, "gemini", quota("PerMinute")).delay == 21
+    assert (
+        failure_of(server, "openai", Failure(429, headers={"retry-after-ms": "250"})).delay == 0.25
+    )
+    dated = Failure(503, headers={"Retry-After": formatdate(time() + 100, usegmt=True)})
+    assert 60 < failure_of(server, "openai", dated).delay <= 100
+
+
+@EVERY_SDK
+def test_an_error_that_echoes_the_key_is_cleaned(server, provider):
+    echo = Failure(401, {"error": {"message": f"bad key {KEY}\n\x1b[2J" + " long" * 500}})
+    text = str(failure_of(server, provider, echo))
+    assert KEY not in text and "bad key" in text and text.isprintable() and len(text) < 400
+
+
+def test_a_blocked_reply_is_empty_and_no_fault(server):
+    blocked = {
+        "promptFeedback": {"blockReason": "SAFETY"},
+        "usageMetadata": {"promptTokenCount": 9},
+    }
+    server.fault = lambda call: Failure(200, blocked)
+    got = complete(server, "gemini")
+    assert (got.text, got.input_tokens, got.output_tokens) == ("", 9, 0)
+
+
+def test_half_a_surrogate_pair_becomes_storable(server):
+    server.answer = lambda call: "cup \ud83d"
+    assert complete(server, "openai").text == "cup ?"
+
+
+def test_prices():
+    listed = Pricing(ModelOptions(model="openai/gpt-4o-2024-08-06"))
+    assert listed.cost(1000, 100) == pytest.approx(0.0035)
+    assert listed.cost(1000, 100, cached_tokens=1000) == pytest.approx(0.00225)
+    given = Pricing(ModelOptions(model="openai/mine", input_price=2, output_price=10))
+    assert given.cost(1000, 100) == pytest.approx(0.003)
+    assert Pricing(ModelOptions(model="openai/mine")).cost(1000, 100) is None
+    assert Pricing(ModelOptions(model="vertex/gemini-2.5-flash")).known

@@ -1,0 +1,166 @@
+"""The real experiment, as a user meets it."""
+
+import io
+import json
+import shutil
+
+import PIL.Image
+import pytest
+
+from execstate import store
+from execstate.envs.conditions import Conditions
+from execstate.envs.simulation import require_backend
+from execstate.errors import UserError
+from execstate.oracle_plan import load_suite
+from execstate.runs import cost_report, open_run, print_costs, print_estimate, run
+from tests.loopback import from_builtin, from_schema
+from tests.runs.toys import OWN_ARM, calls_used, records
+
+
+@pytest.fixture
+def copy(builtin_run, tmp_path):
+    return shutil.copytree(builtin_run, tmp_path / "run")
+
+
+@pytest.fixture
+def hosted(server, small_suite, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    server.answer = from_builtin
+    model = {"model": "openai/relay", "base_url": server.url(), "observe": "captions"}
+    return model | {"suite": small_suite, "families": "restore", "workers": 1}
+
+
+def test_the_command_prints_the_table_and_says_the_rest_aside(cli, tmp_path, builtin_run):
+    (tmp_path / "run.toml").write_text('family = "restore"\ncells = 9\nfeedback = true\n')
+    done = cli("run", "--config", "run.toml", "--cells", 1, "--no-feedback")
+    assert done.returncode == 0, done.stderr
+    [folder] = (tmp_path / "runs").iterdir()
+    assert done.stdout.startswith("Table 3") and f"runs/{folder.name}" in done.stderr
+    assert records(folder) == [r for r in records(builtin_run) if r["family"] == "restore"]
+    assert not (folder / "journal").exists()
+    assert json.loads(cli("cost", folder, "--json").stdout)["arms"]["mem"]["traces"] == 1
+
+
+def test_a_missing_key_is_one_line_before_any_work(cli, server, tmp_path):
+    done = cli("run", "--model", "gemini/m", "--base-url", server.url("gemini"))
+    assert done.stderr == "execstate: gemini/m needs a key: set GEMINI_API_KEY or GOOGLE_API_KEY\n"
+    assert done.returncode == 1 and list(tmp_path.iterdir()) == []
+
+
+def test_pixels_reach_the_model_and_the_folder_and_the_key_does_not(server, hosted, monkeypatch):
+    try:
+        require_backend(Conditions(observe="pixels"))
+    except UserError as missing:
+        pytest.skip(str(missing))
+    monkeypatch.setenv("GEMINI_API_KEY", "dummy-key")
+    server.answer = from_schema
+    hosted |= {"model": "gemini/m", "base_url": server.url("gemini"), "observe": None}
+    stored = open_run(
+        run(**hosted, arms=["nomem", "uniform"], image_width=96, image_height=64).folder
+    )
+
+    assert all(call.images for call in server.calls)
+    sent = {image for call in server.calls for image in call.images}
+    assert {PIL.Image.open(io.BytesIO(image)).size for image in sent} == {(96, 64)}
+    turns = [turn for path in stored.trace_paths() for turn in store.read_trace(path).turns]
+    parts = [part for turn in turns for call in turn["calls"] for part in call["request"]["parts"]]
+    assert {stored.frame(part["image"]) for part in parts if isinstance(part, dict)} == sent
+    assert not any(b"dummy-key" in path.read_bytes() for path in stored.folder.rglob("*.json*"))
+
+
+def test_a_paid_command_finds_its_folder_and_adds_only_what_is_new(server, hosted):
+    first = run(**hosted, arms="nomem")
+    wider = run(**hosted | {"families": ["restore", "find"]}, arms=["nomem", "mem"], seeds=[0, 1])
+    assert first.folder == wider.folder and first.folder.parent.name == "runs"
+    assert wider.finished == 8 and len(server.calls) == calls_used(wider.folder)
+    assert sorted(open_run(wider.folder).suite.families) == ["find", "restore"]
+    assert run(**hosted, arms="nomem", slip=0, dry_run=True).folder != first.folder
+
+
+def test_other_settings_are_refused_by_name(copy, small_suite, server):
+    before = (copy / "run.json").read_bytes()
+    with pytest.raises(UserError, match=r"--slip was 0.2, now 0.5; --feedback was false, now true"):
+        run(suite=small_suite, out=copy, slip=0.5, feedback=True)
+    with pytest.raises(UserError, match="--model was builtin, now openai/m"):
+        run(
+            suite=small_suite, out=copy, model="openai/m", base_url=server.url(), observe="captions"
+        )
+    assert (copy / "run.json").read_bytes() == before
+
+
+def test_an_edited_cell_or_prompt_is_refused_by_name(copy, small_suite, tmp_path, monkeypatch):
+    cells = shutil.copytree(small_suite, tmp_path / "edited") / "cells.jsonl"
+    cells.write_text(cells.read_text().replace('"instruction": "', '"instruction": "Hurry. ', 1))
+    with pytest.raises(UserError, match=r"cell find-\S+ has changed"):
+        run(suite=cells, out=copy)
+
+    manifest = json.loads((copy / "run.json").read_text())
+    prompt = next(name for name in manifest["arms"]["mem"]["fingerprint"] if "mem/" in name)
+    manifest["arms"]["mem"]["fingerprint"][prompt] = "as it was before an edit"
+    (copy / "run.json").write_text(json.dumps(manifest))
+    with pytest.raises(UserError, match=rf"arm mem has changed \({prompt}\)"):
+        run(suite=small_suite, out=copy)
+
+
+def test_mending_ones_own_arm_pays_only_for_new_requests(server, hosted, tmp_path):
+    arm, settings = tmp_path / "mine.py", hosted | {"arms": "mine:Count"}
+    arm.write_text(OWN_ARM.format(on_write="1 / (2 - self.chunks)"))
+    with pytest.raises(UserError, match=r"mine:Count failed on .*ZeroDivision.*mine.py, line 13"):
+        run(**settings)
+    arm.write_text(OWN_ARM.format(on_write="pass"))
+    folder = run(**settings).folder
+    assert len(server.calls) == calls_used(folder) > 2
+
+    arm.write_text(OWN_ARM.format(on_write="self.chunks = min(self.chunks, 1)"))
+    with pytest.raises(UserError, match=r"changed \(mine.py\).*--redo mine:Count"):
+        run(**settings)
+    assert run(**settings, redo="mine:Count").calls == len(records(folder)[0]["turns"]) - 2
+    arm.unlink()
+    assert "min(self.chunks, 1)" in open_run(folder).arm("mine:Count").source
+
+
+def test_a_folder_is_enough_to_replay(builtin_run, small_suite):
+    stored = open_run(builtin_run)
+    assert stored.suite.digest == load_suite(small_suite).digest
+    assert (stored.model, stored.conditions, stored.settings["workers"]) == (
+        "builtin",
+        Conditions(),
+        1,
+    )
+    assert stored.trace(stored.suite.cells[0].id, stored.arm("rr").name, 0).record["arm"] == "rr"
+    with pytest.raises(UserError, match="did you mean 'memer'"):
+        stored.arm("memr")
+
+
+def test_somebody_elses_files_are_left_alone(small_suite, tmp_path):
+    shutil.copytree(small_suite, tmp_path / "suite")
+    with pytest.raises(UserError, match=r"holds suite/ but no run\.json"):
+        run(suite=small_suite, out=tmp_path)
+
+
+def test_a_dry_run_foretells_the_calls_and_the_report_adds_them_up(
+    server, hosted, tmp_path, capsys
+):
+    hosted |= {"input_price": 2, "output_price": 10}
+    with_pixels = run(**hosted | {"observe": "pixels"}, dry_run=True)
+    foretold = run(**hosted, dry_run=True)
+    assert server.calls == [] and list(tmp_path.iterdir()) == []
+    nomem, uniform = with_pixels.arms["nomem"], with_pixels.arms["uniform"]
+    assert nomem.images == nomem.calls and uniform.images > 2 * uniform.calls
+    assert foretold.total.images == 0 and foretold.total.calls == with_pixels.total.calls
+
+    outcome = run(**hosted)
+    report = cost_report(outcome.folder)
+    for name, arm in report.arms.items():
+        assert arm.total.calls == foretold.arms[name].calls
+        assert arm.total.input_tokens == pytest.approx(foretold.arms[name].input_tokens, rel=0.4)
+    billed = sum(2 * call.input_tokens + 10 * 50 for call in server.calls) / 1e6
+    assert sum(arm.total.cost for arm in report.arms.values()) == pytest.approx(billed)
+    assert report.paid == pytest.approx(billed)
+    assert report.arms["nomem"].usage["write"].calls == 0 < report.arms["mem"].usage["write"].calls
+    assert run(**hosted, dry_run=True).total.jobs == 0
+
+    print_estimate(foretold)
+    print_costs(report)
+    printed = capsys.readouterr().out
+    assert "$2 in and $10 out" in printed and "memory writing" in printed and "simulator" in printed
