@@ -1,7 +1,7 @@
 """How often a pretrained image model names a thing's kind from its crop in a real frame.
 
 pip install torch transformers sentencepiece protobuf
-python benchmarks/recognition.py [--fixtures] [--seed S] [--each N] [--sheet FILE]
+python benchmarks/recognition.py [--fixtures] [--seed S | --houses PATH] [--each N] [--sheet FILE]
 
 The robot stands at the thing, with any door open, and the frame is the one that a policy would
 get. The model chooses, zero-shot, among all object kinds or all fixture kinds. A thing that does
@@ -21,7 +21,7 @@ from PIL import Image, ImageDraw
 
 from execstate.envs import Cell, Conditions, Simulation, stage_for
 from execstate.envs.house import Item
-from execstate.envs.houses import generate_house
+from execstate.envs.houses import generate_house, read_houses
 from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS
 from execstate.envs.stage import JPEG_QUALITY
 from execstate.record import Action, State, Unit
@@ -78,11 +78,10 @@ def crop(stage, view, thing):
     return frame.crop((left, top, left + side, top + side)), extent
 
 
-def collect(kinds, fixtures, seed, each):
+def collect(houses, kinds, fixtures, each):
     """The first ``each`` things of every kind that the robot can stand at, one a house."""
     samples, counts = [], Counter()
-    for index in range(MAX_HOUSES):
-        house = generate_house(seed, index)
+    for house in itertools.islice(houses, MAX_HOUSES):
         if fixtures:
             things = {f.kind: f for f in house.fixtures if f.id in house.sites}
         else:
@@ -94,8 +93,6 @@ def collect(kinds, fixtures, seed, each):
                 detailed, pixels = crop(stage_for(house), view, thing)
                 plain, _ = crop(stage_for(house, plain=True), view, thing)
                 samples.append(Sample(kind, thing.colour, pixels, detailed, plain))
-        if counts.total() == each * len(kinds):
-            break
     return samples
 
 
@@ -158,13 +155,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--fixtures", action="store_true", help="measure fixtures, not objects")
     parser.add_argument("--seed", type=int, default=0, help="the seed of the generated houses")
+    parser.add_argument("--houses", type=Path, help="houses to use in place of generated ones")
     parser.add_argument("--each", type=int, default=5, help="crops of each kind")
     parser.add_argument("--sheet", type=Path, help="where to save a contact sheet")
     options = parser.parse_args()
 
     kinds = FIXTURE_KINDS if options.fixtures else OBJECT_KINDS
     names = list(kinds)
-    samples = collect(kinds, options.fixtures, options.seed, options.each)
+    if options.houses:
+        houses = (source.load() for source in read_houses(options.houses))
+    else:
+        houses = (generate_house(options.seed, index) for index in itertools.count())
+    samples = collect(houses, kinds, options.fixtures, options.each)
     if options.sheet:
         contact_sheet(samples, options.sheet)
     model = Classifier(MODEL)

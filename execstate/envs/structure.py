@@ -33,7 +33,7 @@ def room_parts(house: House, room: Room, plain: bool) -> tuple[Part, ...]:
     """In world coordinates, one part a material."""
     floor = _floor(room)
     meshes: dict[Material, list[Mesh]] = defaultdict(list)
-    meshes[floor_material(room.floor, plain)].append(floor)
+    meshes[floor_material(room.floor)].append(floor)
     meshes[CEILING].append(floor.inside_out().at(z=WALL_HEIGHT))
     walls = [wall for wall in house.walls if wall.room == room.id]
     for wall in walls:

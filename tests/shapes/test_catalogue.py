@@ -186,7 +186,7 @@ def test_the_colours_of_a_kind_differ_from_each_other(kind):
 def test_an_object_differs_from_furniture_of_its_own_colour():
     for name in set(kinds.PAINTS) & {*kinds.WOODS, *kinds.FABRICS, *kinds.ENAMELS}:
         mug, table = (
-            np.array(shape_of(kind, (1, 1, 1), name).parts[0].material.colour)
+            np.array(shape_of(kind, (1, 1, 1), name, plain=True).parts[0].material.colour)
             for kind in ("mug", "dining table")
         )
         assert np.linalg.norm(mug - table) > 0.19, name

@@ -96,6 +96,6 @@ def wall_material(colour: str) -> Material:
     return Material(WALLS.get(colour, WALLS["cream"]))
 
 
-def floor_material(floor: str, plain: bool = False) -> Material:
-    """Any texture is one metre square, so a floor's uvs are its x and y."""
+def floor_material(floor: str) -> Material:
+    """Untextured: in a software rasteriser a floor's texture costs a tenth of a frame."""
     return Material(FLOORS.get(floor, FLOORS["carpet"]))

@@ -113,6 +113,19 @@ def credit_card() -> Look:
     return {card_face(): box(5.4, 8.6, 0.3)}
 
 
+@picture(64, 64, gloss=0.8)
+def cd_face(canvas: Canvas) -> None:
+    canvas.polygon([(50, 50), (0, 8), (18, 0)], "#fff9")
+    canvas.polygon([(50, 50), (100, 92), (82, 100)], "#fff9")
+    for radius, ink in ((19, "#d6dade"), (13, "#9aa0a8"), (7, "#222")):
+        canvas.dot(50, 50, radius, ink)
+
+
+@item("cd")
+def cd() -> Look:
+    return {STEEL: lathe([(6.5, 0), (6.1, 0.4)], 18), cd_face(): disc(6.1, 18).at(z=0.4)}
+
+
 @item("keys")
 def keys() -> Look:
     grip = lathe([(2, 0), (2, 0.6), (0.6, 0.6)], 8).at(y=2.2)

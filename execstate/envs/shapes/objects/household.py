@@ -66,14 +66,14 @@ def teddy_bear() -> Look:
     arm = limb.scaled(2.8, 2.8, 5.5).turned("x", 50).at(2, 8, 12)
     leg = limb.scaled(6, 3.3, 3.3).turned("z", 28).at(6, 6, 3.3)
     ear = limb.scaled(1.4, 2.8, 2.8).at(0, 5.2, 26)
-    trunk = ball(7, 8).scaled(0.9, 1, 1.2).at(z=8.4) + ball(6.2, 10).at(1, 0, 21)
-    patch = ball(1, 5)
-    pads = patch.scaled(0.8, 2, 2.2).at(10.8, 8.6, 3.5).paired()
-    eyes = patch.scaled(0.8, 0.8, 0.8).at(5.9, 2.4, 23.6).paired()
+    trunk = ball(7, 8).scaled(0.9, 1, 1.2).at(z=8.4) + ball(6.2, 8).at(1, 0, 21)
+    patch = lathe([(1, 0), (0, 1)], 6).forward()
+    pads = patch.scaled(0.8, 2, 2.2).at(11, 8.6, 3.5).paired()
+    eyes = patch.scaled(0.8, 0.8, 0.8).at(6, 2.4, 23.6).paired()
     return {
         MATT: trunk + merge([arm, leg, ear]).paired(),
         Material((0.95, 0.85, 0.68)): ball(2.7, 6).at(6, 0, 20.3) + pads,
-        BLACK: eyes + patch.scaled(0.8, 1.2, 0.8).at(8.2, 0, 21.5),
+        BLACK: eyes + patch.scaled(0.8, 1.2, 0.8).at(8.4, 0, 21.3),
     }
 
 
