@@ -1,7 +1,6 @@
 """Where a cell's objects stand, in any state that the cell can reach."""
 
 import math
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -49,8 +48,9 @@ class Arrangement:
             *(slot.in_the_way for slots in self._reserved.values() for slot in slots.values())
         )
         self._share = lru_cache(maxsize=256)(self._share_out)
+        self.objects = lru_cache(maxsize=256)(self._objects)
 
-    def slots(self, whereabouts: Whereabouts) -> dict[str, Slot]:
+    def _slots(self, whereabouts: Whereabouts) -> dict[str, Slot]:
         sharing: dict[Spot, list[str]] = {}
         for item, spot in whereabouts:
             if spot.fixture is None or spot.fixture in self._stage.house.sites:
@@ -60,16 +60,16 @@ class Arrangement:
             slots |= self._share(spot, tuple(items))
         return slots
 
-    def objects(
-        self, whereabouts: Whereabouts, doors: Mapping[str, float]
+    def _objects(
+        self, whereabouts: Whereabouts, doors: tuple[tuple[str, float], ...]
     ) -> tuple[tuple[Placed, ...], tuple[str, ...]]:
         """The objects' poses, and the scenery that makes way for them."""
-        slots = self.slots(whereabouts)
-        placed = []
+        slots = self._slots(whereabouts)
+        placed, opened = [], dict(doors)
         for item, spot in whereabouts:
             place = FLOOR if spot.on_floor else spot.fixture
             if item in slots:
-                placed.append(Placed(item, place, slots[item].posed(doors.get(place or "", 0))))
+                placed.append(Placed(item, place, slots[item].posed(opened.get(place or "", 0))))
             else:
                 placed.append(Placed(item, place, self._out_of_reach(item, spot)))
         cleared = self._always_cleared.union(*(slot.in_the_way for slot in slots.values()))

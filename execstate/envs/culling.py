@@ -53,7 +53,7 @@ class Culler:
     def within(self, layout: Layout, point: Floats, reach: float) -> Layout:
         """The bodies that may come this close to a point."""
         gaps = lengths(self._scene.middles(layout) - point) - self._scene.radii[layout.bodies]
-        return layout.select(gaps < reach)
+        return layout.select(np.flatnonzero(gaps < reach))
 
     def _scan(self, x: float, y: float) -> Floats:
         """The distance to the first wall on each bearing, twice round so that no arc wraps."""

@@ -56,7 +56,7 @@ def to_local(frame: Transform, points: ArrayLike) -> Floats:
 
 
 def lengths(vectors: Floats) -> Floats:
-    norms: Floats = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    norms: Floats = np.sqrt(np.vecdot(vectors, vectors))
     return norms
 
 

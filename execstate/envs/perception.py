@@ -8,7 +8,7 @@ import numpy as np
 
 from execstate.envs.backends import NOTHING, Backend, Layout
 from execstate.envs.culling import Culler
-from execstate.envs.geometry import ASPECT, Bools, Floats, Ints, lengths, on_screen
+from execstate.envs.geometry import ASPECT, Bools, Floats, Ints, lengths, rotation
 from execstate.envs.scene import Scene, light_of
 from execstate.envs.shapes import Part
 from execstate.envs.view import Camera, Placed, View
@@ -62,11 +62,10 @@ class Perception:
 
     def perceive(self, view: View) -> Percept:
         scene, eye = self._scene, np.array(view.camera[:3])
-        absent = (*view.cleared, view.held.id) if view.held else view.cleared
-        survey = self._survey(view.camera, view.doors, view.objects, absent)
+        survey = self._survey(view.camera, view.doors, view.objects, view.absent)
         robot = scene.robot(view)
         watched = robot.select(np.arange(1, len(robot.bodies)))
-        directions, _, framed = self._aim(watched, view.camera)
+        directions, framed = self._aim(watched, view.camera)
         near = self._backend.cast(robot, eye, np.concatenate([directions, survey.directions]))
         count = len(directions)
 
@@ -92,8 +91,9 @@ class Perception:
 
     def _light_shows(self, fixture: str, around: Layout, robot: Layout, view: View) -> bool:
         layout = self._scene.layout(light=fixture)
-        light = layout.select(layout.bodies == self._scene.index.get(light_of(fixture), NOTHING))
-        directions, _, framed = self._aim(light, view.camera)
+        body = self._scene.index.get(light_of(fixture), NOTHING)
+        light = layout.select(np.flatnonzero(layout.bodies == body))
+        directions, framed = self._aim(light, view.camera)
         eye = np.array(view.camera[:3])
         hits = self._backend.cast(around.joined(robot).joined(light), eye, directions)
         return int(np.count_nonzero(framed & np.isin(hits.bodies, light.bodies))) >= MIN_PROBES
@@ -107,9 +107,9 @@ class Perception:
     ) -> _Survey:
         layout = self._culler.in_sight(self._scene.layout(doors, objects, absent), camera)
         needed = self._rays_needed(layout, camera)
-        large = needed <= PROBES
+        large = np.flatnonzero(needed <= PROBES)
         candidates = layout.select(large)
-        directions, _, framed = self._aim(candidates, camera)
+        directions, framed = self._aim(candidates, camera)
         targets, directions = np.repeat(candidates.bodies, PROBES)[framed], directions[framed]
         hits = self._backend.cast(layout, np.array(camera[:3]), directions)
         struck = self._main_body[hits.bodies] == targets
@@ -132,17 +132,16 @@ class Perception:
         needed: Floats = PROBES * self._least[bodies] * frame / (area + 1e-12)
         return np.maximum(needed, MIN_PROBES)
 
-    def _aim(self, layout: Layout, camera: Camera) -> tuple[Floats, Floats, Bools]:
-        """The direction and distance of each body's probes, and whether they are in the frame."""
+    def _aim(self, layout: Layout, camera: Camera) -> tuple[Floats, Bools]:
+        """The direction of each body's probes, and whether they are in the frame."""
         for body in layout.bodies[self._unprobed[layout.bodies]].tolist():
             self._probes[body] = _spread_over(self._scene.bodies[body].parts)
             self._unprobed[body] = False
         points = self._probes[layout.bodies] @ layout.rotations.transpose(0, 2, 1)
-        points = (points + layout.positions[:, None]).reshape(-1, 3)
-        right, up, _ = on_screen(camera, points)
-        offsets = points - camera[:3]
-        distances = lengths(offsets)
-        return offsets / distances[:, None], distances, np.maximum(abs(right), abs(up)) < 0.98
+        offsets = (points + (layout.positions - camera[:3])[:, None]).reshape(-1, 3)
+        ahead, left, up = (offsets @ rotation(camera.yaw, camera.pitch)).T
+        framed = np.maximum(abs(left) / ASPECT, abs(up)) < ahead * (0.98 * math.tan(camera.fov / 2))
+        return offsets / lengths(offsets)[:, None], framed
 
 
 def _spread_over(parts: tuple[Part, ...]) -> Floats:

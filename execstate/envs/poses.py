@@ -41,9 +41,9 @@ class Poses:
         return self._carrying(now, base, None, "driving")
 
     def with_door(self, now: Situation, fixture: str, fraction: float) -> View:
-        doors = dict.fromkeys(now.open, 1.0) | {fixture: fraction}
+        doors = tuple(sorted((dict.fromkeys(now.open, 1.0) | {fixture: fraction}).items()))
         objects, _ = self._arrangement.objects(now.whereabouts, doors)
-        return self.at_rest(now)._replace(doors=tuple(sorted(doors.items())), objects=objects)
+        return self.at_rest(now)._replace(doors=doors, objects=objects)
 
     def reaching(
         self,
@@ -66,7 +66,7 @@ class Poses:
 
     def _carrying(self, now: Situation, base: Pose, at: str | None, motion: Motion) -> View:
         doors = tuple((name, 1.0) for name in sorted(now.open))
-        objects, cleared = self._arrangement.objects(now.whereabouts, dict(doors))
+        objects, cleared = self._arrangement.objects(now.whereabouts, doors)
         camera = driving_camera(base) if motion == "driving" else self._camera(now, objects)
         point = self._waiting_point(camera, doors, now.held)
         gripper, gap, held = self._hand(camera, point, now.held, robot.OPEN, None)

@@ -55,8 +55,7 @@ class Scene:
 
     def furnished(self, view: View) -> Layout:
         """Everything but the robot and what it holds."""
-        absent = (*view.cleared, view.held.id) if view.held else view.cleared
-        return self.layout(view.doors, view.objects, absent, view.light)
+        return self.layout(view.doors, view.objects, view.absent, view.light)
 
     def layout(
         self,
@@ -76,7 +75,8 @@ class Scene:
             present[self.index[name]] = False
         if light and light_of(light) in self.index:
             present[self.index[light_of(light)]] = True
-        return Layout(np.flatnonzero(present), positions[present], rotations[present])
+        bodies = np.flatnonzero(present)
+        return Layout(bodies, positions.take(bodies, 0), rotations.take(bodies, 0))
 
     def unfurnished(self, doors: tuple[tuple[str, float], ...]) -> Layout:
         """The building and its fixtures, with no objects."""

@@ -17,7 +17,7 @@ from execstate.envs.geometry import (
     to_local,
     to_world,
 )
-from execstate.envs.house import Item, Pose, Thing
+from execstate.envs.house import Item, Pose, Thing, Vector
 from execstate.envs.scene import Scene
 from execstate.envs.shapes import Shape, Support
 from execstate.envs.station import Station, bare_layout, hidden_share, spots_on
@@ -64,7 +64,7 @@ class Boxes(NamedTuple):
 class Slot(NamedTuple):
     pose: Transform
     """With any drawers open."""
-    travel: Floats
+    travel: Vector
     box: Boxes
     stacked: bool
     """It stands on other objects, for want of room."""
@@ -72,9 +72,9 @@ class Slot(NamedTuple):
     """The scenery that would collide with it or hide it."""
 
     def posed(self, opened: float) -> Transform:
-        if opened == 1 or not self.travel.any():
+        if opened == 1 or not any(self.travel):
             return self.pose
-        x, y, z = tidy(*(self.pose[:3] - self.travel * (1 - opened)))
+        x, y, z = tidy(*(self.pose[axis] - self.travel[axis] * (1 - opened) for axis in range(3)))
         return self.pose._replace(x=x, y=y, z=z)
 
 
@@ -154,7 +154,7 @@ class Area:
         underside = to_world(station.frame, box.centres[0] - box.halves[0] * (0, 0, 1))
         return Slot(
             Transform(*tidy(*underside, station.frame.yaw + yaws[best // count])),
-            rotation(station.frame.yaw) @ spots.travel[best % count],
+            tuple((rotation(station.frame.yaw) @ spots.travel[best % count]).tolist()),
             box,
             stacked,
             frozenset(self._scenery_names[i] for i in np.flatnonzero(obstructs[pick])),

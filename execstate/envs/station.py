@@ -107,7 +107,7 @@ def bare_layout(scene: Scene, opened: str | None, site: Pose) -> Layout:
     """The building and the fixtures near a site, with one of them open."""
     layout = scene.unfurnished(((opened, 1.0),) if opened else ())
     distances = lengths(scene.middles(layout)[:, :2] - site[:2])
-    return layout.select(distances < scene.radii[layout.bodies] + 2.0)
+    return layout.select(np.flatnonzero(distances < scene.radii[layout.bodies] + 2.0))
 
 
 def spots_on(supports: tuple[Support, ...], shape: Shape, stand: Floats) -> Spots:

@@ -63,6 +63,11 @@ class View(NamedTuple):
     cleared: tuple[str, ...]
     """Scenery that is left out, to make room for the objects in play."""
 
+    @property
+    def absent(self) -> tuple[str, ...]:
+        """The objects that stand nowhere in the house."""
+        return (*self.cleared, self.held.id) if self.held else self.cleared
+
     def to_json(self) -> dict[str, Any]:
         return {
             "base": list(self.base),

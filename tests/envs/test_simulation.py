@@ -158,7 +158,7 @@ def test_a_dropped_object_lies_in_view_and_can_be_picked_up(sim, at):
 
 def test_walls_and_distance_hide_things(sim):
     stage = simulation(sim).stage
-    view = simulation(sim, at="desk", on={"book": "desk", "watch": "desk"}).current.view
+    view = simulation(sim, at="desk", on={"book": "desk", "egg": "desk"}).current.view
 
     def seen_from(x, y):
         camera = view.camera._replace(
@@ -166,9 +166,9 @@ def test_walls_and_distance_hide_things(sim):
         )
         return stage.perceive(view._replace(camera=camera, at=None)).things
 
-    assert {"desk", "book", "watch"} <= seen_from(4.8, 2.8)
+    assert {"desk", "book", "egg"} <= seen_from(4.8, 2.8)
     assert not {"desk", "book", "vase"} & seen_from(3.5, 2.5)
-    assert seen_from(4.3, 0.2) & {"desk", "watch"} == {"desk"}
+    assert seen_from(4.3, 0.2) & {"desk", "egg"} == {"desk"}
 
 
 def test_the_hand_is_missed_at_the_stated_rate_and_looking_again_does_not_help(sim):

@@ -34,8 +34,9 @@ class Layout(NamedTuple):
     rotations: Floats
     """A point ``p`` of the i-th listed body is at ``rotations[i] @ p + positions[i]``."""
 
-    def select(self, which: NDArray[np.bool_] | Ints) -> "Layout":
-        return Layout(self.bodies[which], self.positions[which], self.rotations[which])
+    def select(self, rows: Ints) -> "Layout":
+        bodies, positions, rotations = self
+        return Layout(bodies.take(rows), positions.take(rows, 0), rotations.take(rows, 0))
 
     def joined(self, other: "Layout") -> "Layout":
         return Layout(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
