@@ -162,10 +162,10 @@ def _looks(house: House, plain: bool) -> tuple[Mapping[str, Shape], Mapping[str,
         scene = scene_shapes(house)
         pieces = {f"{STRUCTURE}/{i}": (part,) for i, part in enumerate(scene.structure)}
         return scene.things, pieces
-    things = (*house.fixtures, *house.objects)
     return (
-        {thing.id: shape_of(thing.kind, thing.size, thing.colour, plain) for thing in things},
-        {f"{STRUCTURE}/{room.id}": room_parts(house, room, plain) for room in house.rooms},
+        {f.id: shape_of(f.kind, f.size, f.colour, plain, f.role) for f in house.fixtures}
+        | {item.id: shape_of(item.kind, item.size, item.colour, plain) for item in house.objects},
+        {f"{STRUCTURE}/{room.id}": room_parts(house, room) for room in house.rooms},
     )
 
 

@@ -29,7 +29,7 @@ CASING, SKIRTING = 0.07, 0.09
 Piece = tuple[Material, Mesh]
 
 
-def room_parts(house: House, room: Room, plain: bool) -> tuple[Part, ...]:
+def room_parts(house: House, room: Room) -> tuple[Part, ...]:
     """In world coordinates, one part a material."""
     floor = _floor(room)
     meshes: dict[Material, list[Mesh]] = defaultdict(list)

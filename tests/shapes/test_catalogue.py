@@ -136,6 +136,12 @@ def test_a_container_shows_its_inside_only_when_open(kind):
             assert not seen(triangles(all_parts(shape)), eye, inside).any(), size
 
 
+@pytest.mark.parametrize("kind", CONTAINERS)
+def test_an_open_container_stays_clear_of_the_wall_behind_it(kind):
+    for size in sizes(kind):
+        assert opened(shape_of(kind, size, "red"))[..., 0].min() > -size[0] / 2 - 0.025, size
+
+
 def picture(parts, eye, size):
     """The colours of the points that a grid of rays meets, with the part that each belongs to."""
     axes = [

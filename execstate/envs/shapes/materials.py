@@ -45,10 +45,10 @@ WALLS: dict[str, Vector] = {
     "peach": (0.99, 0.75, 0.57),
 }
 FLOORS: dict[str, Vector] = {
-    "light wood": (0.76, 0.65, 0.5),
-    "dark wood": (0.42, 0.31, 0.24),
-    "tile": (0.78, 0.78, 0.76),
-    "carpet": (0.6, 0.57, 0.53),
+    "light wood": (0.8, 0.73, 0.6),
+    "dark wood": (0.3, 0.22, 0.19),
+    "tile": (0.68, 0.73, 0.74),
+    "carpet": (0.62, 0.53, 0.48),
 }
 
 
