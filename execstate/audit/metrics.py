@@ -168,7 +168,7 @@ def self_drop(t: Timeline) -> Count:
 
 @_metric("A3", "A3 over-execution")
 def over_execution(t: Timeline) -> Count:
-    futile = _futile_turns(t)
+    futile = set(_futile_turns(t))
     turns = [r.turn for r in t.revisits if r.same_type and r.turn not in futile]
     return _episode(turns, t.first_completed)
 

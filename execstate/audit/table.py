@@ -13,6 +13,7 @@ from execstate.audit.scoring import Renames, Scored, score_sources
 from execstate.audit.stats import holm
 from execstate.audit.text import arm_label, arm_order, choose
 from execstate.audit.variant import DEFAULT_VARIANT, Variant
+from execstate.errors import UserError
 
 DEFAULT_BASELINE = "nomem"
 
@@ -114,6 +115,8 @@ def make_table(
         ]
         _adjust(block)
         groups += block
+    if not groups:
+        raise UserError("the chosen arms have no episodes in the chosen families")
     return Table(tuple(groups), columns, baseline, variant)
 
 

@@ -182,6 +182,8 @@ def test_baselines_and_column_order():
     )
     with pytest.raises(UserError, match="found: uniform, rr, alpha, zeta"):
         make_table(records, baseline="nomem")
+    with pytest.raises(UserError, match="no episodes in the chosen families"):
+        make_table([*records, errand(arm="mem", family="find")], arms=["rr"], families=["find"])
 
 
 @pytest.mark.parametrize("key", METRICS)
