@@ -25,8 +25,9 @@ def cup() -> Look:
 
 @item("bowl")
 def bowl() -> Look:
-    outside = [(4.5, 0), (4.5, 1), (8.3, 4), (10, 9), (9.4, 9)]
-    return {PAINT: lathe([*outside, (7.6, 4.4), (4, 2), (0, 1.6)], 16)}
+    outside = lathe([(4.5, 0), (4.5, 1), (8.3, 4), (10, 9)], 16)
+    inside = lathe([(9.2, 9), (7.6, 4.4), (4, 2), (0, 1.6)], 16)
+    return {PAINT: outside + inside, WHITE: lathe([(10, 9), (9.2, 9)], 16)}
 
 
 @picture(64, 64, gloss=0.3)
