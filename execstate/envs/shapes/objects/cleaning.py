@@ -39,16 +39,24 @@ def cloth() -> Look:
 
 @picture(64, 64)
 def terry(canvas: Canvas) -> None:
-    canvas.mottle(48, 48, "#00000038")
-    for x in (10, 17, 80, 87):
-        canvas.rect(x, 0, 3, 100, "#f4f4f4")
+    canvas.mottle(40, 40, "#00000040")
+    for y, height in ((22, 2), (27, 5), (35, 2)):
+        canvas.rect(0, y, 100, height, "#f4f4f4")
+
+
+@picture(64, 64)
+def spiral(canvas: Canvas) -> None:
+    turns = np.linspace(0, 6.5 * np.pi, 60)
+    canvas.line([(50 + 2.3 * t * np.cos(t), 50 + 2.3 * t * np.sin(t)) for t in turns], "#000a", 4)
 
 
 @item("towel")
 def towel() -> Look:
-    """Folded in three."""
-    layers = [rounded(20 - fold, 28, 2.8, 1.25).at(-fold / 2, 0, 2.4 * fold) for fold in range(3)]
-    return {terry(): merge(layers)}
+    """Half rolled up."""
+    roll = lathe([(0, -10), (3.8, -10), (3.8, 10)], 10).forward().at(0, -8, 3.8)
+    y, x = np.meshgrid(np.linspace(-8, 15, 5), (10.0, -10.0))
+    rest = sculpted(np.stack([x, y, 0.7 + 0.5 * np.sin(0.4 * y)], -1)).two_sided()
+    return {terry(): roll + rest, spiral(): disc(3.8, 10).forward().at(10, -8, 3.8)}
 
 
 @picture(64, 64)
