@@ -11,6 +11,7 @@ from execstate.cli.check_arm import check_arm
 from execstate.cli.cost import cost
 from execstate.cli.evidence import evidence
 from execstate.cli.export import export
+from execstate.cli.fork import fork
 from execstate.cli.power import power
 from execstate.cli.run import run
 from execstate.cli.schema import schema
@@ -33,6 +34,7 @@ app.command()(suite)
 app.command()(check_arm)
 app.command()(table)
 app.command()(evidence)
+app.command()(fork)
 app.command()(power)
 app.command()(export)
 app.command()(schema)

@@ -1,0 +1,58 @@
+"""`execstate fork`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from execstate.cli.audit_options import print_json
+from execstate.cli.run_options import exit_if_incomplete, with_settings
+from execstate.errors import UserError
+from execstate.replay.forks.settings import ForkSettings
+from execstate.runs.settings import flag
+
+
+@with_settings(ForkSettings)
+def fork(
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run to fork, or a fork folder to report on.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    show_memory: Annotated[
+        bool, typer.Option("--show-memory", help="Print the memory at --turn, ready for --edit.")
+    ] = False,
+    **settings: Any,
+) -> None:
+    """Ask again at failed turns with one thing changed, to find what caused them.
+
+    By default it forks every ghost pick and false done with --blank, --truth and --told. The
+    model and its options are the run's; another --model or --thinking is tried beside them.
+    """
+    from execstate import runs
+    from execstate.replay import forks
+    from execstate.runs.progress import say
+
+    def show(report: forks.ForkReport) -> None:
+        if as_json:
+            print_json(report.to_json())
+        elif report.arms:
+            forks.print_fork_report(report)
+        else:
+            say(f"{report.folder} holds no finished fork yet.")
+
+    if runs.open_run(run).manifest.kind == "fork":
+        given = [name for name, value in settings.items() if value not in (None, [], ())]
+        if given or show_memory:
+            option = flag(given[0]) if given else "--show-memory"
+            raise UserError(f"{run} holds forks; {option} goes with the run that they came from")
+        show(forks.fork_report(run))
+    elif show_memory:
+        print_json(forks.stored_memory(run, **settings))
+    elif isinstance(result := forks.fork(run, **settings), list):
+        for estimate in result:
+            runs.print_estimate(estimate)
+    else:
+        show(result.report)
+        say(f"To see the forks: execstate replay {result.folder}")
+        for outcome in result.outcomes:
+            exit_if_incomplete(outcome)

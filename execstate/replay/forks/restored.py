@@ -1,0 +1,95 @@
+"""An episode restored to just before one of its turns, and carried on from there."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+
+from execstate.agent.client import Usage
+from execstate.agent.loop import Rollout
+from execstate.agent.policy import Policy
+from execstate.envs.conditions import Conditions
+from execstate.errors import UserError
+from execstate.memory import Part
+from execstate.messages import Ask, Reply, Request
+from execstate.record import Action
+from execstate.replay.forks.interventions import Blank, Intervention, Told
+from execstate.replay.forks.points import Point
+from execstate.store import Json
+
+
+class Restored(Rollout):
+    """Restoring asks no model, and proves itself by arriving at the original's very requests."""
+
+    def __init__(self, point: Point, model: str, conditions: Conditions, ask: Ask) -> None:
+        super().__init__(
+            point.house,
+            point.cell,
+            point.arm,
+            seed=point.seed,
+            model=model,
+            conditions=conditions,
+            ask=lambda request: self._answer(request),
+        )
+        self._point = point
+        self.request_changed = False
+        """Whether the fork's first request differs from the original's in more than its seed."""
+        self._turns = point.trace.turns[: point.turn]
+        for turn, line in zip(point.trace.record["turns"], self._turns, strict=False):
+            self._last = self.simulation.step(Action.model_validate(turn["action"]))
+            frames = self.client.frames(self._last.shots)
+            if [frame.id for frame in frames] != [frame["id"] for frame in line["frames"]]:
+                raise UserError(
+                    "the simulator no longer shows the frames that the run recorded: "
+                    "fork with the version of execstate that made the run"
+                )
+        self.memory = point.arm.memory_class.model_validate(deepcopy(point.line["memory"]))
+
+        self._recorded: Iterator[Json] = iter(self._original_calls("read", "policy"))
+        self._answer: Ask = self._as_recorded
+        self._shown = self.read()
+        self.decide(self._shown, told=conditions.feedback)
+        self.client.take_calls()
+        self.client.served_by.clear()
+        self.client.usage = {purpose: Usage() for purpose in self.client.usage}
+        self._answer = ask
+
+    def fork(self, intervention: Intervention, sample: int) -> None:
+        """Take the turn again, with one thing changed."""
+        point = self._point
+        self._sampling = (point.seed, point.cell.id, sample)
+        if isinstance(intervention, Told):
+            # The rules must not go on saying that the policy is never told.
+            self._conditions = self._conditions.model_copy(update={"feedback": True})
+            self._policy = Policy(self._query, self._conditions)
+        shown: Sequence[Part] = self._shown
+        inherited = self._original_calls("write", "read")
+        if (memory := intervention.memory(point.arm, deepcopy(point.line["memory"]))) is not None:
+            self.memory, inherited = memory, self._original_calls("write")
+            self._turn["memory"] = memory.model_dump(mode="json")
+            # Read, an empty ledger would claim that nothing has been done.
+            shown = [] if isinstance(intervention, Blank) else self.read()
+        self.act(self.decide(shown, told=self._conditions.feedback))
+        line = self._turns[-1]
+        asked = next(c["request"] for c in line["calls"] if c["request"]["purpose"] == "policy")
+        original = self._original_calls("policy")[0]["request"]
+        self.request_changed = asked | {"seed": 0} != original | {"seed": 0}
+        line["calls"] = inherited + line["calls"]
+
+    def go_on(self) -> None:
+        while not self.world.end:
+            self.write()
+            self.act(self.decide(self.read(), told=self._conditions.feedback))
+
+    def _original_calls(self, *purposes: str) -> list[Json]:
+        return [c for c in self._point.line["calls"] if c["request"]["purpose"] in purposes]
+
+    def _as_recorded(self, request: Request) -> Reply:
+        call = next(self._recorded, None)
+        # A dry run shows captions where the original showed pictures.
+        comparable = self._conditions == self._point.conditions
+        if call is None or (comparable and request.to_json() != call["request"]):
+            raise UserError(
+                f"restored, its {request.purpose} request is not the original's. Either the "
+                "simulator or the arm's code has changed since the run, or the arm reads by "
+                "chance or keeps state outside its fields: see `execstate check-arm`"
+            )
+        return Reply(**call["reply"])

@@ -1,0 +1,76 @@
+"""The settings of a fork. Each field is at once a flag, a TOML key and a Python keyword."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from execstate.runs.settings import EngineSettings, Repeatable, UserPath
+
+FAILURES = ("B1", "B2", "B3", "A1", "A2", "A3", "A4")
+"""In the order in which they name a turn that shows several."""
+DEFAULT_FAILURES = ("B1", "B2")
+DEFAULT_INTERVENTIONS = ("blank", "truth", "told")
+ARROW = "=>"
+
+
+def _failure(text: str) -> str:
+    if text.strip().upper() not in FAILURES:
+        raise ValueError(f"{text!r} is not one of {', '.join(sorted(FAILURES))}")
+    return text.strip().upper()
+
+
+def _replacement(text: str) -> str:
+    if text.count(ARROW) != 1 or text.startswith(ARROW):
+        raise ValueError(f"{text!r} is not OLD{ARROW}NEW, such as 'Done: press{ARROW}Tried: press'")
+    return text
+
+
+class ForkSettings(EngineSettings):
+    """The settings of ``execstate fork``."""
+
+    failure: Repeatable[Annotated[str, AfterValidator(_failure)]] = Field(
+        default=(), description="Fork the turns with this failure, A1 to B3. Default: B1 and B2."
+    )
+    arms: Repeatable[str] = Field(default=(), description="Only this arm.")
+    families: Repeatable[str] = Field(default=(), description="Only this family.")
+    cell: Repeatable[str] = Field(default=(), description="Only this cell.")
+    seeds: Repeatable[int] = Field(default=(), description="Only this seed.")
+    turn: int | None = Field(
+        default=None, ge=0, description="Fork this one turn, from 0, of --cell, --arm and --seed."
+    )
+    limit: int | None = Field(
+        default=None, ge=1, description="At most this many failures of each arm, drawn at random."
+    )
+    limit_seed: int = Field(
+        default=0, ge=0, lt=2**63, description="Decides which failures and healthy turns are drawn."
+    )
+
+    blank: bool = Field(default=False, description="Empty the memory.")
+    truth: bool = Field(default=False, description="Swap the memory for the true state.")
+    told: bool = Field(default=False, description="Tell the policy whether the last skill worked.")
+    edit: UserPath | None = Field(
+        default=None, description="Set the memory's fields to those in this JSON file."
+    )
+    replace: Repeatable[Annotated[str, AfterValidator(_replacement)]] = Field(
+        default=(), description=f"Replace text in the memory, given as 'OLD{ARROW}NEW'."
+    )
+    option: Repeatable[str] = Field(
+        default=(), description="Change an option of the arms that have it, such as now=false."
+    )
+    to_end: bool = Field(default=False, description="Go on to the episode's end, not for one turn.")
+    repeats: int = Field(
+        default=3, ge=1, le=1000, description="How often each fork is sampled afresh."
+    )
+
+    model: str = Field(
+        default="builtin",
+        description="Ask this model too, beside a control on the original's. Default: no other.",
+    )
+    original_base_url: str | None = Field(
+        default=None,
+        repr=False,
+        description="The original model's server, when --base-url is another model's.",
+    )
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"original_base_url": None}
