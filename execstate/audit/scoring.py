@@ -54,6 +54,11 @@ def score_sources(sources: Sources, variant: Variant, rename: Renames = ()) -> l
     seen: dict[tuple[object, ...], Origin] = {}
     kept = []
     for origin, episode in _with_progress(read_with_origins(sources)):
+        if "forked_at_turn" in episode.conditions:
+            raise UserError(
+                f"{origin.source or origin} holds forks, which were chosen by their failures and "
+                "make no Table 3: `execstate fork FORK_FOLDER` prints their report"
+            )
         arm = renamer.name_for(origin.source, episode.arm)
         identity = episode.model, episode.family, arm, episode.cell, episode.seed
         if identity in seen:

@@ -74,7 +74,7 @@ def cost_report(folder: str | Path) -> CostReport:
     found: dict[str, ArmCosts] = defaultdict(ArmCosts)
     for path in run.trace_paths():
         record, summary = read_lines(path, 2)
-        arm = found[record.get("arm", "")]
+        arm = found[summary.get("label") or record.get("arm", "")]
         arm.traces += 1
         arm.simulator_seconds += summary.get("simulator_seconds", 0.0)
         for purpose, counts in summary.get("usage", {}).items():
