@@ -65,7 +65,7 @@ class Choreographer:
 
         route = self._stage.surveyor.route(before.at, after.at)
         shares = (0.2, 0.5, 0.8) if task_type == "navigate" else (0.5,)
-        views[: len(shares)] = [self.poses.driving(before, route.pose(share)) for share in shares]
+        views[: len(shares)] = [self.poses.driving(before, route, share) for share in shares]
         seconds = TURNING + route.marks[-1] / SPEED
         times = [seconds * share for share in shares]
         times += [seconds + BEAT * (beat + 1) for beat in range(4 - len(shares))]

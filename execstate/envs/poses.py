@@ -14,9 +14,12 @@ from execstate.envs.geometry import Floats
 from execstate.envs.house import Pose
 from execstate.envs.stage import Stage
 from execstate.envs.station import aim, driving_camera
+from execstate.envs.survey import Route
 from execstate.envs.view import Camera, Placed, View
 
 WIDEST_WITH_FLOOR = math.radians(95)
+NUDGES = (0, 0.05, -0.05, 0.1, -0.1, 0)
+ROOMY = 0.45
 
 
 class Situation(NamedTuple):
@@ -37,7 +40,13 @@ class Poses:
     def _at_rest(self, now: Situation) -> View:
         return self._carrying(now, self._stage.surveyor.base(now.at), now.at, "at rest")
 
-    def driving(self, now: Situation, base: Pose) -> View:
+    def driving(self, now: Situation, route: Route, share: float) -> View:
+        """About this share of the way along, at a moment when the hand is not against a wall."""
+        surveyor, doors = self._stage.surveyor, tuple((name, 1.0) for name in sorted(now.open))
+        for nudge in NUDGES:
+            base = route.pose(share + nudge)
+            if surveyor.elbow_room(driving_camera(base), doors) > ROOMY:
+                break
         return self._carrying(now, base, None, "driving")
 
     def with_door(self, now: Situation, fixture: str, fraction: float) -> View:
@@ -70,6 +79,9 @@ class Poses:
         camera = driving_camera(base) if motion == "driving" else self._camera(now, objects)
         point = self._waiting_point(camera, doors, now.held)
         gripper, gap, held = self._hand(camera, point, now.held, robot.OPEN, None)
+        if held:
+            room = self._stage.surveyor.elbow_room(camera, doors)
+            gripper = robot.kept_within(camera, gripper, room)
         return View(base, at, camera, motion, gripper, gap, held, doors, None, objects, cleared)
 
     def _camera(self, now: Situation, objects: tuple[Placed, ...]) -> Camera:
@@ -97,7 +109,9 @@ class Poses:
     ) -> Floats:
         item = self._stage.house.object_by_id[held] if held else None
         room = self._stage.surveyor.elbow_room(camera, tuple((name, 1.0) for name, _ in doors))
-        return robot.carry_point(camera, min(robot.carry_depth(camera, item), room))
+        # A bulky load would sooner brush a wall than fill the frame.
+        least = robot.NEAREST + min(item.size[:2]) if item else 0
+        return robot.carry_point(camera, min(robot.carry_depth(camera, item), max(room, least)))
 
     def _hand(
         self, camera: Camera, point: Floats, held: str | None, gap: float, yaw: float | None

@@ -23,6 +23,8 @@ OPEN, SHUT = 0.11, 0.0
 """The gap between the fingers."""
 CARRY_RIGHT, CARRY_UP = 0.52, -0.52
 """Where on the screen the hand waits."""
+EDGE = 0.7
+"""The fingertips go no further than this toward the edge of the screen."""
 NEAREST = 0.16
 """However tight the space, the hand comes no closer to the camera."""
 SHOULDER = (0.2, -0.42, -0.42)
@@ -67,13 +69,13 @@ def carry_point(camera: Camera, depth: float) -> Floats:
     return from_screen(camera, CARRY_RIGHT, CARRY_UP, depth)
 
 
-def within_view(camera: Camera, point: Floats) -> Floats:
+def within_view(camera: Camera, point: Floats, nearest: float = 0.3) -> Floats:
     """The nearest point at which the hand is well inside the frame."""
     right, up, depth = map(float, on_screen(camera, point))
-    if max(abs(right), abs(up)) <= 0.75 and depth >= 0.3:
+    if max(abs(right), abs(up)) <= EDGE and depth >= nearest:
         return point
-    right, up = (min(max(offset, -0.75), 0.75) for offset in (right, up))
-    return from_screen(camera, right, up, max(depth, 0.3))
+    right, up = (min(max(offset, -EDGE), EDGE) for offset in (right, up))
+    return from_screen(camera, right, up, max(depth, nearest))
 
 
 def empty_hand(camera: Camera, point: Floats, gap: float) -> Hand:
@@ -92,13 +94,33 @@ def full_hand(camera: Camera, centre: Floats, item: Item, yaw: float | None = No
     # As if it were an ellipsoid: the fingers reach a little past its skin.
     near_side = 1 / math.hypot(*(along @ turn / radii))
     width = 2 / math.hypot(*(across @ turn / radii))
-    grip = centre - along * max(near_side - 0.035, 0)
+    inward = along * max(near_side - 0.035, 0)
+    grip = within_view(camera, centre - inward, NEAREST)
+    centre = grip + inward
+    grip = _unhidden(grip, np.array(camera[:3]), centre, turn, radii)
     underside = centre - turn[:, 2] * radii[2]
     return Hand(
         Transform(*tidy(*grip, heading, pitch, roll)),
         tidy(min(width, OPEN))[0],
         Placed(item.id, None, Transform(*tidy(*underside, yaw, tilt))),
     )
+
+
+def kept_within(camera: Camera, gripper: Transform, depth: float) -> Transform:
+    """The gripper at the same place on the screen, no deeper than this."""
+    right, up, now = map(float, on_screen(camera, gripper[:3]))
+    if now <= depth:
+        return gripper
+    return Transform(*tidy(*from_screen(camera, right, up, depth)), *gripper[3:])
+
+
+def _unhidden(grip: Floats, eye: Floats, centre: Floats, turn: Floats, radii: Floats) -> Floats:
+    """The grip, drawn toward the eye until it is no more than a finger deep in its load's box."""
+    start, sight = (eye - centre) @ turn, (grip - eye) @ turn + 1e-9
+    entry = float(((-np.sign(sight) * radii - start) / sight).max())
+    distance = math.dist(eye, grip)
+    share = min(max(entry * distance + 0.06, NEAREST) / distance, 1)
+    return eye + (grip - eye) * share
 
 
 def _bearing(camera: Camera, point: Floats) -> tuple[float, float, float]:

@@ -137,7 +137,8 @@ class Area:
             cost += 2 * COLLIDES * boxes.touch(self._obstacles).any(axis=1)
         for penalty, slots in ((COLLIDES, taken), (OVERLAPS_ON_SCREEN, promised)):
             for slot in slots:
-                cost += penalty * boxes.touch(slot.box)[:, 0]
+                # If it must stand on something, the flattest thing is best.
+                cost += penalty * (1 + slot.box.halves[0, 2]) * boxes.touch(slot.box)[:, 0]
                 cost += OVERLAPS_ON_SCREEN * boxes.overlap(slot.box)[:, 0]
 
         shortlist = np.argsort(cost.round(6), kind="stable")[:24]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from execstate.envs import Conditions, Simulation, stage_for
+from execstate.envs import Conditions, House, Simulation, stage_for
 from execstate.oracle_plan import build_suite
 from tests.envs.census import SIZE, take_census, wander
 from tests.envs.flat import FLAT, play, simulation
@@ -90,3 +90,10 @@ def test_a_picture_is_the_same_after_other_houses_and_from_another_thread(small_
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(stage.jpeg, view, SIZE).result() == first
     assert stage.jpeg(view, SIZE) == first
+
+
+def test_a_bulky_load_in_a_tight_spot_leaves_the_gripper_in_view(drawing_sim):
+    pillow = FLAT.objects[0].model_copy(update={"kind": "pillow", "size": (0.35, 0.5, 0.15)})
+    changes = {"id": "cornered", "objects": [pillow], "entry": (0.3, 0.3, -2.2)}
+    episode = simulation(drawing_sim, house=House(**FLAT.model_dump() | changes), held="mug", on={})
+    assert episode.stage.segment(episode.current.view, SIZE).mask("robot").mean() > 0.005
