@@ -16,16 +16,16 @@ _READ_CHARACTERS = 1 << 20
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
-def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def read_objects(path: Path, limit: int | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each object with the line it starts on, holding only one in memory.
 
     The file is UTF-8, gzipped if its name ends in ``.gz``, and holds one object, JSON Lines or
-    an array of objects.
+    an array of objects. ``limit`` replaces the usual limit on an object's characters.
     """
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield from _Scanner(path, file).objects()
+            yield from _Scanner(path, file, limit or MAX_OBJECT_CHARACTERS).objects()
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8") from error
     except (OSError, EOFError, zlib.error) as error:
@@ -41,7 +41,8 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 class _Scanner:
-    def __init__(self, path: Path, file: TextIO) -> None:
+    def __init__(self, path: Path, file: TextIO, limit: int) -> None:
+        self._limit = limit
         self._path = path
         self._file = file
         self._decoder = json.JSONDecoder(object_pairs_hook=_without_repeated_keys)
@@ -99,8 +100,8 @@ class _Scanner:
 
     def _read_more(self) -> bool:
         pending = self._text[self._position :]
-        if len(pending) > MAX_OBJECT_CHARACTERS:
-            raise self._error(f"one object is longer than {MAX_OBJECT_CHARACTERS:,} characters")
+        if len(pending) > self._limit:
+            raise self._error(f"one object is longer than {self._limit:,} characters")
         more = self._file.read(max(_READ_CHARACTERS, len(pending)))
         if more:
             self._text, self._position = pending + more, 0

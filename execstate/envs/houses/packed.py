@@ -1,0 +1,110 @@
+"""A scene's own meshes in one ``.npz`` file, which any back end draws and NumPy alone reads."""
+
+import hashlib
+import io
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from execstate.envs.house import House
+from execstate.envs.shapes import Door, Material, Part, Shape, Support, Texture
+from execstate.errors import UserError
+
+PACKED_SUFFIX = ".npz"
+_ARRAYS = ("vertices", "normals", "uvs", "faces")
+
+
+class Packed(NamedTuple):
+    things: Mapping[str, Shape]
+    structure: Sequence[Part]
+
+
+def save_packed(path: Path, scene: Packed) -> str:
+    """Shapes are keyed by their things' ``source``. Returns the file's digest."""
+    arrays: dict[str, Any] = {}
+    textures: dict[Texture, str] = {}
+
+    def stored(array: np.ndarray) -> str:
+        arrays[name := f"array{len(arrays)}"] = array
+        return name
+
+    def packed(parts: Sequence[Part]) -> list[dict[str, Any]]:
+        for texture in filter(None, (part.material.texture for part in parts)):
+            textures[texture] = textures.get(texture) or stored(texture.pixels)
+        return [
+            {name: stored(getattr(part, name)) for name in _ARRAYS}
+            | {"colour": part.material.colour}
+            | {"texture": part.material.texture and textures[part.material.texture]}
+            for part in parts
+        ]
+
+    things = {
+        source: {
+            "parts": packed(shape.parts),
+            "supports": [asdict(support) for support in shape.supports],
+            "doors": [
+                asdict(replace(d, parts=())) | {"parts": packed(d.parts)} for d in shape.doors
+            ],
+        }
+        for source, shape in scene.things.items()
+    }
+    contents = json.dumps({"things": things, "structure": packed(scene.structure)})
+    with path.open("wb") as file:
+        np.savez_compressed(file, contents=np.frombuffer(contents.encode(), np.uint8), **arrays)
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def packed_shapes(house: House) -> Packed:
+    """The shapes of a house's things by id, from a file that must be as it was when it was saved."""
+    where = f"{house.scene}, the scene of house {house.id}"
+    try:
+        scene = _load(Path(house.scene or ""), house.scene_digest)
+    except OSError as error:
+        raise UserError(f"{where}: {error.strerror}; put it back, or import it again") from error
+    except ValueError as error:
+        raise UserError(f"{where}: {error}") from error
+    things = {}
+    for thing in (*house.fixtures, *house.objects):
+        if thing.source not in scene.things:
+            raise UserError(f"{where}: it has no mesh {thing.source!r} for {thing.id}")
+        things[thing.id] = scene.things[thing.source]
+    return Packed(things, scene.structure)
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path, digest: str | None) -> Packed:
+    data = path.read_bytes()
+    if hashlib.sha256(data).hexdigest() != digest:
+        raise ValueError("it has changed since the house was saved; restore it, or import it again")
+    arrays = dict(np.load(io.BytesIO(data)))
+    textures: dict[str, Texture] = {}
+
+    def part(fields: dict[str, Any]) -> Part:
+        name = fields["texture"]
+        texture = textures.setdefault(name, Texture(name, arrays[name])) if name else None
+        material = Material(tuple(fields["colour"]), texture)
+        return Part(**{key: arrays[fields[key]] for key in _ARRAYS}, material=material)
+
+    def revived(fields: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: tuple(map(part, value) if key == "parts" else value)
+            if isinstance(value, list)
+            else value
+            for key, value in fields.items()
+        }
+
+    contents = json.loads(arrays["contents"].tobytes())
+    things = {
+        source: Shape(
+            tuple(map(part, shape["parts"])),
+            tuple(Support(**revived(support)) for support in shape["supports"]),
+            tuple(Door(**revived(door)) for door in shape["doors"]),
+        )
+        for source, shape in contents["things"].items()
+    }
+    return Packed(things, tuple(map(part, contents["structure"])))
