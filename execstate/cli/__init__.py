@@ -12,6 +12,7 @@ from execstate.cli.cost import cost
 from execstate.cli.evidence import evidence
 from execstate.cli.export import export
 from execstate.cli.fork import fork
+from execstate.cli.habitat import habitat
 from execstate.cli.power import power
 from execstate.cli.run import run
 from execstate.cli.schema import schema
@@ -38,6 +39,7 @@ app.command()(fork)
 app.command()(power)
 app.command()(export)
 app.command()(schema)
+app.add_typer(habitat, name="habitat")
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,17 +8,14 @@ from numpy.typing import NDArray
 
 from execstate.envs.backends.habitat.context import device
 from execstate.envs.backends.habitat.library import habitat_sim
-from execstate.envs.backends.habitat.navmesh import Navmesh
+from execstate.envs.backends.habitat.navmesh import Navmesh, navmesh_of
 from execstate.envs.backends.habitat.painter import Painter
 from execstate.envs.backends.habitat.rays import Rays
 from execstate.envs.backends.protocol import Body, Hits, Layout
 from execstate.envs.floorplan import FloorPlan
 from execstate.envs.geometry import Floats, Ints
-from execstate.envs.house import House, Point, Thing
-from execstate.envs.shapes.parts import Part
+from execstate.envs.house import House, Point
 from execstate.envs.view import Camera, Size
-
-_ON_THE_FLOOR = 0.04
 
 
 class HabitatBackend:
@@ -43,17 +40,7 @@ class HabitatBackend:
 
     @cached_property
     def _navmesh(self) -> Navmesh:
-        things: dict[str, Thing] = {**self._house.fixture_by_id}
-        things |= {i.id: i for i in self._house.objects if i.position[2] < _ON_THE_FLOOR}
-        structure: list[Part] = []
-        obstacles = []
-        for body in self._bodies:
-            owner = body.name.rpartition("/")[0]
-            if thing := things.get(body.name) or things.get(owner):
-                obstacles.append((body.parts, thing.position, thing.yaw))
-            elif owner == "structure":
-                structure += body.parts
-        return Navmesh(structure, obstacles)
+        return navmesh_of(self._house, self._bodies)
 
     @cached_property
     def _plan(self) -> FloorPlan:

@@ -42,10 +42,12 @@ class Dataset:
     def describe_stage(self, name: str) -> None:
         self.write(f"stages/{name}.stage_config.json", _asset(name))
 
-    def add_object(self, name: str, parts: Sequence[Part], **config: Any) -> Path:
+    def add_object(
+        self, name: str, parts: Sequence[Part], baked: bool = True, **config: Any
+    ) -> Path:
         """Its origin stays where the parts have it. Returns its config file."""
-        write_parts(self.path(f"objects/{name}.glb"), parts)
-        config = _asset(name) | {"COM": [0, 0, 0]} | config
+        write_parts(self.path(f"objects/{name}.glb"), parts, baked)
+        config = _asset(name, baked) | {"COM": [0, 0, 0]} | config
         return self.write(f"objects/{name}.object_config.json", config)
 
     def add_scene(self, name: str, stage: str, objects: Iterable[Json], **config: Any) -> Path:
@@ -98,11 +100,11 @@ def instance(template: str, position: Sequence[float], yaw: float, motion: str =
     }
 
 
-def _asset(name: str) -> Json:
+def _asset(name: str, baked: bool = True) -> Json:
     return {
         "render_asset": f"{name}.glb",
         "up": [0, 1, 0],
         "front": [0, 0, -1],
         "margin": 0,
-        "shader_type": "flat",
+        "shader_type": "flat" if baked else "pbr",
     }

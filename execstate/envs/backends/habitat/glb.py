@@ -26,17 +26,17 @@ _UNLIT = "KHR_materials_unlit"
 _encoded: WeakKeyDictionary[Texture, bytes] = WeakKeyDictionary()
 
 
-def write_parts(path: Path, parts: Sequence[Part]) -> None:
-    """An asset to be drawn, with its lighting baked in."""
+def write_parts(path: Path, parts: Sequence[Part], baked: bool = True) -> None:
+    """An asset to be drawn, with our lighting baked in or else under the scene's own lights."""
     file = _File()
     for part in parts:
-        attributes = {
-            "NORMAL": file.accessor(y_up(part.normals)),
-            "COLOR_0": file.accessor(shading(part)),
-        }
+        attributes = {"NORMAL": file.accessor(y_up(part.normals))}
+        if baked:
+            attributes["COLOR_0"] = file.accessor(shading(part))
         if part.material.texture:
             attributes["TEXCOORD_0"] = file.accessor(part.uvs)
-        file.mesh((part.vertices, part.faces), attributes, material=file.material(part.material))
+        material = file.material(part.material, baked)
+        file.mesh((part.vertices, part.faces), attributes, material=material)
     file.save(path)
 
 
@@ -88,17 +88,21 @@ class _File:
             **bounds,
         )
 
-    def material(self, material: Material) -> int:
+    def material(self, material: Material, baked: bool) -> int:
         surface: dict[str, Any] = {"metallicFactor": 0}
         if material.texture:
             surface["baseColorTexture"] = {"index": self._texture(material.texture)}
-        return self._add("materials", pbrMetallicRoughness=surface, extensions={_UNLIT: {}})
+        if baked:
+            return self._add("materials", pbrMetallicRoughness=surface, extensions={_UNLIT: {}})
+        surface["baseColorFactor"] = [*np.clip(material.colour, 0, 1).tolist(), 1]
+        surface["roughnessFactor"] = 1 - 0.7 * min(material.gloss, 1)
+        return self._add("materials", pbrMetallicRoughness=surface)
 
     def save(self, path: Path) -> None:
         self._add("scenes", nodes=list(range(len(self._tables["nodes"]))))
         self._add("buffers", byteLength=len(self._binary))
         document = {"asset": {"version": "2.0", "generator": "execstate"}, "scene": 0}
-        if "materials" in self._tables:
+        if any("extensions" in material for material in self._tables.get("materials", ())):
             document["extensionsUsed"] = [_UNLIT]
         text = json.dumps(document | self._tables).encode()
         text += b" " * (-len(text) % 4)

@@ -8,7 +8,8 @@ from typing import Any
 from execstate.envs.backends.habitat.axes import y_up, z_up
 from execstate.envs.backends.habitat.dataset import instance, scratch_dataset
 from execstate.envs.backends.habitat.library import habitat_sim, hushed, magnum, simulator
-from execstate.envs.house import ROBOT_RADIUS, Point, Vector
+from execstate.envs.backends.protocol import Body
+from execstate.envs.house import ROBOT_RADIUS, House, Point, Thing, Vector
 from execstate.envs.shapes.parts import Part
 
 ROBOT_HEIGHT = 1.45
@@ -16,6 +17,7 @@ CELL, MOST_CELLS = 0.025, 1200
 """Cells are made larger only if a side of the scene would have more than this many."""
 STEP = 0.1
 _NEAR = 0.15
+_ON_THE_FLOOR = 0.04
 
 Obstacle = tuple[Sequence[Part], Vector, float]
 """Parts, with their position and yaw."""
@@ -31,7 +33,7 @@ class Navmesh:
             ]
             scene = dataset.add_scene("house", "house", placed)
             dataset.finish()
-            self._finder = compute_navmesh(dataset.config, scene)
+            self._finder = _compute(dataset.config, scene)
 
     def path(self, start: Point, goal: Point) -> list[Point] | None:
         """With both ends; None if the navmesh does not join them."""
@@ -51,9 +53,26 @@ class Navmesh:
             return None
         return int(self._finder.get_island(spot))
 
+    def save(self, path: Path) -> None:
+        self._finder.save_nav_mesh(str(path))
 
-def compute_navmesh(dataset: Path, scene: Path) -> Any:
-    """A PathFinder for our robot, around the stage and the static objects."""
+
+def navmesh_of(house: House, bodies: Sequence[Body]) -> Navmesh:
+    """Around the building, its fixtures with their doors shut, and what stands on the floor."""
+    things: dict[str, Thing] = {**house.fixture_by_id}
+    things |= {item.id: item for item in house.objects if item.position[2] < _ON_THE_FLOOR}
+    structure: list[Part] = []
+    obstacles = []
+    for body in bodies:
+        owner, _, piece = body.name.rpartition("/")
+        if thing := things.get(owner if piece.startswith("door") else body.name):
+            obstacles.append((body.parts, thing.position, thing.yaw))
+        elif owner == "structure":
+            structure += body.parts
+    return Navmesh(structure, obstacles)
+
+
+def _compute(dataset: Path, scene: Path) -> Any:
     library = habitat_sim()
     finder, settings = library.PathFinder(), library.NavMeshSettings()
     with simulator(dataset, scene, enable_physics=True) as loaded, hushed():
