@@ -111,7 +111,8 @@ def kept_within(camera: Camera, gripper: Transform, depth: float) -> Transform:
     right, up, now = map(float, on_screen(camera, gripper[:3]))
     if now <= depth:
         return gripper
-    return Transform(*tidy(*from_screen(camera, right, up, depth)), *gripper[3:])
+    x, y, z = tidy(*from_screen(camera, right, up, depth))
+    return gripper._replace(x=x, y=y, z=z)
 
 
 def _unhidden(grip: Floats, eye: Floats, centre: Floats, turn: Floats, radii: Floats) -> Floats:
