@@ -62,7 +62,7 @@ def main():
         ratios[method] = detailed / plain
         print(f"{label}, {len(times)} views: {detailed:.2f} ms, plain {plain:.2f} ms,", end=" ")
         print(f"ratio {ratios[method]:.2f}")
-    return ratios["jpeg"] > MAX_RATIO or building > MAX_BUILD_SECONDS
+    return max(ratios.values()) > MAX_RATIO or building > MAX_BUILD_SECONDS
 
 
 if __name__ == "__main__":
