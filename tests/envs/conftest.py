@@ -5,7 +5,7 @@ from execstate.envs.backends import require_backend
 from execstate.errors import UserError
 from execstate.oracle_plan import build_suite
 
-BACKENDS = ["mujoco"]
+BACKENDS = ["mujoco", "habitat"]
 
 
 def available(conditions):
