@@ -1,6 +1,8 @@
 """A house in a simulator. Pictures and captions are pure functions of it and a view."""
 
+import gc
 import io
+import itertools
 import math
 from collections import deque
 from functools import lru_cache
@@ -127,6 +129,7 @@ class Stage:
 
 _alive: WeakValueDictionary[tuple[str, Sim, bool], Stage] = WeakValueDictionary()
 _recent: deque[Stage] = deque(maxlen=4)
+_built = itertools.count(1)
 
 
 def stage_for(house: House, sim: Sim = "mujoco", plain: bool = False) -> Stage:
@@ -134,6 +137,9 @@ def stage_for(house: House, sim: Sim = "mujoco", plain: bool = False) -> Stage:
     key = (house.digest, sim, plain)
     stage = _alive.get(key)
     if stage is None:
+        # A finished stage is a reference cycle whose meshes and buffers the collector cannot weigh.
+        if next(_built) % 8 == 0:
+            gc.collect()
         stage = _alive[key] = Stage(house, sim, plain)
     if stage in _recent:
         _recent.remove(stage)
