@@ -31,6 +31,7 @@ class Result(BaseModel, frozen=True):
     repeat: int
     failure: str | None
     situation: tuple[str, ...]
+    erred_before: bool
     intervention: str
     kind: str
     outcome: str
@@ -76,6 +77,11 @@ class Comparison:
     @property
     def turns(self) -> int:
         return len({result.point for result in self.results})
+
+    @property
+    def late_turns(self) -> int:
+        """Those that came after an earlier wrong action, which may be where their cause lies."""
+        return len({result.point for result in self.results if result.erred_before})
 
     @property
     def cells(self) -> int:
@@ -126,6 +132,7 @@ class Comparison:
         }
         return {
             "turns": self.turns,
+            "late_turns": self.late_turns,
             "cells": self.cells,
             **{outcome: share.to_json() for outcome, share in self.shares.items()},
             **({} if self.is_control else tested),

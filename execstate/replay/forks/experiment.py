@@ -8,6 +8,7 @@ from typing import Any
 from execstate.agent.providers import BUILTIN
 from execstate.errors import UserError
 from execstate.oracle_plan import Suite
+from execstate.replay.forks.choosing import choose_points, one_point
 from execstate.replay.forks.folder import KIND, note_left_out
 from execstate.replay.forks.interventions import (
     Control,
@@ -18,7 +19,7 @@ from execstate.replay.forks.interventions import (
 )
 from execstate.replay.forks.job import ForkJob
 from execstate.replay.forks.models import choose_models, model_label
-from execstate.replay.forks.points import Point, choose_points, one_point
+from execstate.replay.forks.points import Point
 from execstate.replay.forks.report import ForkReport, read_report
 from execstate.replay.forks.settings import ForkSettings
 from execstate.replay.forks.sittings import Share, estimate_shares, execute_shares, other_folder
@@ -52,7 +53,7 @@ def fork(
     chosen = ForkSettings.load(config, **settings)
     source = _open(run)
     original, other = choose_models(source, chosen)
-    interventions = choose_interventions(chosen, other and model_label(other))
+    interventions = choose_interventions(chosen, model_label(other) if other else None)
     _check(source, original, other)
     points, left_out = choose_points(source, chosen)
     jobs = _jobs(source, points, interventions, original, other)

@@ -106,7 +106,7 @@ class Edit(Intervention):
 
     @property
     def name(self) -> str:
-        return f"edit {digest(self.fields)[:8]}"
+        return f"{self.file.name} ({digest(self.fields)[:6]})"
 
     def applies(self, point: Point, to_end: bool) -> bool:
         if point.is_match and not self.at_matched_turns:
@@ -157,7 +157,7 @@ class Replace(Intervention):
 def choose_interventions(settings: ForkSettings, other_model: str | None) -> list[Intervention]:
     """Those that the settings name or, if they name none, the default ones."""
     plain = {kind.kind: kind() for kind in (Blank, Truth, Told)}
-    chosen = [plain[name] for name in plain if getattr(settings, name)]
+    chosen: list[Intervention] = [plain[name] for name in plain if getattr(settings, name)]
     if settings.edit is not None:
         # A file written for one turn describes no other.
         chosen.append(Edit(settings.edit, _read_fields(settings.edit), settings.turn is None))

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 from execstate.envs.conditions import Conditions
 from execstate.messages import Ask, ProviderFault
-from execstate.record import Episode
+from execstate.record import Action, Episode
 from execstate.replay.forks.interventions import Intervention
-from execstate.replay.forks.judge import Judge
 from execstate.replay.forks.points import UNNAMED, Point, failures_by_turn
-from execstate.replay.forks.restored import Restored
+from execstate.replay.forks.restored import Restored, restore
 from execstate.store import Json, Trace, trace_name
 
 _CALLS_PER_TURN = 2
@@ -49,10 +48,10 @@ class ForkJob:
 
     def run(self, ask: Ask) -> Trace:
         point = self.point
-        rollout = Restored(point, self.model, self.conditions, ask)
+        rollout = restore(point, self.model, self.conditions).branch(ask, self.repeat)
         error = None
         try:
-            rollout.fork(self.intervention, self.repeat)
+            rollout.retake_turn(self.intervention)
             if self.to_end:
                 rollout.go_on()
         except ProviderFault as fault:
@@ -70,6 +69,7 @@ class ForkJob:
             "turn": point.turn,
             "failure": point.failures[0] if point.failures else None,
             "situation": point.situation,
+            "erred_before": point.erred_before,
             "intervention": self.intervention.name,
             "kind": self.intervention.kind,
             "repeat": self.repeat,
@@ -82,12 +82,9 @@ class ForkJob:
 
     def _judged(self, episode: Episode, rollout: Restored) -> Json:
         point = self.point
-        judge = Judge(point.house, point.cell, point.seed, self.conditions.slip)
-        for turn in episode.turns[: point.turn]:
-            judge.step(turn.action)
         action = episode.turns[point.turn].action
-        original = Episode.model_validate(point.trace.record).turns[point.turn].action
-        is_correct = action.key in judge.correct()
+        original = Action.model_validate(point.trace.record["turns"][point.turn]["action"])
+        is_correct = action.key in point.correct
         by_turn = failures_by_turn(episode)
         since = {key for turn, keys in by_turn.items() if turn >= point.turn for key in keys}
         went_well = not since and (rollout.world.success if self.to_end else is_correct)

@@ -1,6 +1,6 @@
 """Which actions are correct in a true state, on the plan or off it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from execstate.envs.cell import Cell
@@ -58,9 +58,15 @@ class Judge:
         skipped = self._cell.ordered and ever != sorted(ever, reverse=True)
         return "steps were done out of order" if skipped or not world.progress.in_order else None
 
-    def situation(self) -> tuple[str, ...]:
+    def finish(self) -> bool:
+        """Act correctly from here on, and say whether that succeeds in the turns that are left."""
+        while not self.world.end and (correct := self.correct()):
+            fields = zip(("task_type", "object_id", "surface_id"), correct[0], strict=True)
+            self.step(Action.model_validate(dict(fields)))
+        return self.world.success
+
+    def situation(self, correct: Sequence[ActionKey]) -> tuple[str, ...]:
         """What kind of turn this is, the most telling trait first."""
-        correct = self.correct()
         left = self.world.progress.reached.count(False)
         return (
             f"{correct[0][0] if correct else 'nothing'} is due",

@@ -37,7 +37,8 @@ def print_fork_report(report: ForkReport) -> None:
         if arm.verdict:
             say(arm.verdict.text)
     console.print()
-    say(" ".join(report.notes()), "dim")
+    for note in report.notes():
+        say(note, "dim")
 
 
 def _heading(arm: ArmReport) -> str:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from execstate import store
 from execstate.audit.caption import BUILTIN_NOTICE
 from execstate.audit.stats import holm
-from execstate.audit.text import arm_order, plural
+from execstate.audit.text import arm_label, arm_order, plural
 from execstate.errors import UserError, explain
 from execstate.replay.forks.comparison import (
     CONTROL,
@@ -96,7 +96,6 @@ class ForkReport:
             if self.to_end
             else "an action that is correct in the true state"
         )
-        causes = Counter(note["cause"] for note in self.beyond_repair)
         changed = [e for e in self.entries if e.kind not in (CONTROL, "model")]
         idle = Counter(
             entry.intervention
@@ -107,23 +106,30 @@ class ForkReport:
         )
         return [
             f"Model: {self.model}, shown {self.observe}.",
-            *[f"builtin: {BUILTIN_NOTICE}"] * bool({"builtin", "model builtin"} & set(models)),
+            *[BUILTIN_NOTICE.replace("This", "builtin", 1)]
+            * bool({"builtin", "model builtin"} & set(models)),
             f"Cured and kept mean {good}; repeated, the same failure; swapped, another error.",
             "The control changes nothing but the sampling seed, so it shows what chance cures.",
             "k/n counts forks, which are turns times repeats. 95% intervals resample houses.",
             "p is a sign-flip test against the control on the same turns, with one difference a "
             "cell; Holm's adjustment covers each arm's tests.",
             "A false belief that an earlier write put into the memory counts as the memory's.",
-            *(
-                f"Not forked: {plural(count, 'failure')} with the goal beyond repair, as {cause}."
-                for cause, count in causes.most_common()
-            ),
+            *self._not_forked(),
             *(
                 f'"{name}" left the forked turn\'s request as it was in {plural(count, "fork")}.'
                 for name, count in idle.items()
             ),
             *[f"Left out: {plural(self.errors, 'fork')} that ended in error."] * bool(self.errors),
         ]
+
+    def _not_forked(self) -> list[str]:
+        if not self.beyond_repair:
+            return []
+        arms = Counter(arm_label(note["arm"]) for note in self.beyond_repair)
+        counts = ", ".join(f"{arm} {count:,}" for arm, count in sorted(arms.items()))
+        causes = ", or ".join(sorted({note["cause"] for note in self.beyond_repair}))
+        failures = plural(len(self.beyond_repair), "failure")
+        return [f"Not forked: {failures} ({counts}) with the goal beyond repair, as {causes}."]
 
     def to_json(self) -> Json:
         return {
@@ -153,7 +159,7 @@ def read_report(folder: Path, traces: Iterable[str], beyond_repair: list[Json]) 
     by_arm = defaultdict(list)
     for result in filter(None, found):
         by_arm[result.arm].append(result)
-    arms = [_compare(arm, by_arm[arm]) for arm in sorted(by_arm, key=arm_order)]
+    arms = [compare(arm, by_arm[arm]) for arm in sorted(by_arm, key=arm_order)]
     return ForkReport(
         folder=folder,
         model=run.model,
@@ -183,7 +189,7 @@ def _result(folder: Path, name: str) -> Result | None:
         raise UserError(f"{folder / name}, line 2: not a fork: {explain(error)}") from None
 
 
-def _compare(arm: str, results: Sequence[Result]) -> ArmReport:
+def compare(arm: str, results: Sequence[Result]) -> ArmReport:
     controls = {(r.point, r.repeat): r for r in results if r.kind == CONTROL}
     groups = defaultdict(list)
     for result in results:

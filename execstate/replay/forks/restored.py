@@ -1,12 +1,15 @@
-"""An episode restored to just before one of its turns, and carried on from there."""
+"""An episode restored to just before one of its turns, and the branches taken from there."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
+from functools import lru_cache
+from typing import Self
 
-from execstate.agent.client import Usage
+from execstate.agent.client import Client
 from execstate.agent.loop import Rollout
 from execstate.agent.policy import Policy
 from execstate.envs.conditions import Conditions
+from execstate.envs.skills import World
 from execstate.errors import UserError
 from execstate.memory import Part
 from execstate.messages import Ask, Reply, Request
@@ -19,7 +22,10 @@ from execstate.store import Json
 class Restored(Rollout):
     """Restoring asks no model, and proves itself by arriving at the original's very requests."""
 
-    def __init__(self, point: Point, model: str, conditions: Conditions, ask: Ask) -> None:
+    request_changed = False
+    """Whether the forked turn's request differs from the original's in more than its seed."""
+
+    def __init__(self, point: Point, model: str, conditions: Conditions) -> None:
         super().__init__(
             point.house,
             point.cell,
@@ -27,45 +33,53 @@ class Restored(Rollout):
             seed=point.seed,
             model=model,
             conditions=conditions,
-            ask=lambda request: self._answer(request),
+            ask=self._as_recorded,
         )
         self._point = point
-        self.request_changed = False
-        """Whether the fork's first request differs from the original's in more than its seed."""
         self._turns = point.trace.turns[: point.turn]
+        self._seen = [self._start]
         for turn, line in zip(point.trace.record["turns"], self._turns, strict=False):
             self._last = self.simulation.step(Action.model_validate(turn["action"]))
-            frames = self.client.frames(self._last.shots)
-            if [frame.id for frame in frames] != [frame["id"] for frame in line["frames"]]:
+            self._seen += self._last.shots
+            if [shot.id for shot in self._last.shots] != [shot["id"] for shot in line["frames"]]:
                 raise UserError(
                     "the simulator no longer shows the frames that the run recorded: "
                     "fork with the version of execstate that made the run"
                 )
+        self.client.frames(self._seen)
         self.memory = point.arm.memory_class.model_validate(deepcopy(point.line["memory"]))
-
         self._recorded: Iterator[Json] = iter(self._original_calls("read", "policy"))
-        self._answer: Ask = self._as_recorded
         self._shown = self.read()
         self.decide(self._shown, told=conditions.feedback)
-        self.client.take_calls()
-        self.client.served_by.clear()
-        self.client.usage = {purpose: Usage() for purpose in self.client.usage}
-        self._answer = ask
 
-    def fork(self, intervention: Intervention, sample: int) -> None:
-        """Take the turn again, with one thing changed."""
+    def branch(self, ask: Ask, sample: int) -> Self:
+        """A copy that shares nothing which changes, and has made no calls yet."""
+        point, branch = self._point, copy(self)
+        branch.world = World(point.house, point.cell, point.seed, self._conditions.slip)
+        for turn in self.world.turns:
+            branch.world.step(turn.action)
+        branch.simulation = copy(self.simulation)
+        branch.simulation.world = branch.world
+        branch.client = Client(ask, self._conditions.observe, branch.simulation.jpeg)
+        branch.client.frames(self._seen)
+        branch.memory = self.memory.model_copy(deep=True)
+        branch._turns, branch._turn = list(self._turns), dict(self._turn)
+        branch._sampling = (point.seed, point.cell.id, sample)
+        branch._simulator_seconds = 0.0
+        return branch
+
+    def retake_turn(self, intervention: Intervention) -> None:
         point = self._point
-        self._sampling = (point.seed, point.cell.id, sample)
         if isinstance(intervention, Told):
             # The rules must not go on saying that the policy is never told.
             self._conditions = self._conditions.model_copy(update={"feedback": True})
             self._policy = Policy(self._query, self._conditions)
         shown: Sequence[Part] = self._shown
         inherited = self._original_calls("write", "read")
-        if (memory := intervention.memory(point.arm, deepcopy(point.line["memory"]))) is not None:
-            self.memory, inherited = memory, self._original_calls("write")
+        if (memory := intervention.memory(point.arm, point.line["memory"])) is not None:
+            self.memory, inherited = memory.model_copy(deep=True), self._original_calls("write")
             self._turn["memory"] = memory.model_dump(mode="json")
-            # Read, an empty ledger would claim that nothing has been done.
+            # If it were read, an empty ledger would claim that nothing has been done.
             shown = [] if isinstance(intervention, Blank) else self.read()
         self.act(self.decide(shown, told=self._conditions.feedback))
         line = self._turns[-1]
@@ -93,3 +107,7 @@ class Restored(Rollout):
                 "chance or keeps state outside its fields: see `execstate check-arm`"
             )
         return Reply(**call["reply"])
+
+
+restore = lru_cache(maxsize=4)(Restored)
+"""The forks of one turn start one after another, and so are restored once."""

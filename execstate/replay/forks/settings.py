@@ -1,8 +1,8 @@
 """The settings of a fork. Each field is at once a flag, a TOML key and a Python keyword."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from execstate.runs.settings import EngineSettings, Repeatable, UserPath
 
@@ -38,6 +38,9 @@ class ForkSettings(EngineSettings):
     turn: int | None = Field(
         default=None, ge=0, description="Fork this one turn, from 0, of --cell, --arm and --seed."
     )
+    first_error: bool = Field(
+        default=False, description="Fork each failing episode at its first wrong action instead."
+    )
     limit: int | None = Field(
         default=None, ge=1, description="At most this many failures of each arm, drawn at random."
     )
@@ -71,6 +74,11 @@ class ForkSettings(EngineSettings):
         repr=False,
         description="The original model's server, when --base-url is another model's.",
     )
+
+    @model_validator(mode="after")
+    def _suits_the_provider(self) -> Self:
+        """Put off until the run has supplied the model and the options that were not given."""
+        return self
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"original_base_url": None}

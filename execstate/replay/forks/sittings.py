@@ -56,7 +56,10 @@ def _execute_both(fork: Path, own: Share, other: Share) -> list[Outcome]:
         first, second = (part.total.cost or 0.0 for part in estimate_shares([own, other]))
         left = max(0.0, cap - sum(map(_spent, _folders(fork))))
         held_back = left * second / (first + second) if second else 0.0
-        say(f"Of --max-cost {cap:g}, {dollars(held_back)} is kept for {other.settings.model}.")
+        say(
+            f"The two models share --max-cost {cap:g}, so each is shown a lower cap: "
+            f"{dollars(held_back)} is kept for {other.settings.model}."
+        )
     outcomes = [_execute(fork, own, held_back)]
     uncontrolled = {batch.name for batch in still_to_do(fork, list(own.work.batches))}
     batches = [batch for batch in other.work.batches if batch.name not in uncontrolled]

@@ -27,12 +27,13 @@ def conclude(entries: Sequence[Entry]) -> Verdict | None:
     if not tried:
         return None
     cause, finding = _cause(tried)
-    return Verdict(cause, " ".join([finding, *_side_effects(tried)]))
+    return Verdict(cause, " ".join([finding, *_limits(cause, tried), *_side_effects(tried)]))
 
 
 def _cause(tried: Sequence[Entry]) -> Verdict:
     failures = {entry.kind: entry.failures for entry in tried if entry.failures}
-    control, truth = failures[CONTROL], failures.get("truth")
+    control = failures[CONTROL]
+    truth = control if tried[0].arm == "truth" else failures.get("truth")
     cures = [entry for entry in tried if entry.failures and entry.failures.is_raised]
     informing = [entry for entry in cures if entry.kind in _INFORMS]
     blank = [entry for entry in cures if entry.kind == "blank"]
@@ -43,7 +44,7 @@ def _cause(tried: Sequence[Entry]) -> Verdict:
     if removing:
         return Verdict(
             "memory",
-            f"What the memory holds causes failures: {_gains([*removing, *informing])}.",
+            f"The memory is a cause of these failures: {_gains([*removing, *informing])}.",
         )
     if informing:
         lack = (
@@ -64,6 +65,12 @@ def _cause(tried: Sequence[Entry]) -> Verdict:
             "chance", f"These failures are mostly chance: the control cures {cured.value:.0%}."
         )
     if truth and truth.shares["cured"].interval[1] < _MOST:
+        if truth.late_turns >= _MOST * truth.turns:
+            return Verdict(
+                "undecided",
+                "A true memory does not help at these turns, but that does not clear the memory: "
+                "it may have led the robot astray before them.",
+            )
         return Verdict(
             "policy",
             "Memory is not to blame for most of these failures: given a true memory, the policy "
@@ -78,8 +85,22 @@ def _cause(tried: Sequence[Entry]) -> Verdict:
     return Verdict(
         "undecided",
         "No cause is shown: no change to what the policy knows cures clearly more than the "
-        "control, which does not clear the memory." + ("" if truth else " Try --truth."),
+        f"control, which does not clear the memory. Try {'more cells' if truth else '--truth'}.",
     )
+
+
+def _limits(cause: Cause, tried: Sequence[Entry]) -> Iterator[str]:
+    cured = {e.kind: e.failures.shares["cured"].value for e in tried if e.failures}
+    if cured[CONTROL] and cause != "chance":
+        yield f"Merely asking again cures {cured[CONTROL]:.0%}."
+    if cured.get("truth", 1) < 1 and cause in ("memory", "missing"):
+        yield f"Even with a true memory, the policy errs in {1 - cured['truth']:.0%} of the forks."
+    control = tried[0].failures
+    if control and control.late_turns:
+        yield (
+            f"An earlier wrong action preceded {control.late_turns:,} of "
+            f"{plural(control.turns, 'failure')}: --first-error forks there."
+        )
 
 
 def _side_effects(tried: Sequence[Entry]) -> Iterator[str]:
