@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator
@@ -54,7 +55,7 @@ class Policy:
 
     def __init__(self, query: Query, conditions: Conditions) -> None:
         self._candidates = query.candidates
-        self._rules = render_text("policy/system", **dict(conditions))
+        self._conditions = conditions
         self._task = render_text("policy/task", query=query)
         self._shape = ChoiceWithHand if conditions.ask_holding else Choice
 
@@ -62,7 +63,9 @@ class Policy:
         self, client: Client, memory: Sequence[Part], view: Frame, worked: bool | None
     ) -> Decision:
         prompt = render("policy/turn", task=self._task, memory=memory, view=view, worked=worked)
-        decision = client.converse(self._rules, prompt, self._shape, self._interpret)
+        # A fork can tell an outcome in a run that tells none, and the rules must not deny it.
+        rules = _rules(self._conditions, told=worked is not None)
+        decision = client.converse(rules, prompt, self._shape, self._interpret)
         return decision or Decision(Action(task_type="invalid"))
 
     def _interpret(self, choice: Choice) -> Decision:
@@ -87,6 +90,12 @@ class Policy:
         ]
         action = Action(task_type=choice.task_type, reasoning=choice.reasoning, **ids)
         return Decision(action, repairs)
+
+
+@cache
+def _rules(conditions: Conditions, *, told: bool) -> str:
+    feedback = conditions.feedback or told
+    return render_text("policy/system", **dict(conditions) | {"feedback": feedback})
 
 
 def _required(name: str, written: str | None, candidates: Sequence[Candidate]) -> str:

@@ -15,6 +15,7 @@ ReplyT = TypeVar("ReplyT", bound=BaseModel)
 # Strictness is off because models put raw line breaks in strings.
 _DECODER = json.JSONDecoder(strict=False)
 _OBJECT_START = re.compile(r'\{\s*"')
+_INCOMPLETE = "it held no complete JSON object, as happens when a reply is too long and is cut off"
 
 
 class Unusable(Exception):
@@ -44,7 +45,7 @@ def schema_of(shape: type[BaseModel]) -> dict[str, Any]:
 
 def parse_reply(text: str, shape: type[ReplyT]) -> ReplyT:
     """Read the last JSON object of that shape: bare, fenced, or with prose or thinking around."""
-    cause = "it held no complete JSON object" if text.strip() else "it was empty"
+    cause = _INCOMPLETE if text.strip() else "it was empty"
     for fields in reversed(list(_json_objects(text.rpartition("</think>")[2]))):
         try:
             return shape.model_validate(fields)

@@ -1,19 +1,25 @@
 from collections.abc import Iterable
 from statistics import median_low
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, JsonValue
 
 from execstate.memory.base import Chunk, Memory, Model, Query, evenly_spaced, option
 from execstate.prompts import Frame, Part, render
 
 
+def _numbers(most: int, **limits: int) -> Any:
+    """Limits for a server to decode under. Without them small models count -1, -2, -3 and on."""
+    items: JsonValue = {"type": "integer", "minimum": 1, **limits}
+    return Field(json_schema_extra={"items": items, "maxItems": most})
+
+
 class Nomination(BaseModel):
-    keyframes: list[int]
+    keyframes: Annotated[list[int], _numbers(4, maximum=4)]
 
 
 class NominationAndDrops(Nomination):
-    drop: list[int] = []
+    drop: Annotated[list[int], _numbers(8)] = []
 
 
 def cluster(nominations: Iterable[int], gap: int) -> dict[int, list[int]]:
@@ -41,7 +47,8 @@ class Keyframes(Memory):
     def write(self, chunk: Chunk, model: Model) -> None:
         kept = self._kept()
         shown = [self.frames[index] for index in kept]
-        prompt = render("memer/write", chunk=chunk, keyframes=shown, cap=self.cap, drop=self.drop)
+        options = self.model_dump(include={"cap", "gap", "evict", "drop"})
+        prompt = render("memer/write", chunk=chunk, keyframes=shown, **options)
         reply = model.ask(prompt, NominationAndDrops if self.drop else Nomination)
         if isinstance(reply, NominationAndDrops):
             clusters = cluster(self.nominations, self.gap)

@@ -3,9 +3,11 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
 
-from execstate.agent import builtin
+from execstate.agent import Rollout, builtin
 from execstate.audit import make_table
+from execstate.envs.conditions import Conditions
 from execstate.memory import ARMS, parse_arm
 from execstate.messages import ProviderFault, Reply
 from execstate.record import Episode
@@ -82,6 +84,33 @@ def test_holding_can_be_left_out_of_prompt_schema_and_record(move, play):
     assert '"holding"' not in policy.requests[0].system
     assert list(policy.requests[0].schema["properties"])[-1] == "surface_id"
     assert "holding" not in trace.record["turns"][0]["action"]
+
+
+def test_the_rules_never_deny_an_outcome_that_a_fork_tells(suite, move):
+    policy = ScriptedPolicy(*move.plan)
+    rollout = Rollout(
+        suite.houses[move.house],
+        move,
+        parse_arm("nomem"),
+        seed=0,
+        model="test",
+        conditions=Conditions(),
+        ask=policy,
+    )
+    for told in (False, True):
+        rollout.act(rollout.decide([], told=told))
+    assert ["<feedback>" in text_of(request) for request in policy.requests] == [False, True]
+    assert ["not told" in request.system for request in policy.requests] == [True, False]
+
+
+def test_memers_schema_admits_only_the_frames_of_a_clip(move, play):
+    policy = ScriptedPolicy(move.plan[0])
+    trace = play(move, "memer", policy)
+    fits = Draft202012Validator(policy.sent("write")[0].schema).is_valid
+    frames = list(range(1, len(trace.turns[0]["frames"]) + 1))
+    assert fits({"keyframes": frames, "drop": [8]})
+    for numbers in ([-1, -2], [0], [len(frames) + 1], [1] * 5):
+        assert not fits({"keyframes": numbers, "drop": []})
 
 
 JUNK = st.none() | st.booleans() | st.text() | st.sampled_from(["pick", "done", "\ud83d", "nan"])
