@@ -94,7 +94,8 @@ class _Guarded:
             # JSON can carry half of a surrogate pair, which UTF-8 cannot.
             return replace(completion, text=completion.text.encode(errors="replace").decode())
         except TimeoutError:
-            raise CallFailed(Fault.TIMEOUT, f"--timeout is {self._timeout:g} s") from None
+            detail = f"--timeout is {self._timeout:g} s; if calls queue, lower --concurrency"
+            raise CallFailed(Fault.TIMEOUT, detail) from None
         except CallFailed as failure:
             raise CallFailed(failure.fault, self._clean(failure.detail), failure.delay) from None
         except (ValueError, TypeError, AttributeError, LookupError) as error:

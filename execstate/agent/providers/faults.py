@@ -18,6 +18,18 @@ _NO_QUOTA = re.compile(
     re.IGNORECASE,
 )
 _NO_MODEL = re.compile(r"model_not_found|invalid model|unexpected model name", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|max(imum)?.model.len|prompt is too long|input token count",
+    re.IGNORECASE,
+)
+# llama-server's words when the calls in flight overflow a context that each alone would fit.
+_CROWDED = "Context size has been exceeded"
+_NO_IMAGES = re.compile(
+    r"image input is not supported|not a multimodal model|image_url is only supported"
+    r"|image\(s\) may be provided|required for image input|only supports one image"
+    r"|does not support (image|vision|multimodal)",
+    re.IGNORECASE,
+)
 _RETRY_INFO = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
 
 
@@ -31,11 +43,14 @@ class Fault(Enum):
     KEY = "the key was refused"
     MODEL = "unknown model or address"
     QUOTA = "the quota is spent"
+    CONTEXT = "a request does not fit the model's context"
+    CUT_OFF = "the server cut a reply off before --max-output-tokens"
+    IMAGES = "the model does not take the request's images"
 
     @property
     def is_fatal(self) -> bool:
-        """Every other call would fail too."""
-        return self in (Fault.KEY, Fault.MODEL, Fault.QUOTA)
+        """Every other call would fail too, or just the large ones, which would bias the table."""
+        return self in (Fault.KEY, Fault.MODEL, Fault.QUOTA, *_REMEDIES)
 
     @property
     def is_passing(self) -> bool:
@@ -43,14 +58,29 @@ class Fault(Enum):
 
     @property
     def may_be_billed(self) -> bool:
-        return self in (Fault.TIMEOUT, Fault.LOST)
+        return self in (Fault.TIMEOUT, Fault.LOST, Fault.CUT_OFF)
+
+
+_MORE_CONTEXT = (
+    "Give the server more context (vLLM: --max-model-len; llama-server: --ctx-size; Ollama: "
+    "OLLAMA_CONTEXT_LENGTH) and run again, or start a run with "
+)
+_REMEDIES = {
+    Fault.CONTEXT: f"{_MORE_CONTEXT}smaller images, memory caps or --max-output-tokens.",
+    Fault.CUT_OFF: f"{_MORE_CONTEXT}a lower --max-output-tokens.",
+    Fault.IMAGES: (
+        "Serve a vision model that takes many images at once (vLLM: --limit-mm-per-prompt; "
+        "llama-server: --mmproj), or start a run with --observe captions."
+    ),
+}
 
 
 class CallFailed(Exception):
     """One attempt failed. ``delay`` is how long the server asked us to wait, in seconds."""
 
     def __init__(self, fault: Fault, detail: str, delay: float | None = None) -> None:
-        super().__init__(f"{fault.value} ({detail})")
+        remedy = f"\n{_REMEDIES[fault]}" if fault in _REMEDIES else ""
+        super().__init__(f"{fault.value} ({detail}){remedy}")
         self.fault = fault
         self.detail = detail
         self.delay = delay
@@ -66,8 +96,12 @@ def from_response(status: int, headers: Mapping[str, str], body: object) -> Call
         fault = Fault.QUOTA
     elif status in (404, 405) or (status == 400 and _NO_MODEL.search(text)):
         fault = Fault.MODEL
-    elif status in (429, 503, 529):
+    elif status in (429, 503, 529) or _CROWDED in text:
         fault = Fault.QUOTA if (delay or 0) > LONGEST_DELAY else Fault.BUSY
+    elif status in (400, 413, 422, 500) and _TOO_LONG.search(text):
+        fault = Fault.CONTEXT
+    elif status in (400, 422, 500) and _NO_IMAGES.search(text):
+        fault = Fault.IMAGES
     elif status in (408, 499, 504, 524):
         fault = Fault.TIMEOUT
     elif status >= 500 or status == 409:

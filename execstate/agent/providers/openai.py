@@ -6,10 +6,13 @@ from typing import Any
 import openai
 
 from execstate.agent.providers.base import Completion, base64_jpeg, closed, seed32
-from execstate.agent.providers.faults import from_response
+from execstate.agent.providers.faults import CallFailed, Fault, from_response
 from execstate.agent.providers.options import ModelOptions
 from execstate.agent.providers.transport import from_transport, http_client
 from execstate.messages import Image, Request
+
+_NEARLY_ALL = 0.9
+"""Servers count a reply that reached its limit a few tokens differently."""
 
 
 class OpenAI:
@@ -36,22 +39,23 @@ class OpenAI:
         self._settings: dict[str, Any] = {k: v for k, v in settings.items() if v is not None}
 
     async def complete(self, request: Request) -> Completion:
-        messages: list[Any] = [
+        messages = [
             {"role": "system", "content": request.system},
             {"role": "user", "content": [self._part(part) for part in request.parts]},
         ]
         schema = {"name": request.purpose, "strict": True, "schema": closed(request.schema)}
-        response_format: Any = {"type": "json_schema", "json_schema": schema}
+        response_format = {"type": "json_schema", "json_schema": schema}
         try:
             response = await self._client.chat.completions.create(
                 model=self._options.model_name,
-                messages=messages,
-                response_format=response_format,
+                messages=[],
+                # As arguments, these would be walked against their type hints at some cost in CPU.
+                extra_body={"messages": messages, "response_format": response_format},
                 seed=seed32(request),
                 **self._settings,
             )
         except openai.APIStatusError as error:
-            raise from_response(error.status_code, error.response.headers, error.body) from None
+            raise self._failure(error) from None
         except openai.APIConnectionError as error:
             raise from_transport(error.__cause__ or error) from None
         usage = response.usage
@@ -59,16 +63,28 @@ class OpenAI:
         input_tokens = (usage and usage.prompt_tokens) or 0
         # Some servers count thinking in the total only.
         unlisted = ((usage and usage.total_tokens) or 0) - input_tokens
+        output_tokens = max((usage and usage.completion_tokens) or 0, unlisted)
+        choice = response.choices[0]
+        # A full context ends a reply as the token limit does, but is no fault of the policy.
+        had_room = 0 < output_tokens < _NEARLY_ALL * self._options.max_output_tokens
+        if choice.finish_reason == "length" and had_room:
+            raise CallFailed(Fault.CUT_OFF, f"{input_tokens} tokens in, {output_tokens} out")
         return Completion(
-            text=response.choices[0].message.content or "",
+            text=choice.message.content or "",
             served_by=response.model or self._options.model_name,
             input_tokens=input_tokens,
-            output_tokens=max((usage and usage.completion_tokens) or 0, unlisted),
+            output_tokens=output_tokens,
             cached_tokens=(cache and cache.cached_tokens) or 0,
         )
 
     async def close(self) -> None:
         await self._client.close()
+
+    def _failure(self, error: openai.APIStatusError) -> CallFailed:
+        failure = from_response(error.status_code, error.response.headers, error.body)
+        if failure.fault is Fault.MODEL and not self._client.base_url.path.endswith("/v1/"):
+            return CallFailed(Fault.MODEL, f"--base-url usually ends in /v1; {failure.detail}")
+        return failure
 
     def _part(self, part: str | Image) -> dict[str, Any]:
         if isinstance(part, str):
