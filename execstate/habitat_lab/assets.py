@@ -1,4 +1,4 @@
-"""The triangles and colours of a render asset, through the file readers that Habitat itself uses."""
+"""The triangles and colours of a render asset, through Habitat's own file readers."""
 
 import importlib
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from execstate.envs.backends.habitat.glb import GAMMA
 from execstate.envs.backends.habitat.library import magnum
 from execstate.envs.geometry import Floats
 from execstate.envs.houses.molmospaces.bodies import Geom
@@ -33,9 +34,16 @@ def read_asset(name: str) -> list[Geom]:
         if "TRIANGLE" not in data.primitive.name or not data.vertex_count:
             continue
         look = importer.material(material_index) if material_index >= 0 else None
-        rgba = np.array(_first(look, "BaseColor", "DiffuseColor") or (1, 1, 1, 1))
+        rgba = np.array(_first(look, "BaseColor", "DiffuseColor") or (1, 1, 1, 1), dtype=float)
         if look and look.alpha_mode.name == "BLEND" and rgba[3] < _SEE_THROUGH:
             continue
+        # A glTF colour that is lit is linear, and ours are as they are shown.
+        if (
+            look
+            and look.has_attribute("BaseColor")
+            and not look.types & _module("trade").MaterialTypes.FLAT
+        ):
+            rgba **= 1 / GAMMA
         mesh = _mesh(data, _first(look, "BaseColorTextureMatrix", "DiffuseTextureMatrix"))
         mesh = transformed(mesh.two_sided() if look and look.is_double_sided else mesh, matrix)
         image = _first(look, "BaseColorTexture", "DiffuseTexture")

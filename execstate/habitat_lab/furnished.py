@@ -110,14 +110,12 @@ def _lowered(one: Found, floor: float) -> Found:
 
 def _rooms(regions: Sequence[Region], floor: float, found: Sequence[Found]) -> Iterator[Room]:
     """The scene's regions on this storey, and last one room around everything."""
-    polygons = [
+    drawn = [
         (words(region.label) or "room", shapely.Polygon(region.outline))
         for region in regions
         if abs(region.floor - floor) < _STOREY and len(region.outline) > 2
     ]
-    polygons = [
-        (k, one if one.is_valid else one.convex_hull) for k, one in polygons if one.area > 0.1
-    ]
+    polygons = [(k, one if one.is_valid else one.convex_hull) for k, one in drawn if one.area > 0.1]
     reach = [shapely.Point(one.frame[:2]).buffer(max(one.placement["size"])) for one in found]
     around = shapely.envelope(shapely.union_all([*reach, *(one for _, one in polygons)]))
     if max(map(abs, around.bounds)) > MAX_COORDINATE - 3:

@@ -73,7 +73,8 @@ def _convert(listed: Sequence[Episode], root: Path, scenes: Path) -> Suite:
         key = episode.scene_dataset_config, episode.scene_id, *episode.additional_obj_config_paths
         groups.setdefault(key, []).append(episode)
     made: dict[str, tuple[House, Cell]] = {}
-    skipped, names = {}, set()
+    skipped: dict[str, str] = {}
+    names = set()
     for (dataset, scene_id, *folders), group in with_progress(groups.items(), "Scenes read"):
         stem = re.sub(r"[^\w-]+", "-", Path(scene_id).name.split(".")[0].lower())[:48]
         name = next(n for n in (f"{stem}{'_' * copy}" for copy in count()) if n not in names)

@@ -77,7 +77,7 @@ def load_scene(
     """Raises ValueError if Habitat cannot load it."""
     settings = {"enable_physics": True, "enable_gfx_replay_save": True, "load_semantic_mesh": False}
     try:
-        with simulator(dataset, scene, **settings) as loaded, hushed():
+        with simulator(dataset, scene, (), **settings) as loaded, hushed():
             return _read(loaded, list(object_folders), list(templates))
     except (AssertionError, RuntimeError) as error:
         raise ValueError(f"Habitat cannot load it: {' '.join(str(error).split())}") from error
@@ -106,7 +106,10 @@ def _read(loaded: Any, object_folders: Sequence[Path], templates: Sequence[str])
     ]
     for thing in articulated.get_objects_by_handle_substring().values():
         furniture.append(piece := register(thing, categories))
-        piece.joints, carriers = _joints(thing)
+        carriers = dict.fromkeys(thing.get_link_ids(), BASE)
+        # A door between rooms has no receptacle, and stays as the scene has it.
+        if any(key.startswith("receptacle_") for key in thing.user_attributes.get_subconfig_keys()):
+            piece.joints, carriers = _joints(thing)
         links |= {number: (piece, carriers[link]) for number, link in thing.link_object_ids.items()}
     pieces = {piece.handle: piece for piece in furniture}
     for found in _receptacles(loaded):
@@ -203,7 +206,7 @@ def _drawn(loaded: Any) -> dict[int, list[Geom]]:
     frames = {load["filepath"]: load["frame"] for load in keyframe.get("loads", ())}
     poses = {one["instanceKey"]: one["state"]["absTransform"] for one in keyframe["stateUpdates"]}
     owners = {one["instanceKey"]: one["metadata"]["objectId"] for one in keyframe["metadata"]}
-    read, drawn = cache(read_asset), defaultdict(list)
+    read, drawn = cache(read_asset), defaultdict[int, list[Geom]](list)
     for entry in keyframe["creations"]:
         key, creation = entry["instanceKey"], entry["creation"]
         asset, _, paint = creation["filepath"].partition("?")

@@ -63,7 +63,7 @@ def _add_house(
     scene, name = Scene(house, plain=False), asset_name(house.id)
     owned = zip(scene.bodies, scene.owners, strict=True)
     dataset.add_stage(name, [p for body, owner in owned if owner == STRUCTURE for p in body.parts])
-    rigid, articulated, loose = [], [], []
+    rigid, articulated, loose = list[Json](), list[Json](), list[Json]()
     for fixture in house.fixtures:
         shape, label = scene.shapes[fixture.id], semantic_ids[fixture.kind]
         add, group = (add_articulated, articulated) if shape.doors else (add_rigid, rigid)

@@ -56,7 +56,7 @@ def gltf(path, *boxes):
             file |= {"images": [{"uri": uri(png.getvalue())}], "textures": [{"source": 0}]}
             surface = {"baseColorTexture": {"index": 0}}
         else:
-            surface = {"baseColorFactor": [*look, 1]}
+            surface = {"baseColorFactor": [*(channel**2.2 for channel in look), 1]}
         primitive = {
             "attributes": {"POSITION": 0, "TEXCOORD_0": 1},
             "indices": 2,

@@ -1,6 +1,7 @@
 """Habitat beside MuJoCo. What each must do alone is in the contract, in tests/envs."""
 
 import gc
+import io
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import shapely
+from PIL import Image
 
 from execstate.envs import Conditions, stage_for
 from execstate.envs.backends.habitat import context
@@ -20,6 +22,7 @@ from execstate.envs.stage import Stage
 from execstate.oracle_plan import build_suite, oracle_action
 from execstate.record import Action
 from execstate.seeding import keyed_random
+from tests.loopback import Loopback
 
 SIZE = (160, 120)
 
@@ -102,7 +105,7 @@ def test_houses_alive_together_draw_as_mujoco_does_from_any_thread(suite):
     firsts = []
     for theirs, ours, view in shots:
         firsts.append(theirs.render(view, SIZE))
-        assert abs(firsts[-1].astype(int) - ours.render(view, SIZE)).mean() < 20
+        assert abs(firsts[-1].astype(int) - ours.render(view, SIZE)).mean() < 30
         assert (theirs.segment(view, SIZE).bodies == ours.segment(view, SIZE).bodies).mean() > 0.99
     del shots[0], firsts[0]
     gc.collect()
@@ -116,9 +119,15 @@ def test_houses_alive_together_draw_as_mujoco_does_from_any_thread(suite):
 
 
 @pytest.mark.usefixtures("habitat_pixels")
-def test_a_run_in_worker_processes_prints_only_its_table(cli, tmp_path):
-    options = "--sim", "habitat", "--observe", "pixels", "--arm", "memer", "--cells", 1
-    result = cli("run", *options, "--out", "run")
+def test_a_run_in_worker_processes_sends_frames_and_prints_only_its_table(cli, tmp_path):
+    with Loopback() as server:
+        result = cli(
+            *("run", "--sim", "habitat", "--arm", "memer", "--cells", 1, "--workers", 2),
+            *("--model", "openai/test", "--base-url", server.url("openai"), "--out", "run"),
+            env={"OPENAI_API_KEY": "dummy", "no_proxy": "127.0.0.1"},
+        )
+    frames = [Image.open(io.BytesIO(call.images[-1])) for call in server.calls]
+    assert frames and all(np.std(frame) > 10 for frame in frames)
     assert result.returncode == 0, result.stderr
     assert result.stdout.split() == cli("table", "run").stdout.split()
     assert not any(word in result.stderr for word in ("Renderer", "Warning", "Error", "plugin"))

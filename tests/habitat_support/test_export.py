@@ -99,9 +99,9 @@ def test_plain_habitat_sim_loads_a_procthor_house_by_name(habitat_sim, shared, t
     with opened(habitat_sim, export_scenes([house], tmp_path), asset_name(house.id)) as sim:
         assert {region.id for region in sim.semantic_scene.regions} == {r.name for r in house.rooms}
         path = habitat_sim.ShortestPath()
-        path.requested_start = house.entry.x, 0, -house.entry.y
+        path.requested_start = np.array((house.entry.x, 0, -house.entry.y))
         for site in house.sites.values():
-            path.requested_end = site.x, 0, -site.y
+            path.requested_end = np.array((site.x, 0, -site.y))
             assert sim.pathfinder.find_path(path)
 
 

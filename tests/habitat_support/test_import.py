@@ -82,7 +82,7 @@ def test_targets_become_units_between_the_fixtures_that_bear_them(suite):
             ("red master chef can", "brown table 1", "white fridge"),
             ("red master chef can", "green bench", "brown table 2"),
         ],
-        [("yellow sugar box", "white kitchen counter drawer 1", "yellow ledge")],
+        [("yellow sugar box", "blue kitchen counter drawer 1", "yellow ledge")],
     ]
     assert "on the green bench in the kitchen" in suite.cells[0].instruction
     assert "brown table 2 in the living room" in suite.cells[0].instruction

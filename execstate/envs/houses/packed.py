@@ -60,7 +60,7 @@ def save_packed(path: Path, scene: Packed) -> str:
 
 
 def packed_shapes(house: House) -> Packed:
-    """The shapes of a house's things by id, from a file that must be as it was when it was saved."""
+    """The shapes of a house's things by id, from a file that must not have changed."""
     where = f"{house.scene}, the scene of house {house.id}"
     try:
         scene = _load(Path(house.scene or ""), house.scene_digest)
@@ -70,7 +70,7 @@ def packed_shapes(house: House) -> Packed:
         raise UserError(f"{where}: {error}") from error
     things = {}
     for thing in (*house.fixtures, *house.objects):
-        if thing.source not in scene.things:
+        if thing.source is None or thing.source not in scene.things:
             raise UserError(f"{where}: it has no mesh {thing.source!r} for {thing.id}")
         things[thing.id] = scene.things[thing.source]
     return Packed(things, scene.structure)

@@ -20,6 +20,7 @@ from execstate.envs.shapes.parts import Material, Part, Texture
 Solid = tuple[NDArray[Any], NDArray[Any]]
 """Vertices and faces."""
 
+GAMMA = 2.2
 _FLOAT, _UNSIGNED = 5126, 5125
 _LINEAR, _MIPMAPPED = 9729, 9987
 _UNLIT = "KHR_materials_unlit"
@@ -94,7 +95,7 @@ class _File:
             surface["baseColorTexture"] = {"index": self._texture(material.texture)}
         if baked:
             return self._add("materials", pbrMetallicRoughness=surface, extensions={_UNLIT: {}})
-        surface["baseColorFactor"] = [*np.clip(material.colour, 0, 1).tolist(), 1]
+        surface["baseColorFactor"] = [*(np.clip(material.colour, 0, 1) ** GAMMA).tolist(), 1]
         surface["roughnessFactor"] = 1 - 0.7 * min(material.gloss, 1)
         return self._add("materials", pbrMetallicRoughness=surface)
 

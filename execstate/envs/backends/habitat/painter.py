@@ -27,7 +27,7 @@ _NO_ENVIRONMENT_MAP = {
 
 
 class Painter:
-    """Every body is an object in an empty scene, so that each has a semantic id and can be absent."""
+    """Every body is an object in an empty scene, so that it has a semantic id and can go."""
 
     def __init__(self, bodies: Sequence[Body]) -> None:
         with_opengl(self._load, bodies)
