@@ -100,14 +100,14 @@ def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Sco
         manip2=is_manip2(episode),
         turns=len(episode.turns),
         end=episode.end,
-        ending=_ending(episode, counts),
+        ending=ending_of(episode, counts),
         claims_stated=len(places) - len(unstated),
         claims_in_text=sum(bool(action.reasoning) for action in unstated),
         counts=counts,
     )
 
 
-def _ending(episode: Episode, counts: dict[str, Count]) -> Ending:
+def ending_of(episode: Episode, counts: dict[str, Count]) -> Ending:
     if episode.end != "done":
         return "unnoticed" if counts["A4"].k else episode.end
     if counts["success"].k:
