@@ -14,6 +14,7 @@ from execstate.cli.export import export
 from execstate.cli.fork import fork
 from execstate.cli.habitat import habitat
 from execstate.cli.power import power
+from execstate.cli.replay import clip, replay, sheet
 from execstate.cli.run import run
 from execstate.cli.schema import schema
 from execstate.cli.suite import suite
@@ -35,7 +36,10 @@ app.command()(suite)
 app.command()(check_arm)
 app.command()(table)
 app.command()(evidence)
+app.command()(replay)
 app.command()(fork)
+app.command()(sheet)
+app.command()(clip)
 app.command()(power)
 app.command()(export)
 app.command()(schema)

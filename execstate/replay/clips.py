@@ -1,0 +1,117 @@
+"""An episode as a film: the head camera, and beside it what the policy said and did."""
+
+import io
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from matplotlib.font_manager import FontProperties, findfont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from execstate.audit.plotting import GREY, INK, drawable, wrap_to
+from execstate.errors import UserError
+from execstate.replay.exhibits import COLOURS, picture, provenance, title, verified_stories
+from execstate.replay.source import PathLike, Selection, Source
+from execstate.replay.story import Moment, Story
+from execstate.store import write_atomically
+
+_PICTURE = (640, 480)
+_SIZE = (1024, 480)
+_MARGIN = 18
+_BEAT_MILLISECONDS = 500
+_BEATS_TO_READ = 3
+_BEATS_FOR_A_FAILURE = 6
+_REASONING_LINES = 8
+
+Still = tuple[Image.Image, int]
+
+
+def write_clip(run: PathLike, out: PathLike, selection: Selection) -> Path:
+    """Verify one episode and write it as an MP4 or a GIF, by the suffix of ``out``."""
+    out, source = Path(out), Source(run)
+    kind = out.suffix.lower()
+    if kind not in (".mp4", ".gif"):
+        raise UserError(f"{out}: a clip's name must end in .mp4 or .gif")
+    if kind == ".mp4" and find_spec("imageio_ffmpeg") is None:
+        raise UserError("MP4 needs the video extra: pip install '.[video]', or write a .gif")
+    source.require_run("a clip")
+    (story,) = verified_stories(source, [source.select_one(selection)])
+    data = (_mp4 if kind == ".mp4" else _gif)(_stills(source, story))
+    try:
+        write_atomically(out, data, durable=False)
+    except OSError as error:
+        raise UserError(f"{out}: {error.strerror}") from error
+    return out
+
+
+def _stills(source: Source, story: Story) -> Iterator[Still]:
+    """Each turn is the view it chose from, held for reading, and then its four frames."""
+    for moment in story.moments:
+        assert moment.line
+        panel = _panel(source, story, moment)
+        pause = _BEATS_FOR_A_FAILURE if moment.failures else _BEATS_TO_READ
+        for shot, beats in ((moment.view, pause), *((shot, 1) for shot in moment.line.frames)):
+            still = panel.copy()
+            still.paste(ImageOps.pad(picture(source, story, shot), _PICTURE))
+            yield still, beats
+
+
+def _panel(source: Source, story: Story, moment: Moment) -> Image.Image:
+    image = Image.new("RGB", _SIZE, "white")
+    pen = ImageDraw.Draw(image)
+    left, top = _PICTURE[0] + _MARGIN, float(_MARGIN)
+
+    def write(text: str, size: int, colour: str = INK, bold: bool = False, most: int = 2) -> None:
+        nonlocal top
+        width = (_SIZE[0] - left - _MARGIN) * (0.88 if bold else 0.97)
+        lines = wrap_to(drawable(" ".join(text.split())[:1000]), size, width)
+        for line in lines if len(lines) <= most else [*lines[: most - 1], "…"]:
+            pen.text((left, top), line, colour, _font(size, bold))
+            top += size * 1.3
+        top += 8
+
+    write(title(story), 13, GREY)
+    write(f"Turn {moment.number} {moment.outcome}", 15, INK if moment.ok else COLOURS["forgetting"])
+    write(str(moment.action), 16, bold=True)
+    for mark in moment.failures:
+        write(mark.label, 18, COLOURS[mark.kind], bold=True)
+    colour = COLOURS["false_belief"] if moment.hand.mistaken else GREY
+    write(f"In hand: believed {moment.hand.believed}, truly {moment.hand.true}", 14, colour)
+    write(moment.action.reasoning or "", 14, most=_REASONING_LINES)
+    top = _SIZE[1] - 58
+    write(provenance(source, story), 11, GREY, most=3)
+    return image
+
+
+@cache
+def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
+    face = FontProperties(family="DejaVu Sans", weight="bold" if bold else "normal")
+    return ImageFont.truetype(findfont(face), size)
+
+
+def _gif(stills: Iterator[Still]) -> bytes:
+    method = Image.Quantize.FASTOCTREE
+    frames = [(still.quantize(method=method), beats) for still, beats in stills]
+    first, *rest = (frame for frame, _ in frames)
+    durations = [beats * _BEAT_MILLISECONDS for _, beats in frames]
+    data = io.BytesIO()
+    first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    return data.getvalue()
+
+
+def _mp4(stills: Iterator[Still]) -> bytes:
+    import imageio_ffmpeg
+
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, "clip.mp4")
+        film = imageio_ffmpeg.write_frames(str(path), _SIZE, fps=1000 / _BEAT_MILLISECONDS)
+        film.send(None)
+        try:
+            for still, beats in stills:
+                for _ in range(beats):
+                    film.send(still.tobytes())
+        finally:
+            film.close()
+        return path.read_bytes()

@@ -1,0 +1,81 @@
+"""The parts of a trace that follow its record, as far as replay reads them."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+
+class ImagePart(BaseModel, frozen=True):
+    image: str
+
+
+Part = str | ImagePart
+
+
+class StoredShot(BaseModel):
+    id: str
+    time: float
+    caption: str
+    view: dict[str, Any]
+
+
+class StoredRequest(BaseModel):
+    purpose: str
+    system: str
+    parts: list[Part]
+    reply_schema: dict[str, Any] = Field(alias="schema")
+    seed: int
+
+
+class StoredReply(BaseModel):
+    text: str
+    served_by: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    seconds: float = 0.0
+
+
+class Call(BaseModel):
+    request: StoredRequest
+    reply: StoredReply
+    unusable: str | None = None
+
+
+class Line(BaseModel):
+    """One turn: the memory and calls that led to its action, then that action's frames."""
+
+    memory: Any = None
+    shown: list[Part]
+    calls: list[Call]
+    repairs: list[dict[str, str | None]]
+    slipped: bool
+    path: list[tuple[float, float]]
+    frames: list[StoredShot] = Field(min_length=1)
+
+
+class ForkNote(BaseModel):
+    arm: str
+    turn: int
+    intervention: str
+    kind: str
+    repeat: int
+    failure: str | None
+    outcome: str | None
+    cut_short: bool
+    """It stopped after the forked turn, so its record's ending means nothing."""
+    action: str | None = None
+    original_action: str | None = None
+
+    def __str__(self) -> str:
+        was = self.failure or "healthy"
+        return (
+            f"Fork of {self.arm} at turn {self.turn} ({was}), {self.intervention}, "
+            f"repeat {self.repeat}: {self.outcome or 'error'}"
+        )
+
+
+class Summary(BaseModel):
+    start: StoredShot
+    unfinished_calls: list[Call] = []
+    fork: ForkNote | None = None

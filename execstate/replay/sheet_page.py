@@ -1,0 +1,104 @@
+"""Draws one page of an example sheet. Lengths are in points, from the top left."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from execstate.audit.plotting import GREY, INK, drawable, wrap_to
+from execstate.replay.exhibits import COLOURS, picture, provenance, title
+from execstate.replay.source import Source
+from execstate.replay.story import Moment, Story
+
+_WIDTH = 504  # Seven inches: both columns of a conference paper.
+_MARGIN = 4
+_COLUMNS = {
+    "Turn": (6, 24),
+    "View before": (30, 84),
+    "Action": (120, 126),
+    "Reasoning": (254, 168),
+    "Mark": (430, 70),
+}
+_BODY = 7.0
+_LEADING = 1.28
+_REASONING_CHARACTERS = 700
+
+
+def draw_page(source: Source, story: Story, moments: Sequence[Moment], why: str) -> Figure:
+    page = _Page()
+    across = partial(page.write, _MARGIN, _WIDTH - 2 * _MARGIN)
+    top = across(_MARGIN, title(story), 9, bold=True) + 2
+    top = across(top, story.episode.instruction or "") + 4
+    page.rule(top, 0.9)
+    top = max(page.write(*at, top + 3, name, bold=True) for name, at in _COLUMNS.items()) + 3
+    for moment in moments:
+        page.rule(top, 0.4)
+        top = _row(page, source, story, moment, top)
+    page.rule(top, 0.9)
+    span = f"Turns {moments[0].number} to {moments[-1].number} of {len(story.moments)}, from 0."
+    checked = "Each row matches a re-execution of the trace."
+    fork = f"{story.fork}." if story.fork else ""
+    top = across(top + 4, f"{span} {provenance(source, story)} {fork} {why} {checked}", 6, GREY)
+    return page.finish(top + _MARGIN)
+
+
+def _row(page: "_Page", source: Source, story: Story, moment: Moment, top: float) -> float:
+    turn, view, action, reasoning, mark = _COLUMNS.values()
+    y = top + 3
+    page.write(*turn, y, str(moment.number))
+    frame = picture(source, story, moment.view)
+    height = view[1] * frame.height / frame.width
+    page.axes.imshow(frame, extent=(view[0], sum(view), y + height, y), aspect="auto", zorder=2)
+
+    done = page.write(*action, y, str(moment.action).replace("(", " (", 1), bold=True)
+    done = page.write(*action, done, moment.outcome, colour=GREY) + 3
+    colour = COLOURS["false_belief"] if moment.hand.mistaken else GREY
+    done = page.write(*action, done, f"believes it holds {moment.hand.believed}", 6.3, colour)
+    done = page.write(*action, done, f"holds {moment.hand.true}", 6.3, colour)
+
+    words = moment.action.reasoning or ""
+    if len(words) > _REASONING_CHARACTERS:
+        words = f"{words[: _REASONING_CHARACTERS // 2]} […] {words[-_REASONING_CHARACTERS // 2 :]}"
+    said = page.write(*reasoning, y, words)
+    marked = y
+    for found in moment.marks:
+        marked = page.write(*mark, marked, found.label, 6.5, COLOURS[found.kind], found.is_failure)
+    bottom = max(y + height, done, said, marked) + 3
+    if moment.failures:
+        band = Rectangle((_MARGIN, top), _WIDTH - 2 * _MARGIN, bottom - top, zorder=0)
+        band.set(facecolor=COLOURS[moment.failures[0].kind], alpha=0.09)
+        page.axes.add_patch(band)
+    return bottom
+
+
+class _Page:
+    def __init__(self) -> None:
+        self._figure = Figure()
+        self.axes = self._figure.add_axes((0, 0, 1, 1))
+        self.axes.set_axis_off()
+
+    def write(
+        self,
+        left: float,
+        width: float,
+        top: float,
+        text: str,
+        size: float = _BODY,
+        colour: str = INK,
+        bold: bool = False,
+    ) -> float:
+        """Returns where the text ends."""
+        weight = "bold" if bold else "normal"
+        for line in wrap_to(drawable(" ".join(text.split())), size, width * (0.88 if bold else 1)):
+            self.axes.text(left, top + size, line, size=size, color=colour, weight=weight)
+            top += size * _LEADING
+        return top
+
+    def rule(self, y: float, thickness: float) -> None:
+        self.axes.plot([_MARGIN, _WIDTH - _MARGIN], [y, y], color=INK, linewidth=thickness)
+
+    def finish(self, height: float) -> Figure:
+        self._figure.set_size_inches(_WIDTH / 72, height / 72)
+        self.axes.set(xlim=(0, _WIDTH), ylim=(height, 0))
+        return self._figure

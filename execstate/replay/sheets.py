@@ -1,0 +1,97 @@
+"""Example sheets for a paper: choosing the episodes and turns, and writing the files."""
+
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.backends.backend_pdf import PdfPages
+
+from execstate.audit import score
+from execstate.audit.plotting import plot_style
+from execstate.audit.text import choose, plural, printable
+from execstate.errors import UserError
+from execstate.replay.exhibits import verified_stories
+from execstate.replay.marks import FAILURES, MARKS
+from execstate.replay.sheet_page import draw_page
+from execstate.replay.source import EVERYTHING, Listed, PathLike, Selection, Source
+from execstate.replay.story import Moment, Story
+from execstate.runs.progress import say
+from execstate.store import safe_name, write_atomically
+
+ROWS_A_PAGE = 8
+_DPI = 300
+
+
+def write_sheets(
+    run: PathLike,
+    folder: PathLike,
+    selection: Selection = EVERYTHING,
+    *,
+    failure: str | None = None,
+    rows: int = ROWS_A_PAGE,
+) -> list[Path]:
+    """Write ``examples.pdf``, and each of its pages as a PNG. Every episode is verified first.
+
+    One episode stands for each family, or for each cell if ``selection`` names cells. ``rows``
+    turns are shown, around the first failure; 0 shows all.
+    """
+    source, folder = Source(run), Path(folder)
+    source.require_run("a sheet")
+    wanted = [choose("failure", failure, FAILURES)] if failure else list(FAILURES)
+    picks = _pick(source, selection, wanted)
+    stories = verified_stories(source, list(picks))
+    files, pdf = {}, io.BytesIO()
+    with plot_style(), PdfPages(pdf, metadata={"CreationDate": None}) as document:
+        for story, why in zip(stories, picks.values(), strict=True):
+            e, moments = story.episode, _window(story, wanted, rows)
+            for page, start in enumerate(range(0, len(moments), ROWS_A_PAGE), 1):
+                figure = draw_page(source, story, moments[start : start + ROWS_A_PAGE], why)
+                document.savefig(figure, dpi=_DPI)
+                png = io.BytesIO()
+                figure.savefig(png, format="png", dpi=_DPI)
+                files[f"{safe_name(e.cell)}.{safe_name(e.arm)}.{e.seed}.{page}.png"] = png
+    written = {folder / name: data for name, data in ({"examples.pdf": pdf} | files).items()}
+    try:
+        for path, data in written.items():
+            write_atomically(path, data.getvalue(), durable=False)
+    except OSError as error:
+        raise UserError(f"{error.filename or folder}: {error.strerror}") from error
+    return list(written)
+
+
+def _pick(source: Source, selection: Selection, wanted: Sequence[str]) -> dict[Listed, str]:
+    """Each pick with how it was made. The median length keeps an example typical."""
+    groups: dict[tuple[str, ...], list[Listed]] = defaultdict(list)
+    for episode in source.select(selection):
+        by_cell = (episode.cell, episode.arm) if selection.arms else (episode.cell,)
+        groups[by_cell if selection.cells else (episode.family,)].append(episode)
+    is_required = len(wanted) == 1
+    shown = MARKS[wanted[0]].label if is_required else "an A or B failure"
+    picks = {}
+    for name, episodes in sorted(groups.items()):
+        records = {episode: source.record(episode.key) for episode in episodes}
+        counts = {episode: score(record) for episode, record in records.items()}
+        failing = [e for e in episodes if any(counts[e][key].k for key in wanted)]
+        if is_required and not failing:
+            say(printable(f"Note: no episode of {', '.join(name)} has {shown}."))
+            continue
+        pool = sorted(failing or episodes, key=lambda episode: len(records[episode].turns))
+        among = f"{plural(len(pool), f'{name[0]} episode')}{f' with {shown}' * bool(failing)}"
+        picks[pool[len(pool) // 2]] = f"Picked as the median in length of {among}." * (
+            len(pool) > 1
+        )
+    if not picks:
+        raise UserError(f"none of the chosen episodes has {shown}")
+    return picks
+
+
+def _window(story: Story, wanted: Sequence[str], rows: int) -> list[Moment]:
+    """Mostly the turns that lead up to the failure, and a few after it."""
+    moments = story.moments
+    if not rows:
+        return moments
+    marked = (m.number for m in moments if any(mark.key in wanted for mark in m.marks))
+    focus = story.fork.turn if story.fork else next(marked, len(moments) - 1)
+    end = min(len(moments), max(rows, focus + 1 + rows // 4))
+    return moments[max(0, end - rows) : end]

@@ -1,0 +1,221 @@
+"""What can be replayed: a run folder, or a file of episode records from any simulator."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from pydantic import ValidationError
+
+from execstate import store
+from execstate.audit.reading import Origin, read_with_origins
+from execstate.audit.text import arm_order, choose, printable
+from execstate.errors import UserError, did_you_mean, explain
+from execstate.record import Episode
+from execstate.replay.lines import Line, Summary
+from execstate.runs.folder import SUITE
+from execstate.runs.stored import StoredRun, open_run
+from execstate.seeding import digest
+
+if TYPE_CHECKING:
+    from execstate.envs.house import House
+    from execstate.oracle_plan.house_files import HouseFolder
+
+PathLike = str | os.PathLike[str]
+
+
+class Listed(NamedTuple):
+    """An episode's identity. ``key`` names it within its source, and is safe in a path or URL."""
+
+    key: str
+    model: str
+    family: str
+    cell: str
+    arm: str
+    seed: int
+    house: str | None
+
+    def __str__(self) -> str:
+        return printable(f"cell {self.cell}, arm {self.arm}, seed {self.seed}")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which episodes are meant. An empty field keeps all."""
+
+    families: Sequence[str] = ()
+    cells: Sequence[str] = ()
+    arms: Sequence[str] = ()
+    seeds: Sequence[int] = ()
+    models: Sequence[str] = ()
+
+    def of(self, episodes: Sequence[Listed]) -> list[Listed]:
+        """Names match in any letter case, and one that matches nothing is an error."""
+        kept = list(episodes)
+        for field, names in (
+            ("model", self.models),
+            ("family", self.families),
+            ("cell", self.cells),
+            ("arm", self.arms),
+            ("seed", self.seeds),
+        ):
+            if names:
+                present = [str(getattr(episode, field)) for episode in kept]
+                wanted = {_choose(field, str(name), present) for name in names}
+                kept = [e for e, name in zip(kept, present, strict=True) if name in wanted]
+        return kept
+
+
+EVERYTHING = Selection()
+
+
+def _choose(field: str, name: str, present: list[str]) -> str:
+    try:
+        return choose(field, name, present)
+    except UserError:
+        if field != "cell":
+            raise
+        # There are too many cells to list.
+        raise UserError(f"no cell is named {name!r}{did_you_mean(name, present)}") from None
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """One episode as it was stored. An outside record has no summary and no lines."""
+
+    episode: Episode
+    summary: Summary | None = None
+    lines: Sequence[Line] = ()
+
+
+class Source:
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        if not self.path.exists():
+            raise UserError(f"{self.path}: no such run folder or file of records")
+        self.run = open_run(self.path) if self.path.is_dir() else None
+        if self.run and self.run.manifest.kind == "recall":
+            raise UserError(
+                f"{self.path} holds a read phase, which has no turns to replay: "
+                "use `execstate recall`"
+            )
+        self._traces: dict[str, Path] = {}
+
+    def __reduce__(self) -> tuple[type["Source"], tuple[Path]]:
+        return Source, (self.path,)
+
+    @property
+    def is_fork(self) -> bool:
+        return self.run is not None and self.run.manifest.kind == "fork"
+
+    def require_run(self, purpose: str) -> StoredRun:
+        if self.run is None:
+            raise UserError(
+                f"{purpose} needs a run folder: {self.path} is a file of records, "
+                "which holds no house, frames or replies"
+            )
+        return self.run
+
+    def key(self, origin: Origin) -> str:
+        if self.run and origin.file:
+            return _trace_key(origin.file)
+        return digest(origin.position)
+
+    def has(self, key: str) -> bool:
+        if self.run is None:
+            return key in self._records
+        if key not in self._traces:  # The run may have grown.
+            self._traces = {_trace_key(path): path for path in store.trace_paths(self.path)}
+        return key in self._traces
+
+    def trace_path(self, key: str) -> Path:
+        if not self.has(key):
+            raise UserError(f"a trace has gone from {self.path} while it was being read")
+        return self._traces[key]
+
+    def select(self, selection: Selection = EVERYTHING) -> list[Listed]:
+        """The chosen episodes, with those of one house and one cell together."""
+        found = selection.of(self._listed(selection.cells))
+        if not found:
+            raise UserError(f"{self.path} holds no episodes")
+        return sorted(found, key=lambda e: (e.house or "", e.cell, e.seed, arm_order(e.arm)))
+
+    def select_one(self, selection: Selection) -> Listed:
+        """The one episode meant. Of several seeds it is the lowest."""
+        found = self.select(selection)
+        for field in ("model", "family", "cell", "arm"):
+            if len(names := dict.fromkeys(getattr(episode, field) for episode in found)) > 1:
+                listed = printable(", ".join(list(names)[:12]))
+                raise UserError(f"choose one episode with --{field}; found: {listed}")
+        return found[0]
+
+    def load(self, key: str) -> Recorded:
+        if self.run is None:
+            return Recorded(self._records[key])
+        path = self.trace_path(key)
+        return parse_trace(path, store.read_trace(path))
+
+    def record(self, key: str) -> Episode:
+        """Quicker than `load`, as it reads one line."""
+        if self.run is None:
+            return self._records[key]
+        path = self.trace_path(key)
+        return _episode(path, store.read_lines(path, 1)[0])
+
+    def house(self, name: str | None) -> "House | None":
+        return self._houses.find(name) if self.run and name else None
+
+    def _listed(self, cells: Sequence[str]) -> list[Listed]:
+        if self.run is None:
+            return [_listed(key, episode) for key, episode in self._records.items()]
+        paths = store.trace_paths(self.path)
+        folders = {store.safe_name(cell) for cell in cells}
+        if folders and folders <= {path.parent.name for path in paths}:
+            paths = [path for path in paths if path.parent.name in folders]
+        return [_listed(_trace_key(p), _episode(p, store.read_lines(p, 1)[0])) for p in paths]
+
+    @cached_property
+    def _records(self) -> dict[str, Episode]:
+        return {self.key(origin): episode for origin, episode in read_with_origins(self.path)}
+
+    @cached_property
+    def _houses(self) -> "HouseFolder":
+        from execstate.oracle_plan.files import HOUSES_FOLDER
+        from execstate.oracle_plan.house_files import HouseFolder
+
+        return HouseFolder(self.path / SUITE / HOUSES_FOLDER)
+
+
+def parse_trace(path: Path, trace: store.Trace) -> Recorded:
+    episode = _episode(path, trace.record)
+    number, lines = 2, []
+    try:
+        summary = Summary.model_validate(trace.summary)
+        for line in trace.turns:
+            number += 1
+            lines.append(Line.model_validate(line))
+    except ValidationError as error:
+        raise UserError(f"{path}, line {number}: damaged trace: {explain(error)}") from error
+    if len(lines) != len(episode.turns):
+        raise UserError(
+            f"{path}: damaged trace: its record has {len(episode.turns)} turns, "
+            f"but {len(lines)} lines follow its summary"
+        )
+    return Recorded(episode, summary, lines)
+
+
+def _episode(path: Path, record: store.Json) -> Episode:
+    try:
+        return Episode.model_validate(record)
+    except ValidationError as error:
+        raise UserError(f"{path}, line 1: {explain(error)}") from error
+
+
+def _listed(key: str, e: Episode) -> Listed:
+    return Listed(key, e.model, e.family, e.cell, e.arm, e.seed, e.house)
+
+
+def _trace_key(path: Path) -> str:
+    return digest(path.parts[-2:])

@@ -1,0 +1,256 @@
+"""Checking traces by running their episodes again, with the recorded replies for a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from execstate import store
+from execstate.agent.loop import Rollout
+from execstate.audit.text import plural, printable
+from execstate.envs.cell import Cell
+from execstate.envs.house import House
+from execstate.errors import UserError
+from execstate.memory import ARMS, Arm, parse_arm
+from execstate.messages import ProviderFault, Reply, Request
+from execstate.replay.differences import Finding, compare, look_alike
+from execstate.replay.lines import Call, StoredShot
+from execstate.replay.pictures import rendered_jpeg, rendering_fault
+from execstate.replay.source import (
+    EVERYTHING,
+    Listed,
+    PathLike,
+    Recorded,
+    Selection,
+    Source,
+    parse_trace,
+)
+from execstate.replay.spread import spread
+from execstate.runs.manifest import code_digest
+from execstate.seeding import digest
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first thing in a trace that running it again does not give. Turns count from 0."""
+
+    episode: Listed
+    trace: Path
+    turn: int | None
+    field: str
+    cause: str
+
+    def __str__(self) -> str:
+        turn = "" if self.turn is None else f", turn {self.turn}"
+        return printable(f"{self.episode}{turn}: {self.field} {self.cause} ({self.trace})")
+
+
+@dataclass(frozen=True)
+class Verification:
+    episodes: int
+    turns: int
+    differences: list[Difference]
+    notes: list[str]
+    """What could not be checked, and why."""
+
+    def raise_if_different(self) -> None:
+        if self.differences:
+            count = f"{len(self.differences):,} of {plural(self.episodes, 'episode')}"
+            summary = " ".join([f"{count} did not match re-execution.", *self.notes])
+            raise UserError(f"{self.differences[0]}\n{summary}")
+
+
+def verify(run: PathLike, selection: Selection = EVERYTHING) -> Verification:
+    """Run each chosen episode again. No model is asked, and no code in the folder is run."""
+    source = Source(run)
+    source.require_run("--verify")
+    return verify_episodes(source, source.select(selection))
+
+
+def verify_episodes(source: Source, episodes: Sequence[Listed]) -> Verification:
+    run = source.require_run("verification")
+    cells = {cell.id: cell for cell in run.suite.cells}
+    tasks = [
+        _Task(episode, cell, cell and run.suite.houses[cell.house])
+        for episode in episodes
+        for cell in [cells.get(episode.cell)]
+    ]
+    results = spread(_Verifier(source), tasks, "episodes verified")
+    differences = [result.difference for result in results if result.difference]
+    notes = sorted({note for result in results for note in result.notes})
+    makers = {sitting.versions.get("code") for sitting in run.manifest.sittings}
+    if differences and makers != {code_digest()}:
+        notes.append("The run was made by another version of execstate, which may explain it.")
+    return Verification(len(results), sum(result.turns for result in results), differences, notes)
+
+
+class _Task(NamedTuple):
+    episode: Listed
+    cell: Cell | None
+    house: House | None
+
+
+class _Result(NamedTuple):
+    turns: int
+    difference: Difference | None
+    notes: set[str]
+
+
+class _Verifier:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._run = source.require_run("verification")
+        self._notes: set[str] = set()
+        self._good_pictures: set[str] = set()
+
+    def __reduce__(self) -> tuple[type["_Verifier"], tuple[Source]]:
+        return _Verifier, (self._source,)
+
+    def __call__(self, task: _Task) -> _Result:
+        path = self._source.trace_path(task.episode.key)
+        trace = store.read_trace(path)
+        finding = next(self._findings(task, path, trace), None)
+        difference = finding and Difference(task.episode, path, *finding)
+        return _Result(len(trace.turns), difference, self._notes)
+
+    def _findings(self, task: _Task, path: Path, trace: store.Trace) -> Iterator[Finding]:
+        """In the order of the episode's events, so that the first is the cause of the rest."""
+        listed, cell, house = task
+        manifest = self._run.manifest
+        if cell is None or house is None:
+            yield Finding(None, "cell", "is not in the run's suite")
+            return
+        if manifest.cells.get(cell.id) != digest(cell.model_dump(mode="json")):
+            yield Finding(None, "cell", "has changed in the run's suite since the run")
+        if manifest.houses.get(house.id) != house.digest:
+            yield Finding(None, "house", "has changed in the run's suite since the run")
+        turns, lines = len(trace.record["turns"]), len(trace.turns)
+        if turns != lines:
+            cause = f"number {turns} in the record, but the trace has lines for {lines}"
+            yield Finding(min(turns, lines), "turns", cause)
+        recorded = parse_trace(path, trace)
+        if not self._source.is_fork:
+            if path != self._run.folder / store.trace_name(cell.id, listed.arm, listed.seed):
+                yield Finding(None, "cell, arm or seed", "is not the one in the trace's file name")
+            elif listed.arm not in manifest.arms:
+                yield Finding(None, "arm", f"is not one of those in {store.MANIFEST}")
+
+        arm = self._replayable_arm(listed.arm)
+        fresh = self._run_again(recorded, house, cell, arm)
+        skipped = {"turns", "end", "error", *(() if arm else ("arm", "privileged"))}
+        skipped |= {"model", "conditions"} if self._source.is_fork else set()
+        header = [key for key in fresh.record if key not in skipped]
+        yield from compare(None, trace.record, fresh.record, header, "the run's suite and settings")
+        yield from compare(None, trace.summary, fresh.summary, ["start"])
+        assert recorded.summary
+        yield from self._pictures(None, house, [recorded.summary.start])
+        for turn, line in enumerate(recorded.lines):
+            if turn == len(fresh.turns):
+                ended = fresh.record["end"] != "error"
+                cause = "follows the episode's end" if ended else "has no recorded reply behind it"
+                yield Finding(turn, "action", cause)
+                return
+            old, new = (t.turns[turn] | t.record["turns"][turn] for t in (trace, fresh))
+            if arm:
+                yield from compare(turn, old, new, ["memory", "shown", "calls"])
+            yield from compare(turn, old, new, ["action", "repairs"], "its recorded reply")
+            yield from compare(turn, old, new, ["ok", "slipped", "state", "reached"])
+            yield from compare(turn, old, new, ["path", "frames"])
+            yield from self._pictures(turn, house, line.frames)
+        yield from self._ending(recorded, fresh)
+        if arm and recorded.episode.end != "error":
+            yield from compare(None, _usage(trace), _usage(fresh), ["usage"], "its calls")
+
+    def _ending(self, recorded: Recorded, fresh: store.Trace) -> Iterator[Finding]:
+        claimed, found = recorded.episode.end, fresh.record["end"]
+        fork = recorded.summary and recorded.summary.fork
+        if fork and fork.action:
+            actions = [str(turn.action) for turn in recorded.episode.turns]
+            if actions[fork.turn : fork.turn + 1] != [fork.action]:
+                yield Finding(fork.turn, "fork.action", "is not the action of the forked turn")
+            if fork.cut_short and found == "error" and len(actions) == fork.turn + 1:
+                found = "budget"  # What a fork of one turn records.
+        if claimed != found:
+            truth = "has not ended" if found == "error" else f"ends in {found!r}"
+            last = len(recorded.lines) - 1 if recorded.lines else None
+            yield Finding(last, "end", f"is {claimed!r} in the trace, but the episode {truth}")
+
+    def _run_again(
+        self, recorded: Recorded, house: House, cell: Cell, arm: Arm | None
+    ) -> store.Trace:
+        """Without ``arm``, only the policy's replies are used, under an empty memory."""
+        waiting: list[Call] = []
+
+        def ask(request: Request) -> Reply:
+            for index, call in enumerate(waiting):
+                if call.request.purpose == request.purpose:
+                    return Reply(**waiting.pop(index).reply.model_dump())
+            raise ProviderFault
+
+        conditions = self._run.conditions
+        rollout = Rollout(
+            house,
+            cell,
+            arm or self._no_memory,
+            seed=recorded.episode.seed,
+            model=self._run.model,
+            conditions=conditions,
+            ask=ask,
+        )
+        for line in recorded.lines:
+            if rollout.world.end:
+                break
+            waiting[:] = line.calls
+            try:
+                rollout.write()
+                rollout.act(rollout.decide(rollout.read(), told=conditions.feedback))
+            except ProviderFault:
+                break
+        fresh = rollout.trace(error=None if rollout.world.end else "unfinished")
+        return store.Trace(*orjson.loads(orjson.dumps([fresh.record, fresh.summary, fresh.turns])))
+
+    @cached_property
+    def _no_memory(self) -> Arm:
+        return parse_arm("nomem")
+
+    def _replayable_arm(self, name: str) -> Arm | None:
+        """The arm, if it is built in and has not changed, so that its memory can be rebuilt."""
+        if self._source.is_fork:
+            self._notes.add("Memories and requests were not checked, as forks change them.")
+            return None
+        stored = self._run.manifest.arms[name]
+        arm = _built_in(name) if stored.source is None else None
+        if arm and arm.fingerprint == stored.fingerprint:
+            return arm
+        why = "its code or prompts have changed" if arm else "that would run its code"
+        self._notes.add(printable(f"Memories and requests of {name} were not checked: {why}."))
+        return None
+
+    def _pictures(
+        self, turn: int | None, house: House, shots: Sequence[StoredShot]
+    ) -> Iterator[Finding]:
+        for index, shot in enumerate(shots):
+            if shot.id in self._good_pictures or not (stored := self._run.frame(shot.id)):
+                continue
+            if rendering_fault(self._run.conditions):
+                self._notes.add("Stored pictures were not checked, as nothing can render here.")
+            elif look_alike(stored, rendered_jpeg(self._run, house, shot)):
+                self._good_pictures.add(shot.id)
+            else:
+                file = store.frame_path(self._run.folder, shot.id)
+                field = "start" if turn is None else f"frames[{index}]"
+                yield Finding(turn, field, f"does not look like its stored picture, {file}")
+
+
+def _built_in(name: str) -> Arm | None:
+    # Any other name would be imported.
+    return parse_arm(name) if name.partition(":")[0] in ARMS else None
+
+
+def _usage(trace: store.Trace) -> store.Json:
+    """Seconds differ from one execution to the next."""
+    usage = trace.summary.get("usage", {})
+    return {"usage": {purpose: used | {"seconds": 0} for purpose, used in usage.items()}}

@@ -1,0 +1,30 @@
+// The first page: Table 3, or the fork report. Its figures arrive formatted.
+"use strict";
+
+function tablePage(index) {
+  const partial = index.total > index.episodes.length &&
+    ` This copy holds ${index.episodes.length} of the ${index.total} episodes; the figures are of all.`;
+  return index.sections.map((section) => h("section.overview",
+    h("h1", section.heading),
+    h("p.quiet", "Click an entry to list the episodes behind it, each at the turn that counts.", partial),
+    h("p.notes", section.notes),
+    h("div.blocks", section.blocks.map(tableBlock))));
+}
+
+function tableBlock(block) {
+  return h("div.card",
+    h("table",
+      h("thead", h("tr", h("th", block.title), block.columns.map((name) => h("th", name)))),
+      h("tbody", block.rows.map((row) => h(row.rule ? "tr.rule" : "tr",
+        h("th", { title: row.hint }, row.label),
+        row.entries.map(tableEntry))))),
+    block.note && h("p.verdict", block.note));
+}
+
+function tableEntry(entry) {
+  const href = entry.query && link({ list: 1, ...entry.query });
+  return h("td", h(`${href ? "a" : "span"}.entry.${entry.marks?.includes("*") ? "marked" : ""}`,
+    { href, title: entry.hint },
+    h("span.value", entry.value), h("span.stars", entry.marks), h("span.fraction", entry.fraction),
+    entry.below && h("span.below", entry.below)));
+}

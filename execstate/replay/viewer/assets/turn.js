@@ -1,0 +1,131 @@
+// The panels of one turn of one episode.
+"use strict";
+
+const openDetails = new Set();
+
+/** A <details> that stays open from turn to turn, and is built when first opened. */
+function fold(name, summary, build) {
+  const element = h("details", { open: openDetails.has(name) }, h("summary", summary));
+  const sync = () => {
+    openDetails[element.open ? "add" : "delete"](name);
+    if (element.open && element.children.length === 1) fill(element, {}, [build()]);
+  };
+  element.addEventListener("toggle", sync);
+  if (element.open) sync();
+  return element;
+}
+
+class TurnPanels {
+  constructor(episode, data, number) {
+    Object.assign(this, { episode, data, number, turn: data.turns[number] });
+  }
+
+  text(packed) {
+    return packed.map((number) => this.data.texts[number]).join("\n\n");
+  }
+
+  /** A part is packed text, or the id of a picture. */
+  part(part) {
+    return Array.isArray(part) ? this.text(part) : this.picture(part);
+  }
+
+  picture(id, caption = "picture") {
+    const missing = () => h("span.picture.missing", "no picture");
+    if (this.data.captionsOnly) return missing();
+    const src = `frames/${id}.jpg?${this.episode.key}`;
+    const frame = h("a.picture", { href: src, target: "_blank", title: caption },
+      h("img", { src, alt: caption, onerror: () => frame.replaceWith(missing()) }),
+      !this.data.stored.includes(id) && h("span.origin", "re-rendered"));
+    return frame;
+  }
+
+  decision(heading) {
+    const { turn, number, data } = this;
+    const failure = turn.marks.find((mark) => mark.kind !== "departure");
+    const caption = turn.view && this.text(turn.view.caption);
+    return h(`section.card.decision.${failure?.kind ?? ""}`,
+      turn.view && h("figure", this.picture(turn.view.id, caption), h("figcaption", "The view it chose from")),
+      h("div",
+        h("h2", heading && h("span.arm", heading), h("span.quiet", `Turn ${number}`), h("code", turn.action),
+          turn.outcome && h(`span.tag.${turn.ok ? "good" : "failed"}`, turn.outcome)),
+        data.fork?.turn === number && h("p.mark", h("span.tag.parted", "forked here"), data.fork.text),
+        turn.marks.map((mark) => h("p.mark", h(`span.tag.${mark.kind}`, mark.label), mark.meaning)),
+        turn.reasoning && h("blockquote", turn.reasoning),
+        turn.repairs?.map((r) => h("p.quiet", `Repaired ${r.field}: ${r.from} → ${r.to}`)),
+        h(`p.hands.${turn.hand.mistaken ? "mistaken" : ""}`,
+          h("span", "Believed in hand ", h("b", turn.hand.believed)),
+          h("span", "Truly in hand ", h("b", turn.hand.true))),
+        caption && h("p.caption", caption)));
+  }
+
+  frames() {
+    if (!this.turn.frames) return h("section.card.frames", h("p.quiet", "The record holds no frames."));
+    return h("section.card.frames", h("h3", "What the robot then did"),
+      h("div.strip", this.turn.frames.map((shot) => {
+        const caption = this.text(shot.caption);
+        return h("figure", this.picture(shot.id, caption),
+          h("figcaption", { title: caption }, h("b", `${shot.time.toFixed(1)} s `), caption));
+      })));
+  }
+
+  memory() {
+    const { memory, added, dropped, state } = this.turn;
+    if (!memory) return h("section.card.memory", h("p.quiet", "The record holds no memory."));
+    const shown = memory.map((part, i) => (added.includes(i) ? h("ins", this.part(part)) : this.part(part)));
+    return h("section.card.memory",
+      h("h3", "Memory, as the policy saw it ", added.length > 0 && h("ins", "new this turn")),
+      memory.length ? h("div.shown", shown) : h("p.quiet", "Empty."),
+      dropped.length > 0 && [h("h3", "Dropped since the last turn"),
+        h("div.dropped", dropped.map((part) => h("del", this.part(part))))],
+      fold("state", "Stored state", () => h("pre", JSON.stringify(JSON.parse(this.text(state)), null, 1))));
+  }
+
+  world() {
+    const { turn, number, data } = this;
+    return h("section.world",
+      h("div.card", floorPlan(data, number)),
+      h("div.card",
+        h("h3", `Goal${data.ordered ? ", in order" : ""}, truly, after this turn`),
+        h("ul.steps.goal", data.units.map((unit, i) => h(turn.units[i][0] ? "li.worked" : "li",
+          h("code", unit), h("span.quiet", turn.units[i][1])))),
+        h("h3", "Plan, and when each step really worked"),
+        h("ul.steps.plan", data.plan.map((step, i) => {
+          const at = turn.workedAt[i];
+          return h(`li.${at === null ? "" : "worked"}.${at === number ? "now" : ""}`,
+            h("code", `${i + 1}. ${step}`), at !== null && h("span.quiet", `turn ${at}`));
+        }))));
+  }
+
+  calls() {
+    const { turn, data, number } = this;
+    const command = data.command && `${data.command} ${number}`;
+    return h("section.card.calls", h("h3", "Exact requests and replies"),
+      turn.calls ? this.callList(turn.calls) : h("p.quiet", "The record holds none."),
+      command && [h("h3", "Find this turn's cause"), h("p.command", h("code", command),
+        h("button", { onclick: () => navigator.clipboard.writeText(command) }, "Copy"))]);
+  }
+
+  callList(calls) {
+    return calls.map((call) => fold(call.purpose,
+      [h("b", call.purpose), h("span.quiet", ` ${call.facts} `), call.unusable && h("span.tag.failed", "unusable")],
+      () => [
+        h("h3", "System"), h("pre.system", this.text(call.system)),
+        h("h3", "Request"), h("pre.request", call.parts.map((part) => this.part(part))),
+        h("h3", "Reply schema"), h("pre", this.text(call.schema)),
+        h("h3", "Reply"), h("pre.reply", this.text(call.reply)),
+        call.unusable && h("p", `Unusable: ${call.unusable}`),
+      ]));
+  }
+
+  /** In place of a turn that this episode never reached. */
+  ended(heading) {
+    const { turns, ending } = this.data;
+    return h("section.card.decision", h("h2", heading && h("span.arm", heading),
+      h("span.quiet", `Ended after ${turns.length} turn${turns.length === 1 ? "" : "s"}: ${ending}`)));
+  }
+
+  all(heading) {
+    if (!this.turn) return [this.ended(heading), ...Array.from({ length: 4 }, () => h("section"))];
+    return [this.decision(heading), this.frames(), this.memory(), this.world(), this.calls()];
+  }
+}

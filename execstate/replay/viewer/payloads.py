@@ -1,0 +1,140 @@
+"""The data that the page loads. Each piece is a script, since a file:// page may not fetch."""
+
+import json
+import shlex
+from collections.abc import Sequence
+
+from execstate.envs.house import House
+from execstate.replay.lines import Call, Part, StoredShot
+from execstate.replay.pictures import stored_jpeg
+from execstate.replay.source import Source
+from execstate.replay.story import Moment, Story, describe_unit, unit_status
+from execstate.store import Json, safe_name
+
+
+def script(name: str, data: object) -> bytes:
+    return f"receive({json.dumps(name)},{json.dumps(data, separators=(',', ':'))});\n".encode()
+
+
+def episode_payload(source: Source, story: Story) -> Json:
+    episode, texts = story.episode, _Texts()
+    unfinished = story.summary.unfinished_calls if story.summary else []
+    stored = [name for name in story.shots if source.run and stored_jpeg(source.run, name)]
+    return {
+        "instruction": episode.instruction,
+        "ending": story.ending_label,
+        "error": episode.error,
+        "plan": [str(step) for step in episode.plan],
+        "units": [describe_unit(unit) for unit in episode.units],
+        "ordered": episode.ordered,
+        "sites": episode.sites,
+        "map": _map(story.house) if story.house else None,
+        "stored": [safe_name(name) for name in stored],
+        "fork": story.fork and {"turn": story.fork.turn, "text": str(story.fork)},
+        "command": _fork_command(source, story),
+        "turns": [_turn(story, moment, texts) for moment in story.moments],
+        "unfinished": [_call(call, texts) for call in unfinished],
+        "texts": list(texts.numbers),
+    }
+
+
+class _Texts:
+    """Requests repeat most of their paragraphs, so each is sent once and then by number."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+
+    def pack(self, text: str) -> list[int]:
+        return [self.numbers.setdefault(piece, len(self.numbers)) for piece in text.split("\n\n")]
+
+    def parts(self, parts: Sequence[Part]) -> list[object]:
+        return [self.pack(p) if isinstance(p, str) else safe_name(p.image) for p in parts]
+
+
+def _turn(story: Story, moment: Moment, texts: _Texts) -> Json:
+    units = zip(story.episode.units, moment.reached, strict=True)
+    turn: Json = {
+        "action": str(moment.action),
+        "target": moment.action.key[2] or moment.before.on.get(moment.action.key[1] or ""),
+        "reasoning": moment.action.reasoning,
+        "ok": moment.ok,
+        "outcome": moment.outcome,
+        "marks": [mark._asdict() for mark in moment.marks],
+        "hand": vars(moment.hand),
+        "from": moment.before.at,
+        "at": moment.after.at,
+        "workedAt": moment.worked_at,
+        "units": [(reached, unit_status(unit, moment.after, reached)) for unit, reached in units],
+    }
+    line, view, memory = moment.line, moment.view, moment.memory
+    if not (line and view and memory):
+        return turn
+    return turn | {
+        "view": _shot(view, texts),
+        "frames": [_shot(shot, texts) for shot in line.frames],
+        "path": line.path,
+        "pose": line.frames[-1].view.get("base"),
+        "memory": texts.parts([piece.part for piece in memory.pieces]),
+        "added": [index for index, piece in enumerate(memory.pieces) if piece.is_new],
+        "dropped": texts.parts(memory.dropped),
+        "state": texts.pack(json.dumps(line.memory, ensure_ascii=False)),
+        "repairs": line.repairs,
+        "calls": [_call(call, texts) for call in line.calls],
+    }
+
+
+def _shot(shot: StoredShot, texts: _Texts) -> Json:
+    return {"id": safe_name(shot.id), "time": shot.time, "caption": texts.pack(shot.caption)}
+
+
+def _call(call: Call, texts: _Texts) -> Json:
+    request, reply = call.request, call.reply
+    facts = [reply.served_by, f"seed {request.seed}", f"{reply.seconds:.2f} s"]
+    if reply.input_tokens:
+        facts.append(f"{reply.input_tokens:,} tokens in, {reply.output_tokens:,} out")
+    if reply.cost:
+        facts.append(f"${reply.cost:.5f}")
+    return {
+        "purpose": request.purpose,
+        "facts": " · ".join(facts),
+        "system": texts.pack(request.system),
+        "parts": texts.parts(request.parts),
+        "schema": texts.pack(json.dumps(request.reply_schema)),
+        "reply": texts.pack(reply.text),
+        "unusable": call.unusable,
+    }
+
+
+def _fork_command(source: Source, story: Story) -> str | None:
+    """It lacks only the turn's number."""
+    if source.run is None or source.is_fork:
+        return None
+    e = story.episode
+    options = ["--cell", e.cell, "--arm", e.arm, "--seed", str(e.seed), "--turn"]
+    return shlex.join(["execstate", "fork", str(source.path), *options])
+
+
+def _map(house: House) -> Json:
+    import shapely
+
+    from execstate.envs.floorplan import Block, obstructs, wall_blocks
+
+    def block(numbers: Block) -> list[float]:
+        return [round(number, 2) for number in numbers]
+
+    return {
+        "rooms": [
+            {
+                "name": room.name,
+                "outline": room.outline,
+                "middle": shapely.Polygon(room.outline).representative_point().coords[0],
+            }
+            for room in house.rooms
+        ],
+        "walls": [block(wall) for wall in wall_blocks(house.walls)],
+        "fixtures": [
+            {"id": thing.id, "name": thing.description, "block": block(Block.under(thing))}
+            for thing in house.fixtures
+            if thing.site or obstructs(thing)
+        ],
+    }

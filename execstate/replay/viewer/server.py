@@ -1,0 +1,169 @@
+"""The viewer's server. It answers on loopback only, and with nothing but the run and the page."""
+
+import os
+import re
+import sys
+import webbrowser
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import lru_cache, partial
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from queue import Empty, SimpleQueue
+from threading import Thread
+from urllib.parse import urlencode
+
+from execstate.errors import UserError
+from execstate.replay.pictures import rendered_jpeg, stored_jpeg
+from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
+from execstate.replay.story import tell
+from execstate.replay.viewer import ASSETS
+from execstate.replay.viewer.index import read_index
+from execstate.replay.viewer.payloads import episode_payload, script
+from execstate.runs.progress import say
+from execstate.store import safe_name
+
+# Any port will do, since an SSH tunnel may change it.
+_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
+_EPISODE = re.compile(r"data/(\w+)\.js")
+_FRAME = re.compile(r"frames/([\w~-]+)\.jpg\?(\w+)")
+_TYPES = {
+    "html": "text/html; charset=utf-8",
+    "css": "text/css; charset=utf-8",
+    "js": "text/javascript; charset=utf-8",
+    "jpg": "image/jpeg",
+}
+
+
+def serve(
+    run: PathLike, selection: Selection = EVERYTHING, *, port: int = 0, browser: bool = True
+) -> None:
+    """Serve the viewer until interrupted. It starts on the list of ``selection``, if any."""
+    site = _Site(Source(run))
+    read_index(site.source)  # A source that cannot be audited is refused here, not in the page.
+    start = _start_page(site.source, selection)
+    try:
+        server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, site))
+    except OSError as error:
+        raise UserError(f"cannot serve on port {port}: {error.strerror}") from error
+    with server, suppress(KeyboardInterrupt):
+        Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            address = f"http://127.0.0.1:{server.server_port}/{start}"
+            print(address, flush=True)
+            say("The viewer is at that address. Ctrl-C stops it.")
+            if browser and _has_screen():
+                Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            site.render_forever()
+        finally:
+            server.shutdown()
+
+
+def _start_page(source: Source, selection: Selection) -> str:
+    if not any(vars(selection).values()):
+        return ""
+    chosen = source.select(selection)
+    query = {}
+    for name, field in (("family", "family"), ("find", "cell"), ("group", "arm")):
+        values = {getattr(episode, field) for episode in chosen}
+        if len(values) == 1 and not (source.is_fork and field == "arm"):
+            query[name] = values.pop()
+    return "#" + urlencode({"list": 1, **query})
+
+
+def _has_screen() -> bool:
+    """Without one, `webbrowser` would start a text browser in this terminal."""
+    return sys.platform != "linux" or bool(
+        {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & {*os.environ}
+    )
+
+
+class _Site:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._assets = {path.name: path for path in ASSETS.iterdir()}
+        self._orders: SimpleQueue[tuple[Callable[[], bytes], Future[bytes]]] = SimpleQueue()
+        self._story = lru_cache(maxsize=16)(lambda key: tell(source, key))
+
+    def get(self, path: str) -> bytes | None:
+        if path in self._assets:
+            return self._assets[path].read_bytes()
+        if match := _EPISODE.fullmatch(path):
+            return self._data(match[1])
+        if match := _FRAME.fullmatch(path):
+            return self._frame(*match.groups())
+        return None
+
+    def render_forever(self) -> None:
+        """OpenGL belongs to one thread, which on macOS must be the main one."""
+        while True:
+            with suppress(Empty):  # Without a timeout, Windows would not deliver Ctrl-C.
+                render, result = self._orders.get(timeout=0.5)
+                try:
+                    result.set_result(render())
+                except Exception as error:
+                    result.set_exception(error)
+
+    def _data(self, key: str) -> bytes | None:
+        source = self.source
+        try:
+            if key == "index":
+                return script(key, read_index(source) | {"name": source.path.resolve().name})
+            if source.has(key):
+                return script(key, episode_payload(source, tell(source, key)))
+        except UserError as error:
+            return script(key, {"fault": str(error)})
+        return None
+
+    def _frame(self, name: str, key: str) -> bytes | None:
+        run = self.source.run
+        if run is None or not self.source.has(key):
+            return None
+        story = self._story(key)
+        shot = next((s for s in story.shots.values() if safe_name(s.id) == name), None)
+        if shot is None or story.house is None:
+            return None
+        if stored := stored_jpeg(run, shot.id):
+            return stored
+        result: Future[bytes] = Future()
+        self._orders.put((partial(rendered_jpeg, run, story.house, shot), result))
+        return result.result()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def __init__(self, site: _Site, *arguments: object) -> None:
+        self._site = site
+        with suppress(ConnectionError):  # The page has moved on to another turn.
+            super().__init__(*arguments)  # type: ignore[arg-type]
+
+    def do_GET(self) -> None:
+        if not _LOCAL_HOST.fullmatch(self.headers.get("Host", "")):
+            self.send_error(HTTPStatus.FORBIDDEN, "Use the address 127.0.0.1 or localhost")
+            return
+        path = self.path.removeprefix("/") or "index.html"
+        try:
+            body = self._site.get(path)
+        except UserError as error:
+            _say_once(str(error))
+            self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
+            return
+        if body is None:
+            self.send_error(HTTPStatus.NOT_FOUND)
+            return
+        kind = path.partition("?")[0].rpartition(".")[2]
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", _TYPES[kind])
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "max-age=3600" if kind == "jpg" else "no-store")
+        # The data are scripts, which any other site could otherwise load.
+        self.send_header("Cross-Origin-Resource-Policy", "same-origin")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+_say_once = lru_cache(say)

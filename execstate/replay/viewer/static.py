@@ -1,0 +1,109 @@
+"""A copy of the viewer that works from a folder, with no server."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from execstate.errors import UserError
+from execstate.replay.marks import FAILURES
+from execstate.replay.pictures import best_jpeg, rendering_fault, stored_jpeg
+from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
+from execstate.replay.spread import spread
+from execstate.replay.story import tell
+from execstate.replay.viewer import ASSETS
+from execstate.replay.viewer.index import read_index
+from execstate.replay.viewer.payloads import episode_payload, script
+from execstate.runs.progress import say
+from execstate.store import Json, safe_name, write_atomically
+
+RENDERED_WIDTH = 320
+"""Enough for the page's largest frame, at under half the size of a whole one."""
+_MARKER = ".execstate-viewer"
+
+
+def write_html(
+    run: PathLike,
+    folder: PathLike,
+    selection: Selection = EVERYTHING,
+    *,
+    failures: bool = False,
+    pixels: bool = True,
+) -> Path:
+    """Write the copy and return its ``index.html``. An earlier copy in the folder is replaced.
+
+    The table is always of the whole run. ``failures`` keeps the episodes with an A or B failure.
+    """
+    source, folder = Source(run), Path(folder)
+    index = read_index(source)
+    chosen = source.select(selection)
+    kept = _kept(index["episodes"], {episode.key for episode in chosen}, failures)
+    if not kept:
+        raise UserError("none of the chosen episodes has a failure")
+    fault = rendering_fault(source.run.conditions) if pixels and source.run else None
+    if fault:
+        say(f"Warning: the copy has captions where the run stored no picture. {fault}")
+    try:
+        _prepare(folder)
+        copier = _Copier(source, folder, pixels, can_render=not fault)
+        spread(copier, [e.key for e in source.select() if e.key in kept], "episodes copied")
+        index |= {
+            "name": source.path.resolve().name,
+            "total": len(index["episodes"]),
+            "episodes": [episode for episode in index["episodes"] if episode["key"] in kept],
+        }
+        (folder / "data" / "index.js").write_bytes(script("index", index))
+        for asset in ASSETS.iterdir():
+            shutil.copyfile(asset, folder / asset.name)
+    except OSError as error:
+        raise UserError(f"{error.filename or folder}: {error.strerror}") from error
+    return folder / "index.html"
+
+
+def _kept(episodes: list[Json], chosen: set[str], failures: bool) -> set[str]:
+    """A fork of a failure counts as one, and brings its control along."""
+
+    def point(e: Json) -> tuple[object, ...]:
+        return e["cell"], e["seed"], e["fork"]["arm"], e["fork"]["turn"], e["fork"]["repeat"]
+
+    wanted = {*FAILURES, "cured", "repeated", "swapped"}
+    kept = [e for e in episodes if e["key"] in chosen and (not failures or wanted & {*e["hits"]})]
+    points = {point(e) for e in kept if "fork" in e}
+    kept += [
+        e for e in episodes if points and e["fork"]["kind"] == "control" and point(e) in points
+    ]
+    return {episode["key"] for episode in kept}
+
+
+def _prepare(folder: Path) -> None:
+    if folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
+        raise UserError(f"{folder} holds other files; give --html a new or empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
+    for name in ("data", "frames"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+        (folder / name).mkdir()
+
+
+@dataclass(frozen=True)
+class _Copier:
+    source: Source
+    folder: Path
+    pixels: bool
+    can_render: bool
+
+    def __call__(self, key: str) -> None:
+        story, run = tell(self.source, key), self.source.run
+        payload = episode_payload(self.source, story)
+        self._write(f"data/{key}.js", script(key, payload | {"captionsOnly": not self.pixels}))
+        if not (self.pixels and run and story.house):
+            return
+        for shot in story.shots.values():
+            name = f"frames/{safe_name(shot.id)}.jpg"
+            if not (self.folder / name).exists() and (self.can_render or stored_jpeg(run, shot.id)):
+                self._write(name, best_jpeg(run, story.house, shot, RENDERED_WIDTH))
+
+    def _write(self, name: str, data: bytes) -> None:
+        try:
+            write_atomically(self.folder / name, data, durable=False)
+        except OSError as error:
+            raise UserError(f"{self.folder / name}: {error.strerror}") from error
