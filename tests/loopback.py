@@ -13,6 +13,7 @@ import asyncio
 import base64
 import hashlib
 import random
+import re
 import sys
 import threading
 import time
@@ -138,6 +139,21 @@ def random_faults(rate, kinds=PASSING_FAULTS, seed=0):
 def from_schema(call):
     """A reply that fits the request's schema, drawn by the request's hash."""
     return sample(call.schema, random.Random(call.digest))
+
+
+def from_plan(call):
+    """Like `from_schema`, whose made-up ids leave the robot standing, but the policy's action is
+    a random step of the plan, or now and then `done`. It needs no captions.
+    """
+    rng = random.Random(call.digest)
+    reply = sample(call.schema, rng)
+    steps = re.findall(r"^\d+\. (\w+)\((.*?)\)", call.text, re.MULTILINE)
+    if "task_type" in reply and steps:
+        skill, ids = ("done", "") if rng.random() < 0.07 else rng.choice(steps)
+        first, _, last = ids.rpartition(", ")
+        item, fixture = (last, None) if skill == "pick" else (first or None, last or None)
+        reply |= {"task_type": skill, "object_id": item, "surface_id": fixture}
+    return reply | ({"holding": None} if "holding" in reply else {})
 
 
 def from_builtin(call):
@@ -305,6 +321,6 @@ if __name__ == "__main__":
     parser.add_argument("--faults", type=float, default=0.0, help="the share of attempts that fail")
     options = parser.parse_args()
     fault = random_faults(options.faults)
-    with Loopback(delay=options.delay, fault=fault, keep_calls=False) as server:
+    with Loopback(from_plan, delay=options.delay, fault=fault, keep_calls=False) as server:
         print(server.url("gemini"), flush=True)
         sys.stdin.read()

@@ -95,7 +95,7 @@ def estimate(work: Work, settings: EngineSettings) -> Estimate:
 
     assumptions = [
         f"{work.unit} take as many calls as with the builtin model, tried on up to "
-        f"{_SAMPLED_JOBS} of each arm; a real model's may be shorter or longer",
+        f"{_SAMPLED_JOBS} of each arm",
         f"a token is {_CHARACTERS_PER_TOKEN} characters of text, and an image {per_image:,} tokens",
         f"a reply is at least {_LEAST_REPLY_TOKENS} tokens, after {thinking:,} of thinking",
         _price_assumption(settings),

@@ -46,6 +46,7 @@ def print_costs(report: CostReport) -> None:
     table.add_row("all", "", *_figures(everything), style="bold")
     console.print(table)
     console.print("Seconds are summed over calls and episodes, which overlap.")
+    console.print("What several arms see is simulated once, and timed under the first to see it.")
     console.print(f"Paid in all, unfinished and replaced traces included: {dollars(report.paid)}.")
     if report.unconfirmed:
         console.print(f"Up to {dollars(report.unconfirmed)} more is unconfirmed.")

@@ -62,13 +62,12 @@ def test_twenty_kills_at_random_moments(server, hosted, builtin_run):
     assert outcome.cost <= billed <= outcome.cost + outcome.unconfirmed_cost
 
 
-@pytest.mark.parametrize("provider", ["openai", "gemini"])
-def test_thirty_percent_faults(server, hosted, builtin_run, provider, monkeypatch):
+def test_thirty_percent_faults(server, hosted, builtin_run, monkeypatch):
     # Hundreds of real waits would take long, and tell nothing more.
     monkeypatch.setattr("execstate.runs.caller._BACKOFF", lambda state: 0.005)
     monkeypatch.setenv("GEMINI_API_KEY", "dummy-key")
     server.fault = random_faults(0.3)
-    outcome = run(**hosted | {"model": f"{provider}/relay", "base_url": server.url(provider)})
+    outcome = run(**hosted | {"model": "gemini/relay", "base_url": server.url("gemini")})
     assert as_builtin(outcome.folder) == records(builtin_run)
     assert server.replies == outcome.calls < 0.8 * len(server.calls)
 

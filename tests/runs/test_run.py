@@ -13,7 +13,7 @@ from execstate.envs.simulation import require_backend
 from execstate.errors import UserError
 from execstate.oracle_plan import load_suite
 from execstate.runs import cost_report, open_run, print_costs, print_estimate, run
-from tests.loopback import from_builtin, from_schema
+from tests.loopback import from_builtin, from_plan
 from tests.runs.toys import OWN_ARM, calls_used, records
 
 
@@ -53,7 +53,7 @@ def test_pixels_reach_the_model_and_the_folder_and_the_key_does_not(server, host
     except UserError as missing:
         pytest.skip(str(missing))
     monkeypatch.setenv("GEMINI_API_KEY", "dummy-key")
-    server.answer = from_schema
+    server.answer = from_plan
     hosted |= {"model": "gemini/m", "base_url": server.url("gemini"), "observe": None}
     stored = open_run(
         run(**hosted, arms=["nomem", "uniform"], image_width=96, image_height=64).folder
@@ -61,6 +61,7 @@ def test_pixels_reach_the_model_and_the_folder_and_the_key_does_not(server, host
 
     assert all(call.images for call in server.calls)
     sent = {image for call in server.calls for image in call.images}
+    assert len(sent) > 3
     assert {PIL.Image.open(io.BytesIO(image)).size for image in sent} == {(96, 64)}
     turns = [turn for path in stored.trace_paths() for turn in store.read_trace(path).turns]
     parts = [part for turn in turns for call in turn["calls"] for part in call["request"]["parts"]]
