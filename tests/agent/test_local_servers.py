@@ -1,10 +1,15 @@
 """What goes wrong with one's own server, in the words that such servers use."""
 
-import pytest
+import asyncio
 
-from execstate.agent.providers import Fault
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from execstate.agent.providers import CallFailed, Fault, ModelOptions, connect
 from execstate.agent.providers.faults import from_response
 from execstate.errors import UserError
+from execstate.messages import Image, Request
 from execstate.runs import run
 from tests.loopback import Failure, Loopback, from_builtin
 
@@ -78,3 +83,46 @@ def test_an_address_without_v1_is_pointed_out(server, start):
         start(base_url=server.url().removesuffix("/v1"))
     with pytest.raises(UserError, match=r"address \(HTTP 404"):
         start()
+
+
+def ask_ollama(images, context=None, capabilities=None):
+    """The fault, if any, from a server that answers whatever it is sent."""
+    usage = {"prompt_tokens": 1500, "completion_tokens": 50}
+    reply = {"system_fingerprint": "fp_ollama", "choices": [{"message": {}}], "usage": usage}
+    pages = {"/v1/chat/completions": reply}
+    if context:
+        loaded = {"other:latest": 10**6, "Small:latest": context}
+        pages["/api/ps"] = {"models": [{"name": k, "context_length": v} for k, v in loaded.items()]}
+        pages["/api/show"] = {"capabilities": capabilities}
+
+    async def serve(request):
+        page = pages.get(request.path)
+        return web.json_response(page) if page else web.Response(text="<html>")
+
+    async def ask():
+        app = web.Application()
+        app.router.add_route("*", "/{path:.*}", serve)
+        async with TestServer(app, host="127.0.0.1") as server:
+            url = str(server.make_url("/v1"))
+            provider = connect(ModelOptions(model="openai/small", base_url=url))
+            parts = ("the plan " * 500, *[Image("i", lambda: b"jpeg")] * images)
+            try:
+                await provider.complete(Request("policy", "rules", parts, {}, 0))
+            except CallFailed as failure:
+                return failure.fault
+            finally:
+                await provider.close()
+
+    return asyncio.run(ask())
+
+
+def test_a_request_that_ollama_would_shorten_in_silence_is_refused():
+    assert ask_ollama(1, 4096, ["vision"]) is None
+    assert ask_ollama(9, 4096, ["vision"]) is Fault.CONTEXT
+    assert ask_ollama(9, 16384, ["vision"]) is None
+    assert ask_ollama(1, 4096, ["completion"]) is Fault.IMAGES
+    assert ask_ollama(0, 4096, ["completion"]) is None
+
+
+def test_ollama_behind_a_gateway_goes_unchecked():
+    assert ask_ollama(9) is None

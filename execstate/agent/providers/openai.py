@@ -5,6 +5,7 @@ from typing import Any
 
 import openai
 
+from execstate.agent.providers import ollama
 from execstate.agent.providers.base import Completion, base64_jpeg, closed, seed32
 from execstate.agent.providers.faults import CallFailed, Fault, from_response
 from execstate.agent.providers.options import ModelOptions
@@ -18,7 +19,8 @@ _NEARLY_ALL = 0.9
 class OpenAI:
     def __init__(self, options: ModelOptions, key: str | None) -> None:
         self._options = options
-        http = http_client()
+        self._ollama: ollama.Limits | None = None
+        self._http = http = http_client()
         self._client = openai.AsyncOpenAI(
             # Given no key at all, the SDK would take the user's own from the environment.
             api_key=key or "none",
@@ -69,13 +71,18 @@ class OpenAI:
         had_room = 0 < output_tokens < _NEARLY_ALL * self._options.max_output_tokens
         if choice.finish_reason == "length" and had_room:
             raise CallFailed(Fault.CUT_OFF, f"{input_tokens} tokens in, {output_tokens} out")
-        return Completion(
+        completion = Completion(
             text=choice.message.content or "",
             served_by=response.model or self._options.model_name,
             input_tokens=input_tokens,
             output_tokens=output_tokens,
             cached_tokens=(cache and cache.cached_tokens) or 0,
         )
+        if response.system_fingerprint == ollama.FINGERPRINT:
+            name, url = self._options.model_name, self._client.base_url
+            self._ollama = self._ollama or await ollama.limits_of(name, url, self._http)
+            self._ollama.check(request, completion)
+        return completion
 
     async def close(self) -> None:
         await self._client.close()
