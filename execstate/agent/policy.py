@@ -16,7 +16,10 @@ from execstate.prompts import Frame, Part, render, render_text
 from execstate.record import USES_FIXTURE, USES_OBJECT, Action
 
 _NOTHING = frozenset({"", "null", "none", "nothing", "empty", "false", "nan", "n/a"})
-_UNSURE = frozenset({"unknown", "unsure", "unclear", "uncertain", "not sure", "?"})
+_DOUBT_OR_DENIAL = re.compile(
+    r"\b(un(known|sure|clear|certain)|no|not|none|nothing|null|empty|cannot)\b|n['’]t\b|\?",
+    re.IGNORECASE,
+)
 
 
 def _as_skill(value: Any) -> Any:
@@ -77,12 +80,13 @@ class Policy:
             ids["surface_id"] = _required("surface_id", choice.surface_id, fixtures)
         unreadable = []
         if isinstance(choice, ChoiceWithHand) and "holding" in choice.model_fields_set:
-            if (choice.holding or "").strip().lower() in _UNSURE:
-                # No claim either way. Without the key, the audit reads the reasoning.
+            held = resolve(choice.holding, objects)
+            if held is None and _DOUBT_OR_DENIAL.search((choice.holding or "").replace("_", " ")):
+                # No clear claim. Without the key, the audit reads the reasoning.
                 unreadable.append("holding")
             else:
                 # A name that fits no one object is still a claim to hold something.
-                ids["holding"] = resolve(choice.holding, objects) or choice.holding
+                ids["holding"] = held or choice.holding
         repairs = [
             {"field": name, "from": getattr(choice, name), "to": ids.get(name)}
             for name in (*ids, *unreadable)

@@ -70,6 +70,9 @@ def test_a_repair_is_recorded(move, play):
         ({"holding": False}, None),
         ({"holding": "some thing"}, "some thing"),
         ({"holding": "unclear"}, "no key"),
+        ({"holding": "The green mug is not in the grip of the robot"}, "no key"),
+        ({"holding": "empty_gripper"}, "no key"),
+        ({"holding": "notebook_99"}, "notebook_99"),
         ({}, "no key"),
     ],
 )
