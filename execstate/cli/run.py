@@ -12,6 +12,7 @@ from execstate.runs.settings import RunSettings
 def run(**settings: Any) -> None:
     """Run the experiment, or resume it, and print Table 3."""
     from execstate import audit, runs, store
+    from execstate.replay.viewer.index import audit_and_index
 
     outcome = runs.run(**settings)
     if isinstance(outcome, runs.Estimate):
@@ -21,5 +22,5 @@ def run(**settings: Any) -> None:
         stored = len(store.trace_paths(outcome.folder))
         if stored > outcome.finished + outcome.errors:
             typer.echo(f"The table is of all {stored:,} episodes in the folder.", err=True)
-        audit.print_table(audit.make_table(outcome.folder))
+        audit.print_table(audit_and_index(outcome.folder))
     exit_if_incomplete(outcome)
