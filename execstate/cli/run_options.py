@@ -31,6 +31,10 @@ _METAVARS = {
     "houses": "PATH",
     "suite": "PATH",
     "redo": "ARM",
+    "edit": "FILE",
+    "replace": "OLD=>NEW",
+    "option": "NAME=VALUE",
+    "original_base_url": "URL",
 }
 _CONFIG = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A TOML file of settings. Flags override it.")
