@@ -16,6 +16,7 @@ from execstate.oracle_plan.pools import with_progress
 from execstate.seeding import digest
 
 LEXICON = "semantic_lexicon.json"
+_IN_LINEAR_LIGHT = ("map_mat_txtr_to_linear", "map_ibl_txtr_to_linear", "map_output_to_srgb")
 UNCLUTTERED = "_uncluttered"
 """Ends the name of a house's second scene, which has only its fixtures."""
 
@@ -34,7 +35,7 @@ def export_scenes(houses: Iterable[House], folder: Path, navmeshes: bool = True)
         dataset.write(f"semantics/{LEXICON}", {"classes": classes})
         for house in with_progress(houses, "Houses written"):
             _add_house(dataset, house, semantic_ids, navmeshes)
-        dataset.finish()
+        dataset.finish(**dict.fromkeys(_IN_LINEAR_LIGHT, True))
         return dataset.config
 
 

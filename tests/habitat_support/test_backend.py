@@ -105,7 +105,9 @@ def test_houses_alive_together_draw_as_mujoco_does_from_any_thread(suite):
     firsts = []
     for theirs, ours, view in shots:
         firsts.append(theirs.render(view, SIZE))
-        assert abs(firsts[-1].astype(int) - ours.render(view, SIZE)).mean() < 30
+        # The lights differ, so a pixel has the same hue and only about the same brightness.
+        ratios = (firsts[-1] + 1.0) / (ours.render(view, SIZE) + 1.0)
+        assert np.median(np.ptp(ratios, axis=2)) < 0.03 and 0.75 < np.median(ratios) < 1.33
         assert (theirs.segment(view, SIZE).bodies == ours.segment(view, SIZE).bodies).mean() > 0.99
     del shots[0], firsts[0]
     gc.collect()

@@ -64,7 +64,10 @@ class Dataset:
         self._navmeshes[name] = f"navmeshes/{name}.navmesh"
         return self.path(self._navmeshes[name])
 
-    def finish(self, **config: Any) -> None:
+    def finish(self, **shader: Any) -> None:
+        """Write its config file, with any changes to the settings of Habitat's PBR shader."""
+        default = {"template_handle": "./data/default.pbr_config.json", "attributes": shader}
+        config = {"pbr_ibl_configs": {"configs": [default]}} if shader else {}
         paths = {
             key: {"paths": {".json": [folder]}}
             for key, folder in _FOLDERS.items()

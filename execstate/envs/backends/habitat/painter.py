@@ -20,10 +20,7 @@ _OPTICAL_AXES = np.array([(0.0, 0, -1), (-1, 0, 0), (0, 1, 0)])
 _OUT_OF_SIGHT = y_up_matrices((0, 0, -10 * FAR), np.eye(3))
 # A simulator filters its default environment map as it starts, which takes a CPU some ten seconds.
 # Flat shading does not use the map, so the default is given one that does not exist.
-_NO_ENVIRONMENT_MAP = {
-    "template_handle": "./data/default.pbr_config.json",
-    "attributes": {"enable_ibl": False, "ibl_envmap_filename": "none"},
-}
+_NO_ENVIRONMENT_MAP = {"enable_ibl": False, "ibl_envmap_filename": "none"}
 
 
 class Painter:
@@ -50,7 +47,7 @@ class Painter:
                 "scenes/empty.scene_instance.json",
                 {"stage_instance": {"template_name": "NONE"}, "default_lighting": NO_LIGHTS},
             )
-            dataset.finish(pbr_ibl_configs={"configs": [_NO_ENVIRONMENT_MAP]})
+            dataset.finish(**_NO_ENVIRONMENT_MAP)
             sensors = [_sensor(kind, (8, 8)) for kind in ("COLOR", "SEMANTIC")]
             self._simulator = loaded = drawing_simulator(self, dataset.config, scene, sensors)
             add = loaded.get_rigid_object_manager().add_object_by_template_handle
