@@ -20,6 +20,7 @@ from execstate.seeding import digest
 from execstate.store import MANIFEST, Json, write_atomically
 
 _MODEL_FACTORS = {"model", "thinking", "media_resolution", "temperature", "max_output_tokens"}
+_COMMON_PROMPTS = ("prompts/shared/", "prompts/policy/")
 _PACKAGES = (
     "mujoco",
     "habitat-sim",
@@ -34,6 +35,10 @@ _PACKAGES = (
 class StoredArm(BaseModel):
     fingerprint: dict[str, str]
     source: str | None = None
+
+    @property
+    def common_prompts(self) -> dict[str, str]:
+        return {f: d for f, d in self.fingerprint.items() if f.startswith(_COMMON_PROMPTS)}
 
 
 class Sitting(BaseModel):
@@ -102,11 +107,17 @@ class Manifest(BaseModel):
         ]
 
     def changed_arms(self, new: "Manifest") -> dict[str, list[str]]:
-        """The arms that are no longer what they were, each with the files that differ."""
+        """The arms that are no longer what they were, each with the files that differ.
+
+        An arm that ``new`` leaves out still stands in the same table, so the prompts that all
+        arms have in common count for it too.
+        """
+        common = {file: d for arm in new.arms.values() for file, d in arm.common_prompts.items()}
         pairs = {
-            name: (self.arms[name].fingerprint, arm.fingerprint)
-            for name, arm in new.arms.items()
-            if name in self.arms
+            name: (old.fingerprint, new.arms[name].fingerprint)
+            if name in new.arms
+            else (old.common_prompts, common or old.common_prompts)
+            for name, old in self.arms.items()
         }
         return {
             name: [file for file in old | now if old.get(file) != now.get(file)]

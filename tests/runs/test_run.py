@@ -103,6 +103,18 @@ def test_an_edited_cell_or_prompt_is_refused_by_name(copy, small_suite, tmp_path
         run(suite=small_suite, out=copy)
 
 
+def test_no_arm_joins_arms_that_ran_under_another_policy_prompt(copy, small_suite):
+    manifest = json.loads((copy / "run.json").read_text())
+    manifest["arms"]["mem"]["fingerprint"]["prompts/mem/write.jinja"] = "its own, so no matter"
+    (copy / "run.json").write_text(json.dumps(manifest))
+    assert run(suite=small_suite, arms="nomem", out=copy).complete
+
+    manifest["arms"]["mem"]["fingerprint"]["prompts/policy/system.jinja"] = "before an edit"
+    (copy / "run.json").write_text(json.dumps(manifest))
+    with pytest.raises(UserError, match=r"arm mem has changed \(prompts/policy/system.jinja\)"):
+        run(suite=small_suite, arms="actionlog", out=copy)
+
+
 def test_mending_ones_own_arm_pays_only_for_new_requests(server, hosted, tmp_path):
     arm, settings = tmp_path / "mine.py", hosted | {"arms": "mine:Count"}
     arm.write_text(OWN_ARM.format(on_write="1 / (2 - self.chunks)"))
