@@ -22,6 +22,8 @@ UnitKind = Literal["place", "hold", "visit", "press", "open", "close"]
 End = Literal["done", "budget", "guard", "error"]
 ActionKey = tuple[str, str | None, str | None]
 
+WORDS_FOR_NULL = frozenset({"", "null", "none", "nothing", "empty", "false", "nan", "n/a"})
+"""What models and converters write for no id, in lower case."""
 USES_OBJECT = frozenset({"pick", "pick_and_place"})
 USES_FIXTURE = frozenset({"navigate", "pick_and_place", "open", "close", "press"})
 
@@ -148,5 +150,10 @@ class Episode(Frozen):
     privileged: bool = Field(default=False, description="The arm was shown true state.")
     conditions: dict[str, str | bool | int | FiniteFloat] = Field(
         default={}, description="Experimental factors, such as the slip rate; shown in captions."
+    )
+    model_settings: dict[str, str | bool | int | FiniteFloat] = Field(
+        default={},
+        exclude_if=lambda settings: not settings,
+        description="How the model was asked, such as its thinking level; treated as conditions.",
     )
     error: str | None = Field(default=None, description="The fault, when `end` is `error`.")

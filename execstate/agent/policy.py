@@ -13,9 +13,8 @@ from execstate.agent.replies import Unusable
 from execstate.envs.conditions import Conditions
 from execstate.memory import Candidate, Query, resolve
 from execstate.prompts import Frame, Part, render, render_text
-from execstate.record import USES_FIXTURE, USES_OBJECT, Action
+from execstate.record import USES_FIXTURE, USES_OBJECT, WORDS_FOR_NULL, Action
 
-_NOTHING = frozenset({"", "null", "none", "nothing", "empty", "false", "nan", "n/a"})
 _DOUBT_OR_DENIAL = re.compile(
     r"\b(un(known|sure|clear|certain)|no|not|none|nothing|null|empty|cannot)\b|n['’]t\b|\?",
     re.IGNORECASE,
@@ -27,7 +26,7 @@ def _as_skill(value: Any) -> Any:
 
 
 def _as_id(value: Any) -> Any:
-    return None if str(value).strip().casefold() in _NOTHING else value
+    return None if str(value).strip().casefold() in WORDS_FOR_NULL else value
 
 
 Skill = Literal["navigate", "pick", "pick_and_place", "open", "close", "press", "done"]

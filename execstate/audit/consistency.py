@@ -6,9 +6,16 @@ a failed skill may drive the robot or drop an object, and a skill may work from 
 
 from collections.abc import Iterator
 
-from execstate.record import USES_FIXTURE, USES_OBJECT, Action, Episode, State, Turn, Unit
-
-_WORDS_FOR_NULL = frozenset({"", "none", "null", "nothing", "empty", "false", "nan", "n/a"})
+from execstate.record import (
+    USES_FIXTURE,
+    USES_OBJECT,
+    WORDS_FOR_NULL,
+    Action,
+    Episode,
+    State,
+    Turn,
+    Unit,
+)
 
 
 def contradiction(episode: Episode) -> str | None:
@@ -81,7 +88,7 @@ def _missing_id(action: Action) -> str | None:
 def _state_fault(state: State, goal_objects: list[str]) -> str | None:
     if state.held in state.on:
         return f"held: {state.held!r} is in the hand and also on {state.on[state.held]!r}"
-    if state.held is not None and state.held.strip().casefold() in _WORDS_FOR_NULL:
+    if state.held is not None and state.held.strip().casefold() in WORDS_FOR_NULL:
         return f"held: write null for an empty hand, not {state.held!r}"
     for name in goal_objects:
         if name not in state.on and name != state.held:
@@ -91,7 +98,7 @@ def _state_fault(state: State, goal_objects: list[str]) -> str | None:
 
 def _action_fault(turn: Turn) -> str | None:
     action = turn.action
-    if action.holding is not None and action.holding.strip().casefold() in _WORDS_FOR_NULL:
+    if action.holding is not None and action.holding.strip().casefold() in WORDS_FOR_NULL:
         return f"action.holding: write null for an empty hand, not {action.holding!r}"
     if turn.ok and action.task_type == "invalid":
         return "ok: an invalid reply cannot have worked"

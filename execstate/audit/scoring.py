@@ -94,7 +94,7 @@ def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Sco
         house=episode.house,
         recorded_arm=episode.arm,
         origin=origin,
-        conditions=episode.conditions,
+        conditions=episode.conditions | episode.model_settings,
         privileged=episode.privileged,
         multi=is_multi(episode),
         manip2=is_manip2(episode),

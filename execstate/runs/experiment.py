@@ -1,9 +1,10 @@
 """The main experiment: every cell, under every arm and seed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from execstate.agent.providers import MODEL_FACTORS
 from execstate.envs.cell import Cell
 from execstate.envs.conditions import Conditions
 from execstate.envs.house import House
@@ -16,7 +17,7 @@ from execstate.runs.engine import execute, preflight
 from execstate.runs.progress import say
 from execstate.runs.settings import RunSettings
 from execstate.runs.work import Batch, Outcome, Work
-from execstate.store import Trace, trace_name
+from execstate.store import Json, Trace, trace_name
 
 _CALLS_PER_TURN = 2
 
@@ -29,6 +30,7 @@ class EpisodeJob:
     seed: int
     model: str
     conditions: Conditions
+    model_settings: Json = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -45,7 +47,7 @@ class EpisodeJob:
     def run(self, ask: Ask) -> Trace:
         from execstate.agent import run_episode
 
-        return run_episode(
+        trace = run_episode(
             self.house,
             self.cell,
             self.arm,
@@ -54,6 +56,9 @@ class EpisodeJob:
             conditions=self.conditions,
             ask=ask,
         )
+        if self.model_settings:
+            trace.record["model_settings"] = self.model_settings
+        return trace
 
     def in_captions(self) -> "EpisodeJob":
         return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
@@ -88,12 +93,13 @@ def plan_run(settings: RunSettings) -> Work:
     for note in suite.notes:
         say(f"Note: {note}")
     place = {name: index for index, name in enumerate(suite.houses)}
+    model_settings = settings.model_dump(include=MODEL_FACTORS, exclude_defaults=True)
     batches = []
     for seed in settings.seeds:
         for cell in sorted(suite.cells, key=lambda cell: place[cell.house]):
             house = suite.houses[cell.house]
             jobs = [
-                EpisodeJob(house, cell, arm, seed, settings.model, conditions)
+                EpisodeJob(house, cell, arm, seed, settings.model, conditions, model_settings)
                 for arm in arms.values()
             ]
             batches.append(Batch(f"cell {cell.id}, seed {seed}", jobs, shared=house))

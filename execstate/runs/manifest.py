@@ -13,13 +13,13 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 import execstate
+from execstate.agent.providers import MODEL_FACTORS
 from execstate.errors import UserError, explain
 from execstate.runs.settings import EngineSettings, flag
 from execstate.runs.work import Work
 from execstate.seeding import digest
 from execstate.store import MANIFEST, Json, write_atomically
 
-_MODEL_FACTORS = {"model", "thinking", "media_resolution", "temperature", "max_output_tokens"}
 _COMMON_PROMPTS = ("prompts/shared/", "prompts/policy/")
 _PACKAGES = (
     "mujoco",
@@ -61,7 +61,9 @@ class Manifest(BaseModel):
 
     @classmethod
     def of(cls, work: Work, settings: EngineSettings) -> "Manifest":
-        fixed = settings.model_dump(include=_MODEL_FACTORS) | work.conditions.model_dump()
+        fixed = (
+            settings.model_dump(include={"model", *MODEL_FACTORS}) | work.conditions.model_dump()
+        )
         cells = work.suite.cells if work.suite else []
         houses = work.suite.houses if work.suite else {}
         now = datetime.now(UTC).replace(microsecond=0)

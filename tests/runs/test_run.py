@@ -8,10 +8,12 @@ import PIL.Image
 import pytest
 
 from execstate import store
+from execstate.audit import make_table
 from execstate.envs.conditions import Conditions
 from execstate.envs.simulation import require_backend
 from execstate.errors import UserError
 from execstate.oracle_plan import load_suite
+from execstate.replay import verify
 from execstate.runs import cost_report, open_run, print_costs, print_estimate, run
 from tests.loopback import from_builtin, from_plan
 from tests.runs.toys import OWN_ARM, calls_used, records
@@ -113,6 +115,15 @@ def test_no_arm_joins_arms_that_ran_under_another_policy_prompt(copy, small_suit
     (copy / "run.json").write_text(json.dumps(manifest))
     with pytest.raises(UserError, match=r"arm mem has changed \(prompts/policy/system.jinja\)"):
         run(suite=small_suite, arms="actionlog", out=copy)
+
+
+def test_the_models_settings_reach_the_caption_and_are_never_pooled(hosted):
+    low = run(**hosted, arms="nomem", thinking="low", out="low").folder
+    usual = run(**hosted, arms="nomem", seeds=1, out="usual").folder
+    assert "thinking = low" in " ".join(make_table(records(low)).caption("openai/relay"))
+    with pytest.raises(UserError, match="thinking is not given, but low"):
+        make_table([low, usual])
+    assert not verify(low).differences
 
 
 def test_mending_ones_own_arm_pays_only_for_new_requests(server, hosted, tmp_path):

@@ -11,6 +11,8 @@ from execstate.errors import did_you_mean
 
 BUILTIN = "builtin"
 PROVIDERS = ("gemini", "vertex", "openai", "anthropic")
+MODEL_FACTORS = {"thinking", "media_resolution", "temperature", "max_output_tokens"}
+"""The options, beside the model itself, that results depend on."""
 
 
 class ModelOptions(BaseModel):
