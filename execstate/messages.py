@@ -52,6 +52,29 @@ class Reply:
     seconds: float = 0.0
 
 
+@dataclass
+class Usage:
+    """What some calls took, added up."""
+
+    calls: int = 0
+    unusable: int = 0
+    """Replies that could not be acted on."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    """US dollars; None if some call has no price."""
+    seconds: float = 0.0
+    """Summed over calls, which overlap in time."""
+
+    def add(self, other: "Usage | Reply") -> None:
+        self.calls += other.calls if isinstance(other, Usage) else 1
+        self.unusable += other.unusable if isinstance(other, Usage) else 0
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
+        self.cost = None if self.cost is None or other.cost is None else self.cost + other.cost
+        self.seconds += other.seconds
+
+
 Ask = Callable[[Request], Reply]
 
 

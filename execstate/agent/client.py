@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache, partial
 from time import perf_counter
 from typing import TypeVar, get_args
@@ -11,30 +10,13 @@ from execstate.agent.replies import ReplyT, Unusable, parse_reply, schema_of
 from execstate.envs.conditions import Observe
 from execstate.envs.simulation import Shot
 from execstate.errors import UserError
-from execstate.messages import Ask, Image, Purpose, Reply, Request
+from execstate.messages import Ask, Image, Purpose, Request, Usage
 from execstate.prompts import Frame, Part, render_text
 from execstate.seeding import chance
 from execstate.store import Json
 
 T = TypeVar("T")
 TRIES = 2
-
-
-@dataclass
-class Usage:
-    calls: int = 0
-    unusable: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = 0.0
-    seconds: float = 0.0
-
-    def add(self, reply: Reply) -> None:
-        self.calls += 1
-        self.input_tokens += reply.input_tokens
-        self.output_tokens += reply.output_tokens
-        self.cost = None if self.cost is None or reply.cost is None else self.cost + reply.cost
-        self.seconds += reply.seconds
 
 
 class Client:

@@ -4,8 +4,9 @@
 hands that to `execute`, or to `estimate` for a dry run.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from execstate.lazy import import_name
 
 if TYPE_CHECKING:
     from execstate.runs.costs import CostReport, cost_report
@@ -55,8 +56,4 @@ _LIGHTEST_FIRST = (
 
 def __getattr__(name: str) -> Any:
     # The command line reads the settings as it starts, and must not wait for the simulator.
-    if name in __all__:
-        for module in _LIGHTEST_FIRST:
-            if found := getattr(import_module(f"{__name__}.{module}"), name, None):
-                return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_name(__name__, name, _LIGHTEST_FIRST)

@@ -49,6 +49,7 @@ class Coordinator:
         self.capped = False
         self.finished = 0
         self.errors = 0
+        self.unusable = 0
         self.error_causes: Counter[str] = Counter()
         self.diverged: Counter[str] = Counter()
         """By label, the jobs that made another request than their journalled one."""
@@ -172,4 +173,5 @@ class Coordinator:
         causes = [finished.error for finished in traces.values() if finished.error is not None]
         self.error_causes.update(causes)
         self.errors += len(causes)
+        self.unusable += sum(finished.unusable for finished in traces.values())
         self.finished += len(traces) - len(causes)

@@ -1,33 +1,15 @@
 """Where a run's money and time went."""
 
 from collections import Counter, defaultdict
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import get_args
 
 from execstate.agent.providers import ModelOptions, Pricing
-from execstate.messages import Purpose
+from execstate.messages import Purpose, Usage
 from execstate.runs.journal import read_history
 from execstate.runs.stored import open_run
 from execstate.store import Json, read_lines
-
-
-@dataclass
-class Usage:
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = 0.0
-    """US dollars; None if some call has no price."""
-    seconds: float = 0.0
-    """Summed over calls, which overlap in time."""
-
-    def add(self, other: "Usage") -> None:
-        self.calls += other.calls
-        self.input_tokens += other.input_tokens
-        self.output_tokens += other.output_tokens
-        self.cost = None if self.cost is None or other.cost is None else self.cost + other.cost
-        self.seconds += other.seconds
 
 
 @dataclass
@@ -78,7 +60,7 @@ def cost_report(folder: str | Path) -> CostReport:
         arm.traces += 1
         arm.simulator_seconds += summary.get("simulator_seconds", 0.0)
         for purpose, counts in summary.get("usage", {}).items():
-            arm.usage[purpose].add(Usage(**{f.name: counts[f.name] for f in fields(Usage)}))
+            arm.usage[purpose].add(Usage(**counts))
     arms = {name: found[name] for name in (*run.manifest.arms, *found) if name in found}
     history = read_history(run.folder, (), pricing)
     paid = history.cost if pricing.known else None

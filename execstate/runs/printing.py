@@ -6,7 +6,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from execstate.runs.costs import CostReport, Usage
+from execstate.messages import Usage
+from execstate.runs.costs import CostReport
 from execstate.runs.dry_run import Estimate
 from execstate.runs.progress import dollars
 from execstate.runs.status import several_models
@@ -33,7 +34,8 @@ def print_estimate(estimate: Estimate) -> None:
 def print_costs(report: CostReport) -> None:
     console = _console()
     console.print(f"Cost and time of {report.model}")
-    table = _table(["arm", "spent on"], ["calls", "tokens in", "tokens out", "cost", "seconds"])
+    figures = ["calls", "unusable", "tokens in", "tokens out", "cost", "seconds"]
+    table = _table(["arm", "spent on"], figures)
     everything = Usage()
     for name, arm in report.arms.items():
         total = arm.total
@@ -42,7 +44,7 @@ def print_costs(report: CostReport) -> None:
         table.add_row(name, f"all {arm.traces:,} traces", *_figures(total), style="bold")
         for purpose, part in _PARTS.items():
             table.add_row("", part, *_figures(arm.usage[purpose]))
-        table.add_row("", "simulator", "", "", "", "", f"{arm.simulator_seconds:,.1f}")
+        table.add_row("", "simulator", *[""] * 5, f"{arm.simulator_seconds:,.1f}")
     table.add_row("all", "", *_figures(everything), style="bold")
     console.print(table)
     console.print("Seconds are summed over calls and episodes, which overlap.")
@@ -69,5 +71,5 @@ def _table(names: Sequence[str], figures: Sequence[str]) -> Table:
 
 
 def _figures(usage: Usage) -> list[str]:
-    counts = (usage.calls, usage.input_tokens, usage.output_tokens)
+    counts = (usage.calls, usage.unusable, usage.input_tokens, usage.output_tokens)
     return [*(f"{count:,}" for count in counts), dollars(usage.cost), f"{usage.seconds:,.1f}"]

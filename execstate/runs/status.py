@@ -52,6 +52,11 @@ def warnings(
         )
     if mixed := several_models(history.served_by + (caller.served_by if caller else Counter())):
         yield mixed
+    if sitting.unusable:
+        yield (
+            f"{sitting.unusable:,} replies could not be used. After two running, a turn is "
+            "invalid or a memory goes unwritten; `execstate cost` counts them by arm"
+        )
     if caller and caller.cut_short:
         yield (
             f"{caller.cut_short:,} replies ran into --max-output-tokens "

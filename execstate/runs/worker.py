@@ -48,6 +48,8 @@ class Asked:
 class Finished:
     trace: bytes
     error: str | None
+    unusable: int
+    """How many of its replies could not be acted on."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,9 @@ class Worker:
         else:
             trace = job.run(self._asker(order.known))
         failed = trace.record.get("end") == "error"
-        return Finished(trace.to_bytes(), str(trace.record.get("error")) if failed else None)
+        error = str(trace.record.get("error")) if failed else None
+        unusable = sum(used.get("unusable", 0) for used in trace.summary.get("usage", {}).values())
+        return Finished(trace.to_bytes(), error, unusable)
 
     def _asker(self, known: Mapping[CallKey, Reply]) -> Ask:
         suspend = greenlet.getcurrent().parent.switch  # type: ignore[union-attr]

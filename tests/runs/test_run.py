@@ -126,6 +126,13 @@ def test_the_models_settings_reach_the_caption_and_are_never_pooled(hosted):
     assert not verify(low).differences
 
 
+def test_a_memory_that_never_gets_written_is_reported(server, hosted, capsys):
+    server.answer = lambda call: from_builtin(call) if "task_type" in str(call.schema) else "Sure!"
+    usage = cost_report(run(**hosted, arms="mem").folder).arms["mem"].usage
+    assert usage["write"].unusable == usage["write"].calls > usage["policy"].unusable == 0
+    assert f"{usage['write'].calls} replies could not be used" in capsys.readouterr().err
+
+
 def test_mending_ones_own_arm_pays_only_for_new_requests(server, hosted, tmp_path):
     arm, settings = tmp_path / "mine.py", hosted | {"arms": "mine:Count"}
     arm.write_text(OWN_ARM.format(on_write="1 / (2 - self.chunks)"))
