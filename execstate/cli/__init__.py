@@ -14,6 +14,7 @@ from execstate.cli.export import export
 from execstate.cli.fork import fork
 from execstate.cli.habitat import habitat
 from execstate.cli.power import power
+from execstate.cli.recall import recall
 from execstate.cli.replay import clip, replay, sheet
 from execstate.cli.run import run
 from execstate.cli.schema import schema
@@ -32,6 +33,7 @@ app = typer.Typer(
 app.command()(run)
 app.command()(cost)
 app.command()(sweep)
+app.command()(recall)
 app.command()(suite)
 app.command()(check_arm)
 app.command()(table)

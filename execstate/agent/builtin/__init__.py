@@ -11,6 +11,7 @@ import orjson
 
 from execstate.agent.builtin.policy import choose
 from execstate.agent.builtin.prompt import Prompt
+from execstate.agent.builtin.questions import locate
 from execstate.agent.builtin.writer import write
 from execstate.messages import Reply, Request
 
@@ -23,6 +24,8 @@ def answer(request: Request) -> Reply:
     wanted = request.schema["properties"]
     if "task_type" in wanted and prompt.section("plan"):
         fields = choose(prompt, random.Random(request.seed))
+    elif "abstain" in wanted and prompt.section("request"):
+        fields = locate(prompt, random.Random(request.seed))
     else:
         fields = write(prompt, wanted)
     text = orjson.dumps({name: fields[name] for name in wanted}).decode()
