@@ -72,6 +72,9 @@ def read_records(path: Path) -> Iterator[tuple[Origin, store.Json]]:
 
 
 def _checked(origin: Origin, record: Episode | Mapping[str, Any]) -> Episode:
+    if isinstance(record, Mapping) and record.get("format") == "execstate.recall/1":
+        run = origin.source if origin.is_trace else "RUN"
+        raise UserError(f"these are answers of the read phase; use `execstate recall {run}`")
     try:
         episode = Episode.model_validate(record)
     except ValidationError as error:
