@@ -36,7 +36,7 @@ def summary(outcome: Outcome, unit: str, settings: EngineSettings) -> str:
     if outcome.unconfirmed_cost:
         text += f", and up to {dollars(outcome.unconfirmed_cost)} more is unconfirmed"
     if outcome.capped:
-        text += f".\nMore might not fit in --max-cost {settings.max_cost:g}: raise it to go on"
+        text += ".\nMore might not fit in --max-cost: raise it to go on"
     return f"{text}."
 
 

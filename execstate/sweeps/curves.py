@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from execstate.audit import METRICS, Table, cluster_interval
+from execstate.audit.caption import BUILTIN_NOTICE, USUAL_CONDITIONS
 from execstate.audit.scoring import Scored
 from execstate.audit.text import arm_label, printable
 from execstate.store import Json
@@ -98,15 +99,19 @@ def trace_curves(
     first = {source.arm: rows[shared[0]] for source, rows in episodes.items()}
     labels = {arm: arm_label(arm) + "‡" * row.privileged for arm, row in first.items()}
     row = next(iter(first.values()))
-    held = [name for name in ("observe", "slip", "miss", "feedback") if name != factor]
+    held = [
+        f"{name} = {value}"
+        for name, value in row.conditions.items()
+        if name != factor and (name in FACTORS or value != USUAL_CONDITIONS.get(name))
+    ]
     sentences = [
         f"Model: {row.model}.",
-        "It is a rule-based reader, and no evidence about VLMs." * (row.model == "builtin"),
+        BUILTIN_NOTICE * (row.model == "builtin"),
         f"Each point is the same {len(shared):,} episodes, of",
         f"{', '.join(sorted({family for family, _, _ in shared}))} together,",
         "with a 95% interval that resamples houses.",
         f"Errors: {sum(group.errors for table in tables.values() for group in table.groups)}.",
-        f"Held fixed: {', '.join(f'{name} = {row.conditions[name]}' for name in held)}.",
+        f"Held fixed: {', '.join(held)}.",
         "‡ was shown true state." * any(row.privileged for row in first.values()),
     ]
     return Curves(factor, points, labels, " ".join(filter(None, sentences)))

@@ -6,12 +6,15 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from execstate.agent.providers import Pricing
 from execstate.audit import make_table
 from execstate.errors import UserError
 from execstate.memory import DEFAULT_ARMS, parse_arm
-from execstate.runs import Estimate, Outcome, cost_report, estimate, execute, plan_run, preflight
+from execstate.runs import Estimate, Outcome, estimate, execute, plan_run, preflight
 from execstate.runs.folder import choose_folder
+from execstate.runs.journal import read_history
 from execstate.runs.manifest import Manifest
+from execstate.runs.progress import dollars, say
 from execstate.store import MANIFEST
 from execstate.sweeps.curves import Curves, Source, trace_curves
 from execstate.sweeps.settings import SweepSettings
@@ -41,19 +44,22 @@ def sweep(config: str | Path | None = None, **settings: Any) -> Sweep | list[Est
         return [estimate(plan_run(one), one) for one in runs.values()]
 
     outcomes = []
-    folder.mkdir(parents=True, exist_ok=True)
     try:
+        folder.mkdir(parents=True, exist_ok=True)
         # Two processes at different values would each think the rest of the cap was theirs.
         with FileLock(folder / ".lock", blocking=False):
             for run, one in runs.items():
                 if chosen.max_cost is not None:
-                    left = max(0.0, chosen.max_cost - _spent_beside(run))
+                    left = max(0.0, chosen.max_cost - _spent_beside(run, Pricing(chosen)))
+                    say(f"The other values leave {dollars(left)} of --max-cost for {run.name}.")
                     one = one.model_copy(update={"max_cost": left})
                 outcomes.append(execute(plan_run(one), one))
                 if outcomes[-1].capped:
                     break
     except Timeout:
         raise UserError(f"{folder} is in use by another execstate process") from None
+    except OSError as error:
+        raise UserError(f"cannot write to the folder {folder}: {error.strerror}") from error
     tables = {
         outcome.folder: make_table(outcome.folder) for outcome in outcomes if outcome.finished
     }
@@ -80,7 +86,7 @@ def _run_settings(settings: SweepSettings, source: Source, sources: list[Source]
     return settings.model_copy(update=changes)
 
 
-def _spent_beside(run: Path) -> float:
+def _spent_beside(run: Path, pricing: Pricing) -> float:
     """What the sweep's other runs may have cost, those of values no longer asked for included."""
     others = (path.parent for path in run.parent.glob(f"*/{MANIFEST}") if path.parent != run)
-    return sum((report.paid or 0) + report.unconfirmed for report in map(cost_report, others))
+    return sum(sum(read_history(other, (), pricing).charged.values()) for other in others)

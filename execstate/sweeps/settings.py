@@ -44,6 +44,8 @@ class SweepSettings(RunSettings):
             raise ValueError(f"--at: {self.factor} is a chance, from 0 to 1")
         if self.factor == "feedback" and not set(self.levels) <= {0, 1}:
             raise ValueError("--at: feedback is 0 (off) or 1 (on)")
+        if self.factor == "budget" and self.levels[0] == 0:
+            raise ValueError("--at: a budget must be above 0; for no memory, add --arm nomem")
         if self.shard != "1/1":
             raise ValueError("a sweep cannot be sharded; use --ray, or shard a run for each value")
         return self

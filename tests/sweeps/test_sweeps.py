@@ -52,6 +52,25 @@ def test_one_cap_covers_all_values_and_a_resumed_sweep_pays_for_nothing_twice(tm
         assert len(server.calls) == 2 * calls
 
 
+def test_a_cap_counts_what_other_values_spent_before_a_price_was_given(tmp_path):
+    with Loopback(from_builtin) as server:
+        hosted = {"model": "openai/test", "base_url": server.url(), "observe": "captions"}
+        settings = SMALL | hosted | {"factor": "slip", "arms": "nomem", "cells": 1, "out": tmp_path}
+        settings |= {"max_output_tokens": 100, "ask_holding": False}
+        caption = sweep(at=0, **settings).curves.caption
+        assert "ask_holding = False" in caption and "max_output_tokens = 100" in caption
+        spent = len(server.calls)
+        cap = spent * server.output_tokens / 1e6 + 1e-9
+        later = sweep(at=1, input_price=0, output_price=1, max_cost=cap, **settings)
+        assert later.outcomes[0].capped and len(server.calls) == spent
+
+
+def test_a_file_in_place_of_the_folder_is_named(tmp_path):
+    (tmp_path / "taken").touch()
+    with pytest.raises(UserError, match=r"cannot write to the folder .*taken"):
+        sweep(factor="slip", out=tmp_path / "taken", **SMALL | {"cells": 1})
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -59,6 +78,7 @@ def test_one_cap_covers_all_values_and_a_resumed_sweep_pays_for_nothing_twice(tm
         ({"factor": "miss", "at": [2]}, "from 0 to 1"),
         ({"factor": "miss", "model": "openai/x"}, "--observe captions"),
         ({"factor": "feedback", "at": [0.5]}, "0 .off. or 1"),
+        ({"factor": "budget", "at": [0, 1]}, "above 0"),
         ({"factor": "slips"}, "'slip', 'miss'"),
     ],
 )
