@@ -59,8 +59,11 @@ def score_sources(sources: Sources, variant: Variant, rename: Renames = ()) -> l
                 f"{origin.source or origin} holds forks, which were chosen by their failures and "
                 "make no Table 3: `execstate fork FORK_FOLDER` prints their report"
             )
+        cells.add(origin, episode)
         arm = renamer.name_for(origin.source, episode.arm)
         identity = episode.model, episode.family, arm, episode.cell, episode.seed
+        if seen.get(identity) == origin:
+            raise UserError(f"{origin.source} is given twice")
         if identity in seen:
             raise UserError(
                 f"{origin}: duplicate of {seen[identity]} (cell {episode.cell!r}, arm {arm!r}, "
@@ -68,7 +71,6 @@ def score_sources(sources: Sources, variant: Variant, rename: Renames = ()) -> l
                 f"--rename '{origin.source or 'SOURCE'}:{episode.arm}=NEW NAME'."
             )
         seen[identity] = origin
-        cells.add(origin, episode)
         if variant.keeps(episode):
             kept.append(_scored(origin, episode, arm, variant))
     renamer.check_all_used()
@@ -137,7 +139,8 @@ class _Cells:
             if value is not None and first.setdefault(field, (value, origin))[0] != value:
                 raise UserError(
                     f"{origin}: {field}: cell {episode.cell!r} has different content in "
-                    f"{first[field][1]}, so its episodes cannot be paired"
+                    f"{first[field][1]}, so its episodes cannot be paired.\n"
+                    "Runs of other houses or another --suite-seed each need a table of their own."
                 )
 
     def house_of(self, row: Scored) -> str | None:

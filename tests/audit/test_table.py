@@ -159,6 +159,14 @@ def test_a_cell_id_with_other_content_is_refused(change):
         make_table([errand(house="one"), errand(arm="mem", **change)])
 
 
+def test_renaming_is_not_advised_where_it_cannot_help(tmp_path):
+    with pytest.raises(UserError, match=r"different content(.|\n)*--suite-seed"):
+        make_table([errand(house="one"), errand(house="other")])
+    log = save(tmp_path / "log.jsonl", [errand()])
+    with pytest.raises(UserError, match=r"log\.jsonl is given twice$"):
+        make_table([log, log])
+
+
 def test_conditions_are_never_pooled_and_are_captioned():
     usual = Conditions().model_dump()
     assert usual == USUAL_CONDITIONS | {"observe": "captions"}
