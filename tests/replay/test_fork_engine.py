@@ -175,6 +175,9 @@ def test_two_models_share_one_cap_and_one_report(stubborn, server, tmp_path):
     assert control.failures.shares["cured"].k == 0
     assert other.failures.shares["cured"].k == 8
     assert "The model matters" in report.arms[0].verdict.text
+    assert cost_report(settings["out"]).paid == pytest.approx(
+        sum(row.total.cost for row in cost_report(settings["out"]).arms.values())
+    )
     assert fork_report(settings["out"]).to_json() == report.to_json()
     stored = ForkSettings(original_base_url="http://127.0.0.1/a-secret-token").to_json()
     assert "secret" not in json.dumps(stored)
@@ -212,6 +215,7 @@ def test_healthy_turns_are_alike_and_a_larger_limit_keeps_the_smaller(planted):
     assert {(turn, kind) for _, turn, kind in chosen()} == {
         (turn, ("press is due", "hand empty")) for turn in (1, 2)
     }
+    assert {turn for _, turn, _ in chosen(to_end=True)} == {2}, "no episode of it went well"
     assert len(chosen(limit=3)) == 6
     assert chosen(limit=3) < chosen(limit=5)
     assert chosen(limit=3) != chosen(limit=3, limit_seed=1)

@@ -23,9 +23,7 @@ def choose_points(run: StoredRun, settings: ForkSettings) -> tuple[list[Point], 
                 f"the goal was beyond repair before turn {settings.turn} ({cause}), so no fork "
                 "could cure it: fork an earlier turn"
             )
-    matches = _match(
-        [moment for moment in chosen if moment.failures], original, settings.limit_seed
-    )
+    matches = _match([moment for moment in chosen if moment.failures], original, settings)
     points = [*map(original.point, chosen)]
     return points + [replace(original.point(match), is_match=True) for match in matches], left_out
 
@@ -84,20 +82,19 @@ def _one_turn(original: Original, settings: ForkSettings, turn: int) -> Moment:
     return original.with_turns_counted(moments[turn]) if settings.to_end else moments[turn]
 
 
-def _match(failures: Sequence[Moment], original: Original, seed: int) -> list[Moment]:
+def _match(failures: Sequence[Moment], original: Original, settings: ForkSettings) -> list[Moment]:
     """For each failure, the likest healthy turn of its arm and family that is not yet taken."""
     groups = {(moment.episode.arm, moment.episode.family) for moment in failures}
     pools: dict[tuple[str, str], dict[tuple[str, ...], list[Moment]]] = {g: {} for g in groups}
     for path, episode in original.episodes:
         if (pool := pools.get((episode.arm, episode.family))) is not None:
-            for moment in original.moments(path, episode):
-                if not moment.failures:
-                    pool.setdefault(moment.situation, []).append(moment)
+            for moment in _healthy(list(original.moments(path, episode)), settings.to_end):
+                pool.setdefault(moment.situation, []).append(moment)
 
     def unlikeness(one: tuple[str, ...], other: tuple[str, ...]) -> list[bool]:
         return [a != b for a, b in zip(one, other, strict=True)]
 
-    matches = []
+    matches, seed = [], settings.limit_seed
     for failure in failures:
         pool = pools[failure.episode.arm, failure.episode.family]
         gaps = {kind: unlikeness(kind, failure.situation) for kind in pool if pool[kind]}
@@ -108,3 +105,12 @@ def _match(failures: Sequence[Moment], original: Original, seed: int) -> list[Mo
             pool[match.situation] = [m for m in pool[match.situation] if m is not match]
             matches.append(match)
     return matches
+
+
+def _healthy(moments: list[Moment], to_end: bool) -> list[Moment]:
+    """For a fork to the end, a turn is healthy only if all went well from it to a success."""
+    if not to_end:
+        return [moment for moment in moments if not moment.failures]
+    if moments[-1].episode.end != "done":
+        return []
+    return moments[max((moment.turn + 1 for moment in moments if moment.failures), default=0) :]
