@@ -38,14 +38,14 @@ def recall(
         if given := [name for name, value in settings.items() if value not in (None, [])]:
             raise UserError(f"{flag(given[0])} is for running; to resume, use --out {folder}")
     else:
-        outcome = phase.recall(**settings)
-        if isinstance(outcome, runs.Estimate):
+        made = phase.recall(**settings)
+        if isinstance(made, runs.Estimate):
             if as_json:
-                shared.print_json(outcome.total)
+                shared.print_json(made.total)
             else:
-                runs.print_estimate(outcome)
+                runs.print_estimate(made)
             return
-        folder = outcome.folder
+        outcome, folder = made, made.folder
     if outcome is not None and not outcome.finished:
         if as_json:
             shared.print_json({"baseline": None, "groups": []})

@@ -40,7 +40,8 @@ def save_plot(table: RecallTable, folder: str | Path) -> list[Path]:
         if table.chance:
             panels[0].axhline(table.chance, color=GREY, linestyle=":", linewidth=1, label="chance")
         panels[0].set_ylabel("Right surface")
-        plots.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
+        handles, labels = panels[0].get_legend_handles_labels()
+        plots.legend(handles, labels, loc="outside upper center", ncols=7, columnspacing=1.2)
         lines = wrap_to(drawable(table.caption), _CAPTION_POINTS, _INCHES[0] * 70)
         foot.text(0.01, 0.95, "\n".join(lines), size=_CAPTION_POINTS, color=GREY, va="top")
         for path in paths:

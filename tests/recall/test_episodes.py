@@ -1,0 +1,161 @@
+import json
+from collections import Counter
+from statistics import fmean
+
+import pytest
+
+from execstate.agent import builtin
+from execstate.envs.conditions import Conditions
+from execstate.memory import parse_arm
+from execstate.messages import ProviderFault, Reply
+from execstate.oracle_plan.fit import suits
+from execstate.oracle_plan.pools import generated_pool, sampled_pool
+from execstate.recall.job import RecallJob
+from execstate.recall.questions import questions_about
+from execstate.recall.recording import record
+from execstate.recall.results import MOVED, Result
+from execstate.recall.scripts import draw_scripts
+from tests.scripted import text_of
+
+BLIND = Conditions(writer_goal=False, writer_action=False)
+OWN = """
+from execstate.memory import Memory
+
+class Own(Memory):
+    chunks: int = 0
+    asked: list[str] = []
+
+    def write(self, chunk, model):
+        self.chunks += 1
+
+    def read(self, query, model):
+        self.asked.append(query.text)
+        return [f"{self.chunks} chunks, {len(self.asked)} questions"]
+"""
+
+
+@pytest.fixture(scope="module")
+def dealt():
+    return draw_scripts(generated_pool(0), 240, 0, 0.2)[0]
+
+
+def run(episode, arm, reply=None, model="builtin"):
+    """`reply` answers the questions, and `builtin` writes the memory."""
+    requests = []
+
+    def ask(request):
+        requests.append(request)
+        if reply and request.purpose == "policy":
+            return Reply(reply(request), "scripted")
+        return builtin.answer(request)
+
+    arm = parse_arm(arm, OWN if ":Own" in arm else None)
+    trace = RecallJob(*episode, arm, 0, model, BLIND).run(ask)
+    return Result.model_validate(trace.record), trace, requests
+
+
+def test_an_episode_is_the_same_however_many_there_are(dealt):
+    assert draw_scripts(generated_pool(0), 2, 0, 0.2)[0] == dealt[:2]
+    assert all(12 <= len(script.cell.plan) + 1 <= 24 for _, script in dealt)
+
+
+def test_procthor_houses_host_episodes(shared):
+    pool = sampled_pool(shared / "houses" / "goyal_6room.json", 0)
+    result, _, _ = run(draw_scripts(pool, 1, 0, 0.2)[0][0], "truth")
+    assert len(result.asked) >= 3 and all(asked.right for asked in result.asked)
+
+
+def test_shortcuts_stay_at_chance(dealt):
+    hits, odds = Counter(), []
+    for house, script in dealt:
+        surfaces = [house.fixture_by_id[name] for name in script.surfaces]
+        last_room = house.fixture_by_id[script.endings[0]].room
+        for unit in script.cell.units:
+            item = house.object_by_id[unit.object]
+            first_room = house.fixture_by_id[script.cell.start.on[item.id]].room
+            guesses = {
+                "first listed": surfaces[:1],
+                "last listed": surfaces[-1:],
+                "numbered 1": [s for s in surfaces if s.id.endswith("_1")],
+                "largest": [max(surfaces, key=lambda s: s.size[0] * s.size[1])],
+                "its home": [s for s in surfaces if s.id == item.home],
+                "suits it": [s for s in surfaces if suits(item, s, house.room_by_id[s.room].kind)],
+                "first room": [s for s in surfaces if s.room == first_room],
+                "another room": [s for s in surfaces if s.room != first_room],
+                "last room": [s for s in surfaces if s.room == last_room],
+            }
+            odds.append(1 / len(surfaces))
+            for name, options in guesses.items():
+                hits[name] += fmean(s.id == unit.fixture for s in options or surfaces)
+    rates = {name: total / len(odds) for name, total in hits.items()}
+    print(f"chance {fmean(odds):.3f}", rates)
+    assert max(rates.values()) < fmean(odds) + 0.025
+
+
+def test_questions_agree_with_the_captions(dealt):
+    kinds = set()
+    for house, script in dealt[:4]:
+        recording = record(house, script, BLIND)
+        captions = [shot.caption for step in recording.steps for shot in step.shots]
+        moved = [house.object_by_id[unit.object].kind for unit in script.cell.units]
+        for question in questions_about(recording):
+            kinds.add(question.kind)
+            item = house.object_by_id[question.expected.object_id]
+            assert f"{item.description} on" not in captions[-1]
+            if question.kind == "never_seen":
+                assert not any(item.description in caption for caption in captions)
+                continue
+            surface = house.fixture_by_id[question.expected.surface_id]
+            assert any(f"{item.description} on the {surface.description}" in c for c in captions)
+            assert question.kind not in MOVED or moved.count(item.kind) == 1
+    assert kinds == {*MOVED, "seen", "never_seen"}
+
+
+def test_writers_are_blind_and_write_once(dealt):
+    result, _, requests = run(dealt[0], "mem")
+    writes = [text_of(request) for request in requests if request.purpose == "write"]
+    assert len(writes) == result.chunks
+    hidden = ["<instruction>", "Skill issued", *(asked.question.text for asked in result.asked)]
+    assert not any(text in write for text in hidden for write in writes)
+
+
+def test_a_question_cannot_change_a_users_memory(dealt):
+    result, trace, _ = run(dealt[0], "mine:Own")
+    shown = {line["shown"][0] for line in trace.turns if "question" in line}
+    assert shown == {f"{result.chunks} chunks, 1 questions"}
+
+
+@pytest.mark.parametrize("wrapper", ["%s", "```json\n%s\n```", "Let me think. %s Done."])
+def test_wrapped_answers_are_read(dealt, wrapper):
+    result, _, _ = run(dealt[0], "truth", lambda request: wrapper % builtin.answer(request).text)
+    assert all(asked.right for asked in result.asked)
+
+
+def invented(request):
+    return json.dumps({"task_type": "fly", "object_id": "orb_9", "room_id": 7, "surface_id": "x_9"})
+
+
+@pytest.mark.parametrize(
+    ("arm", "model", "cause"),
+    [
+        ("nomem", "builtin", "never_stored"),
+        ("uniform:cap=1", "builtin", "evicted"),
+        ("truth", "builtin", "misread"),
+        ("uniform:cap=99", "openai/vlm", "misread"),
+        ("notes", "openai/vlm", "unknown"),
+    ],
+)
+def test_an_invented_id_is_a_miss_with_its_cause(dealt, arm, model, cause):
+    result, _, _ = run(dealt[0], arm, invented, model)
+    assert not any(asked.right for asked in result.asked)
+    assert {a.cause for a in result.asked if a.question.kind in ("moved", "seen")} == {cause}
+
+
+def test_a_fault_is_an_error_and_nonsense_a_miss(dealt):
+    def fail(request):
+        raise ProviderFault("planted")
+
+    result, _, _ = run(dealt[0], "nomem", fail)
+    assert (result.end, result.error, result.asked) == ("error", "planted", ())
+    result, _, _ = run(dealt[0], "nomem", lambda request: '{"no": "idea"}')
+    assert {asked.cause for asked in result.asked} == {"unusable"}
