@@ -19,6 +19,7 @@ from execstate.audit.stats import ALPHA, Floats
 from execstate.audit.table import Table
 from execstate.audit.text import DASH, choose, printable
 from execstate.errors import UserError
+from execstate.grids import print_whole
 
 MAX_CELLS = 1_000_000
 # The cautious size takes the pilot's noise at this one-sided upper confidence limit.
@@ -93,10 +94,8 @@ def print_study(pilot: Table, sizes: Sequence[StudySize]) -> None:
     console, asked = Console(markup=False, emoji=False, highlight=False), sizes[0]
     for model in dict.fromkeys(size.model for size in sizes):
         grid = rich.table.Table("Family", "Arm", box=rich.box.SIMPLE_HEAD)
-        for column in grid.columns:
-            column.overflow = "fold"
         for heading in ("Pilot", "Cells", "Cautious", "Calls", "Cost"):
-            grid.add_column(heading, justify="right", no_wrap=True)
+            grid.add_column(heading, justify="right")
         own = [size for size in sizes if size.model == model]
         notes = {note: i for i, note in enumerate(sorted({s.note for s in own} - {""}), start=1)}
         for size in own:
@@ -113,7 +112,7 @@ def print_study(pilot: Table, sizes: Sequence[StudySize]) -> None:
             f"{asked.alpha:g}, one seed each"
         )
         console.print(printable(question), style="bold")
-        console.print(grid)
+        print_whole(console, grid)
         for note, number in notes.items():
             console.print(f"({number}) {note}")
         legend = "Calls and cost cover the arm and the baseline. Cautious allows for a lucky pilot."

@@ -6,6 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from execstate.grids import print_whole
 from execstate.messages import Usage
 from execstate.runs.costs import CostReport
 from execstate.runs.dry_run import Estimate
@@ -25,7 +26,7 @@ def print_estimate(estimate: Estimate) -> None:
     for name, row in [*estimate.arms.items(), ("all", estimate.total)]:
         counts = (row.jobs, row.calls, row.images, row.input_tokens, row.output_tokens)
         table.add_row(name, *(f"{count:,}" for count in counts), dollars(row.cost))
-    console.print(table)
+    print_whole(console, table)
     console.print("This assumes that:")
     for assumption in estimate.assumptions:
         console.print(f"- {assumption}")
@@ -46,7 +47,7 @@ def print_costs(report: CostReport) -> None:
             table.add_row("", part, *_figures(arm.usage[purpose]))
         table.add_row("", "simulator", *[""] * 5, f"{arm.simulator_seconds:,.1f}")
     table.add_row("all", "", *_figures(everything), style="bold")
-    console.print(table)
+    print_whole(console, table)
     console.print("Seconds are summed over calls and episodes, which overlap.")
     console.print("What several arms see is simulated once, and timed under the first to see it.")
     console.print(f"Paid in all, unfinished and replaced traces included: {dollars(report.paid)}.")
@@ -64,9 +65,9 @@ def _console() -> Console:
 def _table(names: Sequence[str], figures: Sequence[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in names:
-        table.add_column(heading, overflow="fold")
+        table.add_column(heading)
     for heading in figures:
-        table.add_column(heading, justify="right", no_wrap=True)
+        table.add_column(heading, justify="right")
     return table
 
 

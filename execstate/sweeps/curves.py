@@ -13,6 +13,7 @@ from execstate.audit import METRICS, Table, cluster_interval
 from execstate.audit.caption import BUILTIN_NOTICE, USUAL_CONDITIONS
 from execstate.audit.scoring import Scored
 from execstate.audit.text import arm_label, printable
+from execstate.grids import print_whole
 from execstate.store import Json
 from execstate.sweeps.settings import FACTORS, FactorName
 
@@ -70,7 +71,7 @@ class Curves:
             for arm, label in self.labels.items():
                 cells = (f"{p.k / p.n:.1%} {p.k}/{p.n}" for p in self.line(arm, metric))
                 grid.add_row(printable(label), *cells)
-            console.print(grid)
+            print_whole(console, grid)
         console.print(self.caption)
 
 

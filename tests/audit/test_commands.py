@@ -51,3 +51,13 @@ def test_power_prints_cells_and_cost(cli, tmp_path):
     result = cli("power", save(tmp_path / "log.jsonl", RECORDS), "--cost-per-episode", "0.5")
     row = next(line.split() for line in result.stdout.splitlines() if "R&R" in line)
     assert row[:3] == ["restore", "R&R", "8"] and row[-1] == f"${row[3]}.00"
+
+
+def test_a_narrow_terminal_loses_no_name_or_digit(cli, tmp_path):
+    log = save(tmp_path / "log.jsonl", RECORDS)
+    wide, narrow = (
+        cli("power", log, "--cost-per-episode", "500", env={"COLUMNS": columns}).stdout
+        for columns in ("100", "30")
+    )
+    row = next(line.split() for line in wide.splitlines() if "R&R" in line)
+    assert row in [line.split() for line in narrow.splitlines()]
