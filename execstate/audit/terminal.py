@@ -16,6 +16,7 @@ from execstate.audit.text import printable, wrap_name
 MAX_WIDTH = 100
 
 _LABEL_WIDTH = 18
+_RULE = "─"
 
 
 def print_table(table: Table, *, full: bool = False, console: Console | None = None) -> None:
@@ -39,6 +40,8 @@ def print_table(table: Table, *, full: bool = False, console: Console | None = N
         for line in lines:
             for part in [line] if line.cell_len <= width else line.wrap(console, width):
                 part.rstrip()
+                if console.options.ascii_only:
+                    part.plain = part.plain.replace(_RULE, "-")
                 console.print(part, soft_wrap=True)
 
 
@@ -108,7 +111,7 @@ def _block(
     for label, *names in zip_longest(*titles, fillvalue=""):
         yield row(label, names, "bold")
     for panel in panels(table):
-        yield Text("─" * sum(widths), "dim")
+        yield Text(_RULE * sum(widths), "dim")
         for line in panel.lines:
             cells = [cell(group, line) for group in groups]
             yield row(

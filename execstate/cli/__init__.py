@@ -1,5 +1,6 @@
 """The command line. Each command is a thin module over a Python function."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -64,6 +65,9 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows, redirected output has a code page that lacks most characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="execstate")
     except UserError as error:
@@ -73,3 +77,7 @@ def main() -> None:
         # The reader, such as `head`, has left. Keep the interpreter's last flush quiet.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"execstate: {where}{error.strerror or error}", file=sys.stderr)
+        sys.exit(1)

@@ -61,3 +61,15 @@ def test_a_narrow_terminal_loses_no_name_or_digit(cli, tmp_path):
     )
     row = next(line.split() for line in wide.splitlines() if "R&R" in line)
     assert row in [line.split() for line in narrow.splitlines()]
+
+
+def test_the_table_prints_in_a_windows_code_page(cli, tmp_path):
+    log = save(tmp_path / "log.jsonl", [errand(), errand(arm="记忆")])
+    result = cli("table", log, env={"PYTHONIOENCODING": "cp1252"}, encoding="cp1252")
+    assert result.returncode == 0, result.stderr
+    assert "-----" in result.stdout and "\\u8bb0" in result.stdout
+
+
+def test_a_fault_of_the_file_system_is_one_line(cli):
+    result = cli("table", "long" * 100)
+    assert result.returncode == 1 and result.stderr.count("\n") == 1
