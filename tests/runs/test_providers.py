@@ -234,6 +234,13 @@ def test_a_blocked_reply_is_empty_and_no_fault(server):
     assert (got.text, got.input_tokens, got.output_tokens) == ("", 9, 0)
 
 
+def test_a_filtered_choice_is_empty_but_one_that_broke_off_is_a_fault(server):
+    server.fault = lambda call: Failure(200, {"choices": [{"finish_reason": "content_filter"}]})
+    assert complete(server, "openai").text == ""
+    broken = {"choices": [{"finish_reason": "error", "message": {"content": '{"reas'}}]}
+    assert failure_of(server, "openai", Failure(200, broken)).fault is Fault.LOST
+
+
 def test_half_a_surrogate_pair_becomes_storable(server):
     server.answer = lambda call: "cup \ud83d"
     assert complete(server, "openai").text == "cup ?"

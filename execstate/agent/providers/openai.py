@@ -67,12 +67,16 @@ class OpenAI:
         unlisted = ((usage and usage.total_tokens) or 0) - input_tokens
         output_tokens = max((usage and usage.completion_tokens) or 0, unlisted)
         choice = response.choices[0]
+        if choice.finish_reason in ("error", "abort"):  # As gateways and vLLM say it, with a 200.
+            raise CallFailed(Fault.LOST, f"it ended in {choice.finish_reason!r}")
+        # A filtered reply may hold no message, and would only be bought and filtered again.
+        is_blocked = choice.finish_reason and not choice.message
         # A full context ends a reply as the token limit does, but is no fault of the policy.
         had_room = 0 < output_tokens < _NEARLY_ALL * self._options.max_output_tokens
         if choice.finish_reason == "length" and had_room:
             raise CallFailed(Fault.CUT_OFF, f"{input_tokens} tokens in, {output_tokens} out")
         completion = Completion(
-            text=choice.message.content or "",
+            text="" if is_blocked else choice.message.content or "",
             served_by=response.model or self._options.model_name,
             input_tokens=input_tokens,
             output_tokens=output_tokens,
