@@ -6,16 +6,14 @@ Without RUN, the default run is made first. The larger input is ten copies under
 house names.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import orjson
+from process_tree import EXECSTATE, measure
 
-COMMAND = [sys.executable, "-m", "execstate"]
 MAX_SECONDS, MAX_MEGABYTES, MAX_GROWTH = 20, 500, 11
 
 
@@ -30,38 +28,25 @@ def write_copies(records: Path, copies: int, path: Path) -> int:
     return episodes
 
 
-def measure(*arguments: object) -> tuple[float, float]:
-    """CPU seconds and peak megabytes of one command."""
-    process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"execstate {arguments[0]} failed")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return usage.ru_utime + usage.ru_stime, peak / 1e6
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         run = Path(sys.argv[1]) if len(sys.argv) > 1 else folder / "run"
         if len(sys.argv) == 1:
-            measure("run", "--out", run)
+            measure(*EXECSTATE, "run", "--out", run)
         with (folder / "records.jsonl").open("wb") as records:
-            subprocess.run([*COMMAND, "export", run], stdout=records, check=True)
+            subprocess.run([*EXECSTATE, "export", run], stdout=records, check=True)
         print("| Command | Episodes | CPU s | Wall s | Peak MB |\n|---|--:|--:|--:|--:|")
         times = []
         for copies in (1, 10):
             episodes = write_copies(folder / "records.jsonl", copies, folder / "input.jsonl")
-            started = time.perf_counter()
-            seconds, megabytes = measure("table", folder / "input.jsonl", "--json")
-            wall = time.perf_counter() - started
-            print(
-                f"| `table --json` | {episodes:,} | {seconds:.1f} | {wall:.1f} | {megabytes:.0f} |"
-            )
-            times.append(seconds)
+            usage = measure(*EXECSTATE, "table", folder / "input.jsonl", "--json")
+            figures = f"{usage.cpu:.1f} | {usage.wall:.1f} | {usage.peak:.0f}"
+            print(f"| `table --json` | {episodes:,} | {figures} |")
+            times.append(usage.cpu)
     growth = times[1] / times[0]
     print(f"\nTen times the episodes took {growth:.1f} times as long.")
-    if seconds > MAX_SECONDS or megabytes > MAX_MEGABYTES or growth > MAX_GROWTH:
+    if usage.cpu > MAX_SECONDS or usage.peak > MAX_MEGABYTES or growth > MAX_GROWTH:
         sys.exit(f"Over the target of {MAX_SECONDS} s, {MAX_MEGABYTES} MB and linear growth.")
 
 

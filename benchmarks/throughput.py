@@ -1,0 +1,141 @@
+"""Model calls a second, of `execstate run` and of Inspect AI, on one loopback server.
+
+python benchmarks/throughput.py [--inspect-python PATH] [--houses N] [--only instant|slow]
+
+This process is the server. execstate runs the default suite's first houses under the five default
+arms, and Inspect then sends the same prompts. docs/speed.md explains the figures.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from model_server import Player
+from process_tree import EXECSTATE, keep_to_cores, measure
+
+from execstate.oracle_plan import Suite, build_suite, save_suite
+
+IN_FLIGHT = 64
+SLOW_SECONDS = 1.0
+MIN_RATIO, MIN_SHARE = 2.0, 0.85
+HEADER = """\
+| | Calls | Images a call | Frames rendered a call | Calls/s, whole command | Calls/s, steady \
+| CPU ms a call |
+|---|--:|--:|--:|--:|--:|--:|"""
+
+
+class Rates(NamedTuple):
+    whole: float
+    """Calls a second from launch to exit."""
+    steady: float
+    """Between the replies that end the first tenth of the calls and begin the last."""
+
+
+class Race:
+    """Both harnesses at one delay. Each timing prints its row."""
+
+    def __init__(self, folder: Path, options: argparse.Namespace, delay: float) -> None:
+        self._folder, self._options, self._delay = folder, options, delay
+        print(f"\nReplies after {delay:g} s, {IN_FLIGHT} in flight\n\n{HEADER}", flush=True)
+
+    def execstate(self, width: int, height: int) -> Rates:
+        run = self._run(width)
+        command = [
+            *(*EXECSTATE, "run", "--suite", self._folder / "suite", "--out", run),
+            *("--model", "openai/test", "--concurrency", IN_FLIGHT),
+            *("--image-width", width, "--image-height", height),
+            # With a price, a call is synced to the journal before it goes out as well as after.
+            *("--input-price", 1, "--output-price", 1),
+        ]
+        label = f"execstate, {width} × {height}"
+        return self._time(label, lambda url: [*command, "--base-url", url], run / "frames")
+
+    def inspect(self, label: str, *flags: str) -> Rates:
+        script = Path(__file__).with_name("inspect_replay.py")
+        command = [self._options.inspect_python, script, *flags, self._run(640)]
+        logs = self._folder / "logs"
+        return self._time(f"Inspect, {label}", lambda url: [*command, url, IN_FLIGHT, logs])
+
+    def _run(self, width: int) -> Path:
+        return self._folder / f"run-{self._delay}-{width}"
+
+    def _time(
+        self, label: str, command: Callable[[str], list[object]], frames: Path | None = None
+    ) -> Rates:
+        player = Player(self._options.stray)
+        with player.serve(self._delay) as server:
+            usage = measure(*command(server.url("openai")))
+        if server.most_in_flight > IN_FLIGHT:
+            sys.exit(f"{label} had {server.most_in_flight} calls in flight")
+        times, calls = player.reply_times, server.replies
+        first, last = calls // 10, calls - calls // 10
+        rates = Rates(calls / usage.wall, (last - first) / (times[last] - times[first]))
+        rendered = len(list(frames.glob("*/*.jpg"))) if frames else 0
+        print(
+            f"| {label} | {calls:,} | {player.images / calls:.1f} | {rendered / calls:.2f} "
+            f"| {rates.whole:.1f} | {rates.steady:.1f} | {1000 * usage.cpu / calls:.1f} |",
+            flush=True,
+        )
+        return rates
+
+
+def instant(folder: Path, options: argparse.Namespace) -> bool:
+    race = Race(folder, options, 0.0)
+    ours = race.execstate(640, 480)
+    race.execstate(320, 240)
+    theirs = {"one image": race.inspect("one image")}
+    if options.more:
+        theirs["every image"] = race.inspect("every image", "--all-images")
+        theirs["default logging"] = race.inspect("one image, default logging", "--default-logging")
+    print()
+    for label, rates in theirs.items():
+        whole, steady = ours.whole / rates.whole, ours.steady / rates.steady
+        print(f"Over Inspect with {label}: {whole:.1f}× whole, {steady:.1f}× steady")
+    return all(a >= MIN_RATIO * b for a, b in zip(ours, theirs["one image"], strict=True))
+
+
+def slow(folder: Path, options: argparse.Namespace) -> bool:
+    race, limit = Race(folder, options, SLOW_SECONDS), IN_FLIGHT / SLOW_SECONDS
+    ours, theirs = race.execstate(640, 480), race.inspect("one image")
+    print()
+    for label, rates in (("execstate", ours), ("Inspect", theirs)):
+        whole, steady = rates.whole / limit, rates.steady / limit
+        print(f"{label}: {whole:.0%} of the limit whole, {steady:.0%} steady")
+    return min(ours) >= MIN_SHARE * limit
+
+
+def save_first_houses(count: int, folder: Path) -> None:
+    """All their cells, so that a house is built as seldom as in a full run."""
+    suite = build_suite()
+    houses = dict(list(suite.houses.items())[:count])
+    save_suite(Suite(houses, [cell for cell in suite.cells if cell.house in houses]), folder)
+
+
+def main() -> None:
+    parts = {"instant": instant, "slow": slow}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--inspect-python", default=sys.executable, help="one with inspect-ai")
+    parser.add_argument("--houses", type=int, default=4, help="each is about 1,000 calls")
+    parser.add_argument("--stray", type=float, default=0.05, help="share of turns off the plan")
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--more", action="store_true", help="time Inspect in two more set-ups")
+    options = parser.parse_args()
+
+    # This also leaves Inspect's files in the system's cache, as execstate's are.
+    if subprocess.run([options.inspect_python, "-c", "import inspect_ai"]).returncode:
+        sys.exit("Install inspect-ai, or name a Python that has it with --inspect-python.")
+    keep_to_cores(2)
+    with tempfile.TemporaryDirectory() as scratch:
+        save_first_houses(options.houses, Path(scratch, "suite"))
+        chosen = [parts[options.only]] if options.only else parts.values()
+        passed = [part(Path(scratch), options) for part in chosen]
+    if not all(passed):
+        sys.exit(f"Under the target of {MIN_RATIO:g}× Inspect and {MIN_SHARE:.0%} of the limit.")
+
+
+if __name__ == "__main__":
+    main()
