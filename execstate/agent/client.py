@@ -10,7 +10,7 @@ from execstate.agent.replies import ReplyT, Unusable, parse_reply, schema_of
 from execstate.envs.conditions import Observe
 from execstate.envs.simulation import Shot
 from execstate.errors import UserError
-from execstate.messages import Ask, Image, Purpose, Request, Usage
+from execstate.messages import Ask, Image, ProviderFault, Purpose, Request, Usage
 from execstate.prompts import Frame, Part, render_text
 from execstate.seeding import chance
 from execstate.store import Json
@@ -34,6 +34,7 @@ class Client:
         self._purpose: Purpose = "policy"
         self._sampling: tuple[object, ...] = ()
         self._calls_in_phase = 0
+        self._fault: ProviderFault | None = None
 
     def frames(self, shots: Iterable[Shot]) -> tuple[Frame, ...]:
         """Make shots showable, and return references that tell nothing of what is in them."""
@@ -50,6 +51,9 @@ class Client:
             yield
         finally:
             self.usage[purpose].seconds += perf_counter() - started
+            # An arm's own `except Exception` must not turn an outage into a lapse of memory.
+            if self._fault:
+                raise self._fault
 
     def ask(self, prompt: Sequence[Part], reply: type[ReplyT]) -> ReplyT | None:
         """A memory's call."""
@@ -95,10 +99,15 @@ class Client:
         }
 
     def _call(self, request: Request) -> str:
+        if self._fault:
+            raise self._fault
         usage = self.usage[self._purpose]
         started = perf_counter()
         try:
             reply = self._ask(request)
+        except ProviderFault as fault:
+            self._fault = fault
+            raise
         finally:
             # Other episodes run during the wait, so the reply's own time stands in for it.
             usage.seconds -= perf_counter() - started

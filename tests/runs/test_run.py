@@ -15,7 +15,7 @@ from execstate.errors import UserError
 from execstate.oracle_plan import load_suite
 from execstate.replay import verify
 from execstate.runs import cost_report, open_run, print_costs, print_estimate, run
-from tests.loopback import from_builtin, from_plan
+from tests.loopback import Failure, from_builtin, from_plan
 from tests.runs.toys import OWN_ARM, calls_used, records
 
 
@@ -131,6 +131,15 @@ def test_a_memory_that_never_gets_written_is_reported(server, hosted, capsys):
     usage = cost_report(run(**hosted, arms="mem").folder).arms["mem"].usage
     assert usage["write"].unusable == usage["write"].calls > usage["policy"].unusable == 0
     assert f"{usage['write'].calls} replies could not be used" in capsys.readouterr().err
+
+
+def test_an_arm_that_catches_a_provider_fault_still_ends_in_error(server, hosted, tmp_path):
+    careless = "with suppress(Exception):\n            model.ask(['Take a note.'], Count)"
+    source = "from contextlib import suppress\n" + OWN_ARM.format(on_write=careless)
+    (tmp_path / "mine.py").write_text(source)
+    server.fault = lambda call: Failure(400) if "Take a note." in call.text else None
+    outcome = run(**hosted, arms="mine:Count")
+    assert (outcome.finished, outcome.errors, outcome.calls) == (0, 1, 1)
 
 
 def test_mending_ones_own_arm_pays_only_for_new_requests(server, hosted, tmp_path):
