@@ -48,14 +48,16 @@ class Caller:
         self.cut_short = 0
 
     async def ask(
-        self, job: str, key: CallKey, request: Request, tab: Tab
+        self, job: str, key: CallKey, request: Request, tab: Tab, *, failed_before: bool
     ) -> Reply | ProviderFault:
         """Get a durable reply, or give up on this call. If all calls are doomed, stop the run."""
         retrying = AsyncRetrying(retry=self._worth_retrying, wait=_BACKOFF)
         try:
             reply: Reply = await retrying(self._try, job, key, request, tab)
         except CallFailed as failure:
-            self._failures_in_a_row += 1
+            # A resumed run begins with the requests that a filter rejected, and must get past them.
+            if not (failed_before and failure.fault is Fault.REJECTED):
+                self._failures_in_a_row += 1
             if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
                 raise self._doomed(
                     failure, f"{_FAILURES_IN_A_ROW} calls in a row failed: "

@@ -36,6 +36,8 @@ class Coordinator:
         self._settings = settings
         self._folder = folder
         self._known = history.replies
+        names = (job.name for batch in batches for job in batch.jobs)
+        self._failed_before = {name for name in names if (folder / name).exists()}
         self._tasks: set[asyncio.Task[None]] = set()
         self._open_jobs: Counter[Lane] = Counter()
         self._job_ended = asyncio.Event()
@@ -158,7 +160,8 @@ class Coordinator:
         assert self.caller
         if images := [part for part in asked.request.parts if isinstance(part, Image)]:
             await self._on_disk(store_frames, self._folder, images)
-        reply = await self.caller.ask(job.name, asked.key, asked.request, tab)
+        failed = job.name in self._failed_before
+        reply = await self.caller.ask(job.name, asked.key, asked.request, tab, failed_before=failed)
         if isinstance(reply, Reply):
             known[asked.key] = reply
         return Answer(job.name, reply)

@@ -99,6 +99,13 @@ def test_a_server_that_rejects_everything_stops_the_run_and_the_folder_stays_fre
     assert len(records(tmp_path)) == 2
 
 
+def test_requests_that_are_always_rejected_do_not_block_new_work(server, tmp_path):
+    server.fault = lambda call: Failure(400) if " a " in call.text else None
+    assert toy_run(server, tmp_path, toy_work(22, max_calls=1), concurrency=1).errors == 22
+    more = toy_run(server, tmp_path, toy_work(23, max_calls=1), concurrency=1)
+    assert (more.finished, more.errors, more.calls) == (23, 23, 1)
+
+
 def test_a_server_that_is_not_there_is_named_without_its_secrets(server, tmp_path):
     with socket.socket() as unserved:
         unserved.bind(("127.0.0.1", 0))
