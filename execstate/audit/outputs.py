@@ -1,9 +1,8 @@
 """Writes every form of the table into a folder."""
 
+import json
 import os
 from pathlib import Path
-
-import orjson
 
 from execstate.audit.markup import LATEX_DOCUMENT, to_latex, to_markdown
 from execstate.audit.table import Table
@@ -27,11 +26,11 @@ def _write_texts(table: Table, folder: Path) -> list[Path]:
         "table3-standalone.tex": LATEX_DOCUMENT,
         "table3.md": to_markdown(table),
         "table3.csv": table_csv(table),
-        "table3.json": orjson.dumps(table.to_json(), option=orjson.OPT_INDENT_2).decode() + "\n",
+        "table3.json": json.dumps(table.to_json(), indent=2) + "\n",
         "episodes.csv": episodes_csv(table),
     }
     for name, text in texts.items():
-        write_atomically(folder / name, text.encode(), durable=False)
+        write_atomically(folder / name, text.encode(errors="backslashreplace"), durable=False)
     return [folder / name for name in texts]
 
 

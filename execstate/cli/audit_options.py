@@ -1,9 +1,10 @@
 """Arguments that the commands which audit records share."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import orjson
 import typer
 
 Sources = Annotated[
@@ -42,4 +43,4 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 
 
 def print_json(value: Any) -> None:
-    typer.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2))
+    typer.echo(json.dumps(value, indent=2, default=asdict))

@@ -73,3 +73,9 @@ def test_the_table_prints_in_a_windows_code_page(cli, tmp_path):
 def test_a_fault_of_the_file_system_is_one_line(cli):
     result = cli("table", "long" * 100)
     assert result.returncode == 1 and result.stderr.count("\n") == 1
+
+
+def test_a_seed_of_128_bits_is_printed_as_it_was_given(cli, tmp_path):
+    (tmp_path / "log.json").write_text(json.dumps(errand(seed=2**127)))
+    (found,) = json.loads(cli("evidence", "log.json", "--metric", "success", "--json").stdout)
+    assert found["seed"] == 2**127
