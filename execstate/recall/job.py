@@ -8,13 +8,13 @@ from typing import NoReturn
 import orjson
 
 from execstate.agent.builtin.questions import Report
-from execstate.agent.client import Client, Usage
+from execstate.agent.client import Client
 from execstate.agent.providers import BUILTIN
 from execstate.envs.conditions import Conditions
 from execstate.envs.house import House
 from execstate.envs.simulation import Step
 from execstate.memory import Arm, Candidates, Chunk, Memory, Model, Query, Truth
-from execstate.messages import Ask, ProviderFault, parts_to_json
+from execstate.messages import Ask, ProviderFault, Usage, parts_to_json
 from execstate.prompts import Frame, Part
 from execstate.recall.diagnosis import Fact, diagnose
 from execstate.recall.questions import questions_about
