@@ -44,8 +44,11 @@ class Arrangement:
                 slot = self._choose(item, Spot(place), list(slots.values()), [])
                 if not slot.stacked:
                     slots[item] = slot
+        pressed = {step.surface_id for step in cell.plan if step.task_type == "press"}
+        appliances = [name for name in stage.house.sites if name in pressed]
         self._always_cleared = frozenset[str]().union(
-            *(slot.in_the_way for slots in self._reserved.values() for slot in slots.values())
+            *(slot.in_the_way for slots in self._reserved.values() for slot in slots.values()),
+            *(stage.surveyor.scenery_hiding(name) - self._in_play for name in appliances),
         )
         self._share = lru_cache(maxsize=256)(self._share_out)
         self.objects = lru_cache(maxsize=256)(self._objects)

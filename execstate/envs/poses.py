@@ -50,7 +50,7 @@ class Poses:
         return self._carrying(now, base, None, "driving")
 
     def with_door(self, now: Situation, fixture: str, fraction: float) -> View:
-        doors = tuple(sorted((dict.fromkeys(now.open, 1.0) | {fixture: fraction}).items()))
+        doors = tuple(sorted((dict(self.at_rest(now).doors) | {fixture: fraction}).items()))
         objects, _ = self._arrangement.objects(now.whereabouts, doors)
         return self.at_rest(now)._replace(doors=doors, objects=objects)
 
@@ -74,7 +74,7 @@ class Poses:
         return np.array((x, y, z + self._stage.house.object_by_id[placed.id].size[2] / 2))
 
     def _carrying(self, now: Situation, base: Pose, at: str | None, motion: Motion) -> View:
-        doors = tuple((name, 1.0) for name in sorted(now.open))
+        doors = tuple((name, self._stage.surveyor.swing(name, at)) for name in sorted(now.open))
         objects, cleared = self._arrangement.objects(now.whereabouts, doors)
         camera = driving_camera(base) if motion == "driving" else self._camera(now, objects)
         point = self._waiting_point(camera, doors, now.held)

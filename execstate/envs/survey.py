@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from execstate.envs import robot
-from execstate.envs.backends import Backend
+from execstate.envs.backends import NOTHING, Backend, Layout
 from execstate.envs.culling import Culler
 from execstate.envs.geometry import from_screen, lengths
 from execstate.envs.house import Point, Pose
@@ -21,6 +21,8 @@ from execstate.envs.view import Camera, tidy
 LOOK_AHEAD = 0.9
 """While driving, the robot faces the point this much further along its path."""
 TURN_WITHIN = 1.8
+SWINGS = (1.0, 0.7, 0.45, 0.2)
+"""How far open a door may stand. Even the last is plainly not shut."""
 _HAND_ZONE = ((0.3, -0.3), (0.52, -0.52), (0.75, -0.4), (0.45, -0.8), (0.85, -0.85))
 
 
@@ -58,6 +60,7 @@ class Surveyor:
         self.floor = cache(self._floor)
         self.route = lru_cache(maxsize=1024)(self._route)
         self.elbow_room = lru_cache(maxsize=2048)(self._elbow_room)
+        self.swing = cache(self._swing)
         self._bare = lru_cache(maxsize=8)(scene.unfurnished)
 
     def base(self, place: str | None) -> Pose:
@@ -66,6 +69,36 @@ class Surveyor:
 
     def camera(self, place: str | None) -> Camera:
         return self.station(place).camera if place else driving_camera(self.base(None))
+
+    def scenery_hiding(self, appliance: str) -> set[str]:
+        """The objects that stand between the camera and an appliance's button or middle."""
+        scene = self._scene
+        return set(self._blockers(appliance, scene.layout())) & scene.house.object_by_id.keys()
+
+    def _swing(self, container: str, place: str | None) -> float:
+        """How far an open container's doors stand open: less, if they would hide the place."""
+        if place in (None, container):
+            return 1.0
+        hidden = {}
+        for swing in SWINGS:
+            hidden[swing] = self._blockers(place, self._bare(((container, swing),))).count(
+                container
+            )
+            if not hidden[swing]:
+                break
+        return min(hidden, key=hidden.__getitem__)
+
+    def _blockers(self, place: str, layout: Layout) -> list[str]:
+        """The owner of what each line of sight to the fixture meets on its way, if anything."""
+        station, fixture = self.station(place), self._scene.house.fixture_by_id[place]
+        eye = np.array(station.camera[:3])
+        middle = np.array(fixture.position) + np.array((0, 0, fixture.size[2] / 2))
+        offsets = np.vstack([station.essentials[::4], middle]) - eye
+        reach = lengths(offsets)
+        near = self._culler.within(layout, eye, float(reach.max()))
+        hits = self._backend.cast(near, eye, offsets / reach[:, None])
+        met = hits.bodies[(hits.distances < reach) & (hits.bodies != NOTHING)]
+        return [self._scene.owners[body] for body in met]
 
     def _station(self, fixture: str) -> Station:
         thing = self._scene.house.fixture_by_id[fixture]

@@ -8,7 +8,10 @@ import pytest
 from PIL import Image
 
 from execstate.envs import Conditions, House, Simulation, stage_for
+from execstate.envs.cell import Cell
+from execstate.envs.houses import generate_house
 from execstate.oracle_plan import build_suite
+from execstate.record import Action, State, Unit
 from tests.envs.census import SIZE, take_census, wander
 from tests.envs.flat import FLAT, play, simulation
 
@@ -97,3 +100,24 @@ def test_a_bulky_load_in_a_tight_spot_leaves_the_gripper_in_view(drawing_sim):
     changes = {"id": "cornered", "objects": [pillow], "entry": (0.3, 0.3, -2.2)}
     episode = simulation(drawing_sim, house=House(**FLAT.model_dump() | changes), held="mug", on={})
     assert episode.stage.segment(episode.current.view, SIZE).mask("robot").mean() > 0.005
+
+
+@pytest.mark.parametrize(
+    ("index", "appliance", "why"),
+    [(6, "toaster_1", "a kettle stands before it"), (12, "toilet_1", "a cabinet's door does")],
+)
+def test_nothing_hides_the_light_of_a_press(index, appliance, why):
+    house = generate_house(2, index)
+    containers = tuple(f.id for f in house.fixtures if f.role == "container" and f.site)
+    press = Action(task_type="press", surface_id=appliance)
+    cell = Cell(
+        id="press",
+        family="resume",
+        house=house.id,
+        instruction="",
+        start=State(at=appliance, held=None, on={}, open=containers, presses={}),
+        units=(Unit(kind="press", fixture=appliance, count=1),),
+        plan=(press,),
+    )
+    shots = Simulation(house, cell, 0, Conditions(slip=0)).step(press).shots
+    assert ["light on" in shot.caption for shot in shots] == [False, True, True, False], why
