@@ -105,6 +105,9 @@ class VerifiedLedger(Memory):
                     for other in self.entries
                 )
                 return "confirmed" if lifted else "failed"
+            if just_now:
+                # No sign that it arrived. A needless second try costs a turn, and undoes nothing.
+                return "failed"
         return "tried"
 
     def _confirm_pick(self, item: str | None) -> None:

@@ -167,6 +167,7 @@ def sees(hand="unclear", at=None, resting=(), door="unclear", light=False):
         ([(PICK, sees("full")), (PLACE, sees("empty", "desk_1"))], ["confirmed", "confirmed"]),
         ([(PICK, sees("full")), (PLACE, sees("full", "desk_1"))], ["confirmed", "failed"]),
         ([(PICK, sees()), (PLACE, sees("empty", "desk_1", ["mug_1"]))], ["confirmed"] * 2),
+        ([(PICK, sees("full")), (PLACE, sees(at="desk_1"))], ["confirmed", "failed"]),
         ([(PRESS, sees()), (PRESS, sees(light=True))], ["failed", "confirmed"]),
         ([(PRESS, None), (PRESS, sees(light=True))], ["tried", "confirmed"]),
         ([(OPEN, sees(door="closed")), (OPEN, sees(door="open"))], ["failed", "confirmed"]),
