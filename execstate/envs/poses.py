@@ -65,7 +65,7 @@ class Poses:
     ) -> View:
         """The view with the hand, or what it holds, this share of the way out to a target."""
         camera, held = view.camera, view.held.id if view.held else None
-        start = self._waiting_point(camera, view.doors, held)
+        start = self._waiting_point(camera, view.at, view.doors, held)
         point = robot.within_view(camera, start + (target - start) * share)
         return view._replace(motion=motion, **self._hand(camera, point, held, gap, yaw)._asdict())
 
@@ -77,7 +77,7 @@ class Poses:
         doors = tuple((name, self._stage.surveyor.swing(name, at)) for name in sorted(now.open))
         objects, cleared = self._arrangement.objects(now.whereabouts, doors)
         camera = driving_camera(base) if motion == "driving" else self._camera(now, objects)
-        point = self._waiting_point(camera, doors, now.held)
+        point = self._waiting_point(camera, at, doors, now.held)
         gripper, gap, held = self._hand(camera, point, now.held, robot.OPEN, None)
         if held:
             room = self._stage.surveyor.elbow_room(camera, doors)
@@ -105,10 +105,12 @@ class Poses:
         )
 
     def _waiting_point(
-        self, camera: Camera, doors: tuple[tuple[str, float], ...], held: str | None
+        self, camera: Camera, at: str | None, doors: tuple[tuple[str, float], ...], held: str | None
     ) -> Floats:
         item = self._stage.house.object_by_id[held] if held else None
-        room = self._stage.surveyor.elbow_room(camera, tuple((name, 1.0) for name, _ in doors))
+        surveyor = self._stage.surveyor
+        # A door that is still moving counts where it will stop.
+        room = surveyor.elbow_room(camera, tuple((n, surveyor.swing(n, at)) for n, _ in doors))
         # A bulky load would sooner brush a wall than fill the frame.
         least = robot.NEAREST + min(item.size[:2]) if item else 0
         return robot.carry_point(camera, min(robot.carry_depth(camera, item), max(room, least)))

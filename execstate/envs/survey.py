@@ -81,9 +81,8 @@ class Surveyor:
             return 1.0
         hidden = {}
         for swing in SWINGS:
-            hidden[swing] = self._blockers(place, self._bare(((container, swing),))).count(
-                container
-            )
+            layout = self._bare(((container, swing),))
+            hidden[swing] = self._blockers(place, layout).count(container)
             if not hidden[swing]:
                 break
         return min(hidden, key=hidden.__getitem__)

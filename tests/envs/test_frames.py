@@ -121,3 +121,13 @@ def test_nothing_hides_the_light_of_a_press(index, appliance, why):
     )
     shots = Simulation(house, cell, 0, Conditions(slip=0)).step(press).shots
     assert ["light on" in shot.caption for shot in shots] == [False, True, True, False], why
+
+
+def test_the_gripper_stays_before_a_door_that_has_swung_back():
+    """A dresser's open door stands between the robot and this bed."""
+    suite = build_suite(["restore"], cells=79)
+    cell = suite.cells[78]
+    episode = Simulation(suite.houses[cell.house], cell, 0, Conditions(slip=0, miss=0))
+    rests = [episode.step(action).shots[-1] for action in cell.plan]
+    assert any(0 < swing < 1 for shot in rests for _, swing in shot.view.doors)
+    assert not any("Hand: unclear" in shot.caption for shot in rests)
