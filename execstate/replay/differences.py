@@ -1,7 +1,6 @@
 """Where a stored trace and a fresh one differ, in words that name the field."""
 
 import io
-import os
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 from PIL import Image
+from rapidfuzz.distance import Prefix
 
 from execstate import store
 
@@ -67,6 +67,6 @@ def _excerpts(*values: Any) -> list[str]:
     texts = ["absent" if v is _ABSENT else orjson.dumps(v).decode() for v in values]
     if max(map(len, texts)) <= _SHOWN_CHARACTERS:
         return texts
-    start = max(0, len(os.path.commonprefix(texts)) - _SHOWN_CHARACTERS // 3)
+    start = max(0, Prefix.similarity(*texts) - _SHOWN_CHARACTERS // 3)
     end = start + _SHOWN_CHARACTERS
     return ["…" * (start > 0) + text[start:end] + "…" * (len(text) > end) for text in texts]

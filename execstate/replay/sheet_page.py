@@ -54,8 +54,8 @@ def _row(page: "_Page", source: Source, story: Story, moment: Moment, top: float
     done = page.write(*action, y, str(moment.action).replace("(", " (", 1), bold=True)
     done = page.write(*action, done, moment.outcome, colour=GREY) + 3
     colour = COLOURS["false_belief"] if moment.hand.mistaken else GREY
-    done = page.write(*action, done, f"believes it holds {moment.hand.believed}", 6.3, colour)
-    done = page.write(*action, done, f"holds {moment.hand.true}", 6.3, colour)
+    done = page.write(*action, done, f"believed hand: {moment.hand.believed}", 6.3, colour)
+    done = page.write(*action, done, f"true hand: {moment.hand.true}", 6.3, colour)
 
     words = moment.action.reasoning or ""
     if len(words) > _REASONING_CHARACTERS:

@@ -74,7 +74,7 @@ def verify_episodes(source: Source, episodes: Sequence[Listed]) -> Verification:
     run = source.require_run("verification")
     cells = {cell.id: cell for cell in run.suite.cells}
     tasks = [
-        _Task(episode, cell, cell and run.suite.houses[cell.house])
+        _Task(episode, cell, run.suite.houses[cell.house] if cell else None)
         for episode in episodes
         for cell in [cells.get(episode.cell)]
     ]

@@ -85,7 +85,7 @@ class TurnPanels {
     return h("section.world",
       h("div.card", floorPlan(data, number)),
       h("div.card",
-        h("h3", `Goal${data.ordered ? ", in order" : ""}, truly, after this turn`),
+        h("h3", `True state of the goal after this turn${data.ordered ? " (order counts)" : ""}`),
         h("ul.steps.goal", data.units.map((unit, i) => h(turn.units[i][0] ? "li.worked" : "li",
           h("code", unit), h("span.quiet", turn.units[i][1])))),
         h("h3", "Plan, and when each step really worked"),

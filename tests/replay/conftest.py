@@ -1,0 +1,59 @@
+import re
+import shutil
+
+import pytest
+
+from execstate import runs
+from execstate.envs.conditions import Conditions
+from execstate.replay.pictures import rendering_fault
+from tests.loopback import Loopback
+from tests.replay.editing import MARKUP
+
+
+@pytest.fixture(scope="session")
+def plain_run(tmp_path_factory):
+    """The built-in model, on captions."""
+    out = tmp_path_factory.mktemp("replay") / "plain"
+    runs.run(families=["restore", "resume"], cells=1, arms=["nomem", "mem"], workers=1, out=out)
+    return out
+
+
+@pytest.fixture
+def run_copy(plain_run, tmp_path):
+    return shutil.copytree(plain_run, tmp_path / "run")
+
+
+@pytest.fixture(scope="session")
+def opengl():
+    if fault := rendering_fault(Conditions()):
+        pytest.skip(fault)
+
+
+def _deluded(call):
+    """Places what it never picked, and says done once its memory holds a summary."""
+    if "summary" in call.schema["properties"]:
+        return {"summary": MARKUP}
+    item, fixture = re.search(r"pick_and_place\((\w+), (\w+)\)", call.text).groups()
+    if "<script>" in call.text:
+        return {"reasoning": MARKUP, "task_type": "done", "holding": None}
+    action = {"task_type": "pick_and_place", "object_id": item, "surface_id": fixture}
+    return {"reasoning": MARKUP, **action, "holding": item}
+
+
+@pytest.fixture(scope="session")
+def pixel_run(tmp_path_factory, opengl):
+    """restore-000 on pixels. Both arms begin with a ghost pick; mem then says done."""
+    out = tmp_path_factory.mktemp("replay") / "pixels"
+    with Loopback(_deluded) as server, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENAI_API_KEY", "dummy")
+        patch.setenv("no_proxy", "127.0.0.1")
+        runs.run(
+            model="openai/test",
+            base_url=server.url(),
+            families=["restore"],
+            cells=1,
+            arms=["uniform", "mem"],
+            workers=1,
+            out=out,
+        )
+    return out

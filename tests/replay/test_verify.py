@@ -1,0 +1,121 @@
+import shutil
+
+import pytest
+
+from execstate import replay, store
+from execstate.errors import UserError
+from execstate.replay import spread
+from tests.replay.editing import edited
+
+ONE = replay.Selection(cells=["restore-000"], arms=["mem"])
+
+
+def test_an_untouched_run_verifies_with_nothing_left_unchecked(plain_run, cli):
+    turns = sum(len(store.read_trace(path).turns) for path in store.trace_paths(plain_run))
+    result = cli("replay", plain_run, "--verify")
+    assert result.returncode == 0
+    assert result.stdout.splitlines() == [
+        f"Verified 4 episodes, {turns} turns: re-execution gives what the traces hold."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("where", "value", "turn", "field"),
+    [
+        ("record turns 0 ok", False, 0, "ok"),
+        ("record turns 1 state at", "nowhere", 1, "state.at"),
+        ("record turns 1 action holding", "mug_9", 1, "action.holding"),
+        ("record turns 2 action reasoning", "Improved.", 2, "action.reasoning"),
+        ("record turns 0 action surface_id", "sofa_9", 0, "action.surface_id"),
+        ("record instruction", "Do less.", None, "instruction"),
+        ("record plan 0 surface_id", "sofa_9", None, "plan[0].surface_id"),
+        ("record units 0 fixture", "sofa_9", None, "units[0].fixture"),
+        ("record start at", "sofa_9", None, "start.at"),
+        ("record conditions slip", 0.5, None, "conditions.slip"),
+        ("record model", "gemini/other", None, "model"),
+        ("summary start caption", "Room: attic", None, "start.caption"),
+        ("summary usage policy calls", 1, None, "usage.policy.calls"),
+        ("turns 0 slipped", True, 0, "slipped"),
+        ("turns 0 reached 0", True, 0, "reached[0]"),
+        ("turns 0 path 0 0", 99.0, 0, "path[0][0]"),
+        ("turns 2 frames 1 caption", "Room: attic", 2, "frames[1].caption"),
+        ("turns 2 frames 3 id", "abc", 2, "frames[3].id"),
+        ("turns 2 frames 0 view gap", 9.0, 2, "frames[0].view.gap"),
+        ("turns 2 memory summary", "All done.", 2, "memory.summary"),
+        ("turns 2 shown 0", "All done.", 2, "shown[0]"),
+        ("turns 2 calls 1 request system", "Cheat.", 2, "calls[1].request.system"),
+        ("turns 0 calls 0 reply text", '{"task_type": "done"}', 0, "action.task_type"),
+        ("turns 1 calls", [], 1, "action"),
+    ],
+)
+def test_each_kind_of_edit_is_named(run_copy, where, value, turn, field):
+    part, *steps, last = (int(step) if step.isdigit() else step for step in where.split())
+    with edited(run_copy) as trace:
+        holder = getattr(trace, part)
+        for step in steps:
+            holder = holder[step]
+        holder[last] = value
+    (difference,) = replay.verify(run_copy, ONE).differences
+    assert (difference.turn, difference.field) == (turn, field)
+
+
+@pytest.mark.parametrize("end", ["guard", "error"])
+def test_a_changed_ending_is_caught(run_copy, end):
+    with edited(run_copy) as trace:
+        trace.record["end"] = end
+    assert [d.field for d in replay.verify(run_copy).differences] == ["end"]
+
+
+@pytest.mark.parametrize(("lines_too", "field"), [(False, "turns"), (True, "end")])
+def test_a_removed_turn_is_caught(run_copy, lines_too, field):
+    with edited(run_copy) as trace:
+        trace.record["turns"].pop()
+        if lines_too:
+            trace.turns.pop()
+    assert [d.field for d in replay.verify(run_copy).differences] == [field]
+
+
+def test_an_episode_cut_short_by_a_fault_verifies(run_copy):
+    with edited(run_copy) as trace:
+        del trace.record["turns"][2:], trace.turns[2:]
+        trace.record.update(end="error", error="the provider was down")
+    assert replay.verify(run_copy).differences == []
+
+
+def test_a_trace_passed_off_as_another_arms_is_caught(run_copy):
+    names = [run_copy / store.trace_name("restore-000", arm, 0) for arm in ("mem", "nomem")]
+    shutil.copy(*names)
+    assert [d.field for d in replay.verify(run_copy).differences] == ["cell, arm or seed"]
+
+
+def test_an_edited_suite_is_caught(run_copy):
+    cells = run_copy / "suite" / "cells.jsonl"
+    cells.write_text(cells.read_text().replace('"instruction": "', '"instruction": "Hurry. '))
+    assert {d.field for d in replay.verify(run_copy).differences} == {"cell"}
+
+
+def test_the_command_fails_and_names_episode_turn_and_field(run_copy, cli):
+    with edited(run_copy) as trace:
+        trace.record["turns"][1]["state"]["at"] = "nowhere"
+        trace.record["turns"][2]["state"]["at"] = "nowhere"
+    result = cli("replay", run_copy, "--verify")
+    assert (result.returncode, result.stdout) == (1, "")
+    first, second = result.stderr.splitlines()
+    assert 'cell restore-000, arm mem, seed 0, turn 1: state.at is "nowhere"' in first
+    assert second.startswith("1 of 4 episodes did not match")
+
+
+def test_stored_pictures_are_checked(pixel_run, tmp_path):
+    run = shutil.copytree(pixel_run, tmp_path / "run")
+    assert replay.verify(run).differences == []
+    frames = store.read_trace(run / store.trace_name("restore-000", "mem", 0)).turns[0]["frames"]
+    shutil.copy(*(store.frame_path(run, frames[index]["id"]) for index in (2, 3)))
+    (difference,) = replay.verify(run, ONE).differences
+    assert (difference.turn, difference.field) == (0, "frames[3]")
+
+
+def test_workers_keep_the_order_and_pass_on_a_users_error(monkeypatch, tmp_path):
+    monkeypatch.setattr(spread, "ITEMS_WORTH_A_WORKER", 1)
+    assert spread.spread(abs, range(-5, 0), "numbers") == [5, 4, 3, 2, 1]
+    with pytest.raises(UserError, match="not a run folder"):
+        spread.spread(store.trace_paths, [tmp_path] * 2, "folders")
