@@ -19,7 +19,7 @@ from execstate.seeding import keyed_random
 
 FAMILY = "recall"
 CHUNKS = range(12, 25)
-LISTED_OBJECTS = 12
+LISTED_OBJECTS = 18
 _FEWEST_SURFACES = 5
 _NARROWEST_SURFACE = 0.3
 _DRAWS = 60
