@@ -5,6 +5,7 @@ user's script again in each of them.
 """
 
 import asyncio
+import gc
 import os
 import pickle
 import sys
@@ -17,6 +18,8 @@ from execstate.runs.worker import Event, Order, Worker
 
 _HEADER_BYTES = 4
 _BUFFER_BYTES = 1 << 22
+_OBJECTS_BETWEEN_COLLECTIONS = 30_000
+"""At Python's usual 700, a worker spends 7% of its time looking for garbage."""
 
 
 class LocalPool:
@@ -106,6 +109,7 @@ def serve() -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         worker = Worker()
         with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
             while size := int.from_bytes(orders.read(_HEADER_BYTES)):

@@ -4,6 +4,8 @@ import re
 from typing import Any
 
 import openai
+import orjson
+from openai.types.chat import ChatCompletion
 
 from execstate.agent.providers import ollama
 from execstate.agent.providers.base import Completion, base64_jpeg, closed, seed32
@@ -46,15 +48,19 @@ class OpenAI:
             {"role": "user", "content": [self._part(part) for part in request.parts]},
         ]
         schema = {"name": request.purpose, "strict": True, "schema": closed(request.schema)}
-        response_format = {"type": "json_schema", "json_schema": schema}
+        body = {
+            "model": self._options.model_name,
+            "messages": messages,
+            "response_format": {"type": "json_schema", "json_schema": schema},
+            "seed": seed32(request),
+        }
         try:
-            response = await self._client.chat.completions.create(
-                model=self._options.model_name,
-                messages=[],
-                # As arguments, these would be walked against their type hints at some cost in CPU.
-                extra_body={"messages": messages, "response_format": response_format},
-                seed=seed32(request),
-                **self._settings,
+            # `chat.completions.create` takes much longer to check and encode a body with images.
+            response = await self._client.post(
+                "/chat/completions",
+                cast_to=ChatCompletion,
+                content=orjson.dumps(body | self._settings),
+                options={"security": {"bearer_auth": True}},  # Never the environment's admin key.
             )
         except openai.APIStatusError as error:
             raise self._failure(error) from None
