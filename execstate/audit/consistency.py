@@ -48,6 +48,7 @@ def _faults(episode: Episode) -> Iterator[str]:
         ):
             yield f"turns[{index}].{fault}"
         before = turn.state
+    yield from _spelling_faults(episode)
     said_done = bool(episode.turns) and episode.turns[-1].action.task_type == "done"
     if said_done != (episode.end == "done"):
         last = "'done'" if said_done else "not 'done'"
@@ -75,6 +76,32 @@ def _goal_faults(units: tuple[Unit, ...]) -> Iterator[str]:
                 yield f"units[{index}]: repeats units[{first}]"
             elif first != index:
                 yield f"units[{index}]: conflicts with units[{first}], so the goal can never hold"
+
+
+def _spelling_faults(episode: Episode) -> Iterator[str]:
+    """Ids are compared exactly, so a goal's ``Sink`` would never be reached at a state's ``sink``.
+
+    A failed turn may name anything. Two ids that the record lists side by side are two things.
+    """
+    start = episode.start
+    listed_objects = {*start.on, start.held}
+    objects = dict.fromkeys(listed_objects, "start")
+    fixtures = dict.fromkeys((start.at, *start.on.values(), *start.open, *start.presses), "start")
+    uses = [("turns", [turn.action.key[1:] for turn in episode.turns if turn.ok])]
+    uses += [("plan", [step.key[1:] for step in episode.plan])]
+    uses += [("units", [(unit.object, unit.fixture) for unit in episode.units])]
+    for field, pairs in uses:
+        for item, fixture in pairs:
+            objects.setdefault(item, field)
+            fixtures.setdefault(fixture, field)
+    for fixture in episode.sites:
+        fixtures.setdefault(fixture, "sites")
+    for fields, listed in ((objects, listed_objects), (fixtures, set(episode.sites))):
+        spellings: dict[str, str] = {}
+        for name in filter(None, fields):
+            first = spellings.setdefault(name.strip().casefold(), name)
+            if first != name and not {first, name} <= listed:
+                yield f"{fields[name]}: {name!r} is {first!r} in {fields[first]}; spell it one way"
 
 
 def _missing_id(action: Action) -> str | None:

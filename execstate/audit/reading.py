@@ -12,10 +12,12 @@ from execstate import store
 from execstate.audit.consistency import contradiction
 from execstate.errors import UserError, explain
 from execstate.jsonfiles import read_objects
-from execstate.record import Episode
+from execstate.record import Action, Episode
 
 Source = str | os.PathLike[str] | Episode | Mapping[str, Any]
 Sources = Source | Iterable[Source]
+
+_EPISODE_KEYS, _ACTION_KEYS = frozenset(Episode.model_fields), frozenset(Action.model_fields)
 
 
 class Origin(NamedTuple):
@@ -79,9 +81,26 @@ def _checked(origin: Origin, record: Episode | Mapping[str, Any]) -> Episode:
         episode = Episode.model_validate(record)
     except ValidationError as error:
         raise UserError(f"{origin}: {explain(error)}") from error
-    if fault := contradiction(episode):
+    if fault := next(_miscased_keys(record), None) or contradiction(episode):
         raise UserError(f"{origin}: {fault}")
     return episode
+
+
+def _miscased_keys(record: Episode | Mapping[str, Any]) -> Iterator[str]:
+    """Unknown keys are ignored, but ignoring ``Ordered`` or ``Holding`` would change figures."""
+
+    def find(fields: object, known: frozenset[str], where: str) -> Iterator[str]:
+        if isinstance(fields, dict) and not known.issuperset(fields):
+            for key in fields:
+                meant = str(key).strip().lower()
+                if meant in known and meant not in fields:
+                    yield f"{where}{key}: write this key as {meant!r}"
+
+    if isinstance(record, dict):
+        yield from find(record, _EPISODE_KEYS, "")
+        for index, turn in enumerate(record["turns"]):
+            if isinstance(turn, dict):
+                yield from find(turn["action"], _ACTION_KEYS, f"turns[{index}].action.")
 
 
 def export_records(run: str | os.PathLike[str], out: BinaryIO) -> None:

@@ -125,12 +125,13 @@ class _Cells:
 
     def add(self, origin: Origin, episode: Episode) -> None:
         start = episode.start
-        presses = {fixture: count for fixture, count in start.presses.items() if count}
+        on = sorted(start.on.items())
+        presses = sorted(pair for pair in start.presses.items() if pair[1])
         content = {
-            "units": digest([vars(unit) for unit in episode.units]),
+            "units": _digest([vars(unit) for unit in episode.units]),
             "ordered": episode.ordered,
-            "plan": digest([step.key for step in episode.plan]),
-            "start": digest(start.at, start.held, start.on, sorted(set(start.open)), presses),
+            "plan": _digest([step.key for step in episode.plan]),
+            "start": _digest(start.at, start.held, on, sorted(set(start.open)), presses),
             "house": episode.house,
             "instruction": episode.instruction,
         }
@@ -146,6 +147,11 @@ class _Cells:
     def house_of(self, row: Scored) -> str | None:
         named = self._first[row.model, row.family, row.cell].get("house")
         return str(named[0]) if named else None
+
+
+def _digest(*parts: object) -> str:
+    # Outside JSON may hold what `digest` cannot encode: half a surrogate pair, or a huge integer.
+    return digest(ascii(parts))
 
 
 class _Renamer:

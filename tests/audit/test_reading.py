@@ -63,6 +63,13 @@ def edited(path, value):
         ("turns.1.state.on.cup", "table", "turns[1].state.held"),
         ("turns.2.state.on.cup", "table", "turns[2].state.on"),
         ("turns.2.action.holding", "nothing", "turns[2].action.holding"),
+        ("units.0.fixture", "Desk", "units"),
+        ("units.0.fixture", "desk ", "units"),
+        ("plan.1.object_id", "CUP", "plan"),
+        ("start.on.cup", "Table", "turns"),
+        ("sites", {"Desk": [0, 0]}, "sites"),
+        ("Privileged", True, "Privileged"),
+        ("turns.2.action.Reasoning", "I am holding it", "turns[2].action.Reasoning"),
     ],
 )
 def test_a_bad_record_is_named_by_file_line_and_field(tmp_path, path, value, field):
@@ -78,6 +85,17 @@ def test_failures_with_side_effects_are_legitimate():
     assert drove_there["turns"][1]["state"]["at"] == "desk"
     assert dropped_it["turns"][2]["state"]["on"]["cup"] == "floor"
     assert len(list(read_episodes([drove_there, dropped_it, errand(end="error")]))) == 3
+
+
+def test_ids_may_differ_in_case_where_they_are_two_things_or_a_failed_try():
+    two_cups = edited("start.on.Cup", "desk")
+    two_desks = edited("sites", {"desk": [0, 0], "Desk": [5, 0]})
+    misspelt = scripted(ERRAND, [GO, act("pick", "Cup"), PICK])
+    assert len(list(read_episodes([two_cups, two_desks, misspelt]))) == 3
+
+
+def test_an_id_cut_in_the_middle_of_an_emoji_is_still_an_id():
+    assert make_table(edited("start.on.pen\ud83d", "desk")).groups[0].episodes == 1
 
 
 def test_every_way_of_saving_gives_the_same_table(tmp_path):
