@@ -47,7 +47,7 @@ class HouseFolder:
         self._sources: dict[str, HouseSource] = {}
         self._loaded: dict[str, House] = {}
         # File by file, since a copy that kept its id must not pass for the original.
-        for path in sorted(folder.glob("[!.]*.json")):
+        for path in sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]")):
             for source in read_houses(path):
                 other = self._sources.setdefault(source.name.casefold(), source)
                 if other is not source:
@@ -59,7 +59,7 @@ class HouseFolder:
             self._loaded[key] = self._sources[key].load()
         if key not in self._loaded:
             hint = did_you_mean(name, [source.name for source in self._sources.values()])
-            self._loaded[key] = _generated(name, f"it is not in {self._folder}{hint}")
+            self._loaded[key] = _generated(name, f"no .json file in {self._folder} has it{hint}")
         return self._loaded[key]
 
 

@@ -31,6 +31,13 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int) else value
 
 
+def _not_blank(path: Any) -> Any:
+    # An unset shell variable would otherwise mean the current folder.
+    if isinstance(path, str) and not path.strip():
+        raise ValueError("the path is empty")
+    return path
+
+
 def _shard(text: str) -> str:
     found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,4})\s*", text)
     if not found or not 0 <= int(found[1]) <= int(found[2]) > 0:
@@ -43,7 +50,7 @@ Repeatable = Annotated[
     tuple[T, ...], BeforeValidator(_listed), AfterValidator(lambda all: tuple(dict.fromkeys(all)))
 ]
 """A setting whose flag may be given several times."""
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(Path.expanduser)]
 
 
 class EngineSettings(ModelOptions):
@@ -146,7 +153,8 @@ class EngineSettings(ModelOptions):
                 raise UserError(f"{path}: settings go at the top level, not under [{key}]")
         named = cls._named(values, f"{path}: ")
         for name, value in named.items():
-            if isinstance(value, str) and UserPath in get_args(cls.model_fields[name].annotation):
+            is_path = UserPath in get_args(cls.model_fields[name].annotation)
+            if is_path and isinstance(value, str) and value.strip():
                 named[name] = path.parent / Path(value).expanduser()
         return named
 

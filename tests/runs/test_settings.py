@@ -30,6 +30,7 @@ def test_a_file_gives_what_flags_give_and_flags_override_it(tmp_path, saved):
         ("max_cost = true", "max_cost: it needs a value, not true"),
         ("max_cost = nan", "max_cost: Input should be a finite number"),
         ("cells = 5\nmodel = gemini", "not valid TOML: Invalid value (at line 2, column 9)"),
+        ("out = ''", "out: the path is empty"),
         ("[run]\ncells = 5", "settings go at the top level, not under [run]"),
         ("arm = 'mem'\narms = ['rr']", "'arms' is set twice, once as 'arms'"),
     ],
@@ -45,6 +46,7 @@ def test_a_faulty_file_is_named_with_the_cause(tmp_path, text, message):
     ("settings", "message"),
     [
         ({"model": "gemni/flash"}, "did you mean 'gemini/flash'"),
+        ({"out": ""}, "--out: the path is empty"),
         ({"shard": "5/4"}, "--shard: '5/4' is not I/N"),
         ({"shard": "0/0"}, "--shard: '0/0' is not I/N"),
         ({"seeds": ["x"]}, "--seed: Input should be a valid integer"),
