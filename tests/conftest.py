@@ -14,7 +14,8 @@ settings.load_profile("seeded")
 def shared():
     """The folder of outside test data beside the checkout."""
     folder = Path(__file__).resolve().parents[2] / "shared"
-    if not folder.is_dir():
+    # The name is a common one, so a folder that merely has it is not enough.
+    if not (folder / "audit-cases").is_dir():
         pytest.skip("the outside test data is not beside the checkout")
     return folder
 

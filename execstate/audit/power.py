@@ -24,7 +24,6 @@ from execstate.grids import print_whole
 MAX_CELLS = 1_000_000
 # The cautious size takes the pilot's noise at this one-sided upper confidence limit.
 _CAUTION = 0.9
-_USES = ("policy", "write", "read")
 
 
 @dataclass(frozen=True)
@@ -201,7 +200,7 @@ def _usage(rows: Sequence[Scored]) -> tuple[float, float | None]:
     for row in rows:
         trace = row.origin.file if row.origin.is_trace else None
         usage = store.read_lines(trace, 2)[1].get("usage", {}) if trace else {}
-        used = [usage[use] for use in _USES if use in usage and usage[use]["calls"]]
+        used = [part for part in usage.values() if part["calls"]]
         calls.append(sum(part["calls"] for part in used) if used else row.turns)
         costs += [part["cost"] for part in used] or [None]
     return fmean(calls), None if None in costs else math.fsum(costs) / len(rows)

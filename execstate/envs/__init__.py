@@ -1,7 +1,8 @@
 """Houses, the skill rules, the simulator back ends and the Gymnasium environment."""
 
-import importlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from execstate.lazy import import_name
 
 if TYPE_CHECKING:
     from execstate.envs.cell import Cell
@@ -14,20 +15,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Cell", "Conditions", "House", "HouseEnv", "Shot", "Simulation", "View", "stage_for"]
 
-# Loaded on first use, so that reading a house or a cell imports no simulator.
-_MODULES = {
-    "Cell": "cell",
-    "Conditions": "conditions",
-    "House": "house",
-    "HouseEnv": "environment",
-    "Shot": "simulation",
-    "Simulation": "simulation",
-    "View": "view",
-    "stage_for": "stage",
-}
+_LIGHTEST_FIRST = ("house", "cell", "conditions", "view", "stage", "simulation", "environment")
 
 
-def __getattr__(name: str) -> object:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that reading a house or a cell imports no simulator.
+    return import_name(__name__, name, _LIGHTEST_FIRST)
