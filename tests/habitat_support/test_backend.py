@@ -22,7 +22,7 @@ from execstate.envs.stage import Stage
 from execstate.oracle_plan import build_suite, oracle_action
 from execstate.record import Action
 from execstate.seeding import keyed_random
-from tests.loopback import Loopback
+from tests.loopback import Loopback, from_plan
 
 SIZE = (160, 120)
 
@@ -122,7 +122,7 @@ def test_houses_alive_together_draw_as_mujoco_does_from_any_thread(suite):
 
 @pytest.mark.usefixtures("habitat_pixels")
 def test_a_run_in_worker_processes_sends_frames_and_prints_only_its_table(cli, tmp_path):
-    with Loopback() as server:
+    with Loopback(from_plan) as server:
         result = cli(
             *("run", "--sim", "habitat", "--arm", "memer", "--cells", 1, "--workers", 2),
             *("--model", "openai/test", "--base-url", server.url("openai"), "--out", "run"),
