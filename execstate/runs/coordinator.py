@@ -15,7 +15,7 @@ from execstate.messages import Image, Reply
 from execstate.runs.budget import Budget, CapReached, Tab
 from execstate.runs.caller import Caller
 from execstate.runs.journal import History, Journal
-from execstate.runs.lanes import Backlog, Lane, Pool, WorkerLost
+from execstate.runs.lanes import Backlog, Lane, Pool, WorkerLost, short_ones_last
 from execstate.runs.progress import say
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Batch, Job
@@ -61,7 +61,7 @@ class Coordinator:
         """Without a provider, ``builtin`` answers inside the workers."""
         settings = self._settings
         workers = min(settings.workers or pool.cores, len(self._batches))
-        jobs_each = _JOBS_QUEUED_FOR_BUILTIN
+        batches, jobs_each = self._batches, _JOBS_QUEUED_FOR_BUILTIN
         async with AsyncExitStack() as cleanup:
             cleanup.enter_context(self._disk)
             if provider:
@@ -71,7 +71,9 @@ class Coordinator:
                 cleanup.push_async_callback(self.caller.drain)
                 workers = min(workers, settings.concurrency)
                 jobs_each = math.ceil(_JOBS_PER_SLOT * settings.concurrency / workers)
-            backlog = Backlog(self._batches)
+                if settings.max_cost is None:  # What a cap cuts off must not be the short cells.
+                    batches = short_ones_last(batches, workers * jobs_each)
+            backlog = Backlog(batches)
             for _ in range(workers):
                 lane = Lane(pool)
                 cleanup.push_async_callback(lane.close)

@@ -86,3 +86,21 @@ class Backlog:
             return own.popleft()
         longest = max(self._claimed.values(), key=len, default=None)
         return longest.pop() if longest else None
+
+
+def short_ones_last(batches: Sequence[Batch], open_jobs: int) -> list[Batch]:
+    """Reorder the end of a run, so that no long job is left making its calls alone.
+
+    The end is as much work as ``open_jobs`` jobs get through while the longest one runs.
+    """
+
+    def length(batch: Batch) -> int:
+        return max(job.max_calls for job in batch.jobs)
+
+    start, calls = len(batches), open_jobs * max(map(length, batches), default=0)
+    while start and calls > 0:
+        start -= 1
+        calls -= batches[start].max_calls
+    # Sorting by powers of two leaves most of a house's batches next to each other.
+    end = sorted(batches[start:], key=lambda batch: -length(batch).bit_length())
+    return [*batches[:start], *end]

@@ -293,3 +293,14 @@ def test_the_manuals_example_of_another_experiment(server, tmp_path, monkeypatch
     assert [list(json.loads(r["reply"])) for r in records(names["outcome"].folder)] == [
         ["room"]
     ] * 2
+
+
+@pytest.mark.parametrize(("cap", "first"), [(None, "c3"), (1000, "c0")])
+def test_a_long_job_starts_before_the_last_short_ones_unless_there_is_a_cap(
+    server, tmp_path, cap, first
+):
+    work = toy_work(3, ["a"], max_calls=2)
+    work = replace(work, batches=[*work.batches, toy_work(4, ["a"], max_calls=9).batches[3]])
+    toy_run(server, tmp_path, work, concurrency=1, max_cost=cap, input_price=1, output_price=1)
+    assert server.calls[0].text.startswith(first)
+    assert server.replies == 15
