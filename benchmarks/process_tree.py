@@ -12,7 +12,6 @@ from typing import NamedTuple
 import psutil
 
 EXECSTATE = [sys.executable, "-m", "execstate"]
-SECONDS_BETWEEN_SAMPLES = 0.1
 
 
 class Sample(NamedTuple):
@@ -44,7 +43,7 @@ def keep_to_cores(count: int) -> None:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
 
 
-def measure(*command: object) -> Usage:
+def measure(*command: object, seconds_between_samples: float = 0.1) -> Usage:
     """Run a command to its end. What it prints is shown only if it fails."""
     samples = []
     with tempfile.TemporaryFile("w+") as output:
@@ -56,7 +55,7 @@ def measure(*command: object) -> Usage:
                 children = sum(map(_megabytes, process.children(recursive=True)))
                 samples.append(Sample(time.perf_counter() - started, _megabytes(process), children))
             with suppress(subprocess.TimeoutExpired):
-                process.communicate(timeout=SECONDS_BETWEEN_SAMPLES)
+                process.communicate(timeout=seconds_between_samples)
         wall = time.perf_counter() - started
         if process.returncode:
             output.seek(0)

@@ -68,7 +68,8 @@ class Race:
     ) -> Rates:
         player = Player(self._options.stray)
         with player.serve(self._delay) as server:
-            usage = measure(*command(server.url("openai")))
+            # Sampling memory often would take a twentieth of the cores from the command.
+            usage = measure(*command(server.url("openai")), seconds_between_samples=5)
         if server.most_in_flight > IN_FLIGHT:
             sys.exit(f"{label} had {server.most_in_flight} calls in flight")
         times, calls = player.reply_times, server.replies
@@ -119,7 +120,7 @@ def main() -> None:
     parts = {"instant": instant, "slow": slow}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--inspect-python", default=sys.executable, help="one with inspect-ai")
-    parser.add_argument("--houses", type=int, default=4, help="each is about 1,000 calls")
+    parser.add_argument("--houses", type=int, default=12, help="each is about 1,000 calls")
     parser.add_argument("--stray", type=float, default=0.05, help="share of turns off the plan")
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--more", action="store_true", help="time Inspect in two more set-ups")
