@@ -5,7 +5,6 @@ user's script again in each of them.
 """
 
 import asyncio
-import gc
 import os
 import pickle
 import sys
@@ -13,13 +12,12 @@ from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 
+from execstate.garbage import collect_seldom
 from execstate.runs.lanes import WorkerLost
 from execstate.runs.worker import Event, Order, Worker
 
 _HEADER_BYTES = 4
 _BUFFER_BYTES = 1 << 22
-_OBJECTS_BETWEEN_COLLECTIONS = 30_000
-"""At Python's usual 700, a worker spends 7% of its time looking for garbage."""
 
 
 class LocalPool:
@@ -109,7 +107,7 @@ def serve() -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        collect_seldom()
         worker = Worker()
         with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
             while size := int.from_bytes(orders.read(_HEADER_BYTES)):
