@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,15 @@ _JOBS_PER_SLOT = 1.5
 """More jobs are open than calls may be in flight, since some are simulating or backing off."""
 _JOBS_QUEUED_FOR_BUILTIN = 6
 _MOST_WORKERS_LOST = 4
+
+
+@dataclass(frozen=True)
+class _OpenBatch:
+    batch: Batch
+    tab: Tab
+    traces: dict[str, Finished] = field(default_factory=dict)
+    stored_frames: set[str] = field(default_factory=set)
+    """Most requests show no new frame, and so need not wait for the disk."""
 
 
 class Coordinator:
@@ -118,25 +128,23 @@ class Coordinator:
                 self.capped = True
                 return
             self._open_jobs[lane] += len(batch.jobs)
-            traces: dict[str, Finished] = {}
+            opened = _OpenBatch(batch, tab)
             for job in batch.jobs:
-                self._spawn(self._do(job, batch, lane, tab, traces))
+                self._spawn(self._do(job, opened, lane))
             while self._open_jobs[lane] >= most_jobs:
                 self._job_ended.clear()
                 await self._job_ended.wait()
 
-    async def _do(
-        self, job: Job, batch: Batch, lane: Lane, tab: Tab, traces: dict[str, Finished]
-    ) -> None:
-        traces[job.name] = await self._see_through(job, batch, lane, tab)
+    async def _do(self, job: Job, opened: _OpenBatch, lane: Lane) -> None:
+        opened.traces[job.name] = await self._see_through(job, opened, lane)
         self._open_jobs[lane] -= 1
         self._job_ended.set()
-        if len(traces) == len(batch.jobs):
-            self.budget.close(tab)
-            await self._on_disk(self._store, traces)
+        if len(opened.traces) == len(opened.batch.jobs):
+            self.budget.close(opened.tab)
+            await self._on_disk(self._store, opened.traces)
 
-    async def _see_through(self, job: Job, batch: Batch, lane: Lane, tab: Tab) -> Finished:
-        known = self._known.pop(job.name, {})
+    async def _see_through(self, job: Job, opened: _OpenBatch, lane: Lane) -> Finished:
+        batch, known = opened.batch, self._known.pop(job.name, {})
         for _ in range(_MOST_WORKERS_LOST):
             link = lane.link
             try:
@@ -144,7 +152,7 @@ class Coordinator:
                 if isinstance(event, Asked) and any(call == event.key[0] for call, _ in known):
                     self.diverged[job.label] += 1
                 while isinstance(event, Asked):
-                    answer = await self._answer(job, event, tab, known)
+                    answer = await self._answer(job, event, opened, known)
                     event = await link.step(answer)
             except WorkerLost as loss:
                 cause = str(loss)
@@ -157,12 +165,14 @@ class Coordinator:
         raise UserError(f"{_MOST_WORKERS_LOST} workers died in turn on {batch.name} ({cause})")
 
     async def _answer(
-        self, job: Job, asked: Asked, tab: Tab, known: dict[CallKey, Reply]
+        self, job: Job, asked: Asked, opened: _OpenBatch, known: dict[CallKey, Reply]
     ) -> Answer:
         assert self.caller
-        if images := [part for part in asked.request.parts if isinstance(part, Image)]:
-            await self._on_disk(store_frames, self._folder, images)
-        failed = job.name in self._failed_before
+        images = (part for part in asked.request.parts if isinstance(part, Image))
+        if new := [image for image in images if image.id not in opened.stored_frames]:
+            await self._on_disk(store_frames, self._folder, new)
+            opened.stored_frames.update(image.id for image in new)
+        tab, failed = opened.tab, job.name in self._failed_before
         reply = await self.caller.ask(job.name, asked.key, asked.request, tab, failed_before=failed)
         if isinstance(reply, Reply):
             known[asked.key] = reply
