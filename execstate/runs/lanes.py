@@ -1,9 +1,9 @@
 """The coordinator's view of its workers: who does which batch, and what happens when one dies."""
 
 import io
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Protocol
 
 import cloudpickle
@@ -101,6 +101,9 @@ def short_ones_last(batches: Sequence[Batch], open_jobs: int) -> list[Batch]:
     while start and calls > 0:
         start -= 1
         calls -= batches[start].max_calls
-    # Sorting by powers of two leaves most of a house's batches next to each other.
-    end = sorted(batches[start:], key=lambda batch: -length(batch).bit_length())
-    return [*batches[:start], *end]
+    # A house's batches of about one length stay together, so that it is seldom built again.
+    alike: dict[tuple[int, int], list[Batch]] = defaultdict(list)
+    for batch in batches[start:]:
+        alike[id(batch.shared), length(batch).bit_length()].append(batch)
+    end = sorted(alike.values(), key=lambda group: -max(map(length, group)))
+    return [*batches[:start], *chain.from_iterable(end)]
