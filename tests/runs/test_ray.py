@@ -82,7 +82,8 @@ def test_a_cap_a_resume_and_a_killed_worker(on_ray, server, builtin_run, tmp_pat
     assert "1 worker(s) died" in done.stderr
     found = records(tmp_path / "run")
     assert len(found) == 8
-    assert [record | {"model": "builtin"} for record in found if record["arm"] == "mem"] == [
-        record for record in records(builtin_run) if record["arm"] == "mem"
+    relayed = {"model": "openai/relay", "model_settings": {"max_output_tokens": 100}}
+    assert [record for record in found if record["arm"] == "mem"] == [
+        record | relayed for record in records(builtin_run) if record["arm"] == "mem"
     ]
     assert len(server.calls) == calls_used(tmp_path / "run")
