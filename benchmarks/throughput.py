@@ -7,11 +7,13 @@ arms, and Inspect then sends the same prompts. docs/speed.md explains the figure
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from model_server import Player
@@ -44,6 +46,7 @@ class Race:
 
     def execstate(self, width: int, height: int) -> Rates:
         run = self._run(width)
+        shutil.rmtree(run, ignore_errors=True)
         command = [
             *(*EXECSTATE, "run", "--suite", self._folder / "suite", "--out", run),
             *("--model", "openai/test", "--concurrency", IN_FLIGHT),
@@ -86,17 +89,20 @@ class Race:
 
 def instant(folder: Path, options: argparse.Namespace) -> bool:
     race = Race(folder, options, 0.0)
-    ours = race.execstate(640, 480)
-    race.execstate(320, 240)
-    theirs = {"one image": race.inspect("one image")}
+    # A shared machine's speed drifts, so the two take turns and the median round counts.
+    rounds = [(race.execstate(640, 480), race.inspect("one image")) for _ in range(options.rounds)]
     if options.more:
-        theirs["every image"] = race.inspect("every image", "--all-images")
-        theirs["default logging"] = race.inspect("one image, default logging", "--default-logging")
+        race.execstate(320, 240)
+        race.inspect("every image", "--all-images")
+        race.inspect("one image, default logging", "--default-logging")
     print()
-    for label, rates in theirs.items():
-        whole, steady = ours.whole / rates.whole, ours.steady / rates.steady
-        print(f"Over Inspect with {label}: {whole:.1f}× whole, {steady:.1f}× steady")
-    return all(a >= MIN_RATIO * b for a, b in zip(ours, theirs["one image"], strict=True))
+    medians = []
+    for index, kind in enumerate(Rates._fields):
+        ratios = [ours[index] / theirs[index] for ours, theirs in rounds]
+        medians.append(median(ratios))
+        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        print(f"Over Inspect with one image, {kind}: {medians[-1]:.2f}×, the median of {each}")
+    return min(medians) >= MIN_RATIO
 
 
 def slow(folder: Path, options: argparse.Namespace) -> bool:
@@ -122,8 +128,9 @@ def main() -> None:
     parser.add_argument("--inspect-python", default=sys.executable, help="one with inspect-ai")
     parser.add_argument("--houses", type=int, default=12, help="each is about 1,000 calls")
     parser.add_argument("--stray", type=float, default=0.05, help="share of turns off the plan")
+    parser.add_argument("--rounds", type=int, default=3, help="with instant replies")
     parser.add_argument("--only", choices=parts)
-    parser.add_argument("--more", action="store_true", help="time Inspect in two more set-ups")
+    parser.add_argument("--more", action="store_true", help="time three more set-ups")
     options = parser.parse_args()
 
     # This also leaves Inspect's files in the system's cache, as execstate's are.
