@@ -1,7 +1,6 @@
 """A house in a simulator. Pictures and captions are pure functions of it and a view."""
 
 import gc
-import io
 import itertools
 import math
 from collections import deque
@@ -10,8 +9,8 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
-from PIL import Image
 
 from execstate.envs.backends import NOTHING, Layout, load_backend
 from execstate.envs.caption import Sight
@@ -66,9 +65,9 @@ class Stage:
         return self.backend.render(*self._shot(view, size), size)
 
     def jpeg(self, view: View, size: Size) -> bytes:
-        encoded = io.BytesIO()
-        Image.fromarray(self.render(view, size)).save(encoded, "JPEG", quality=JPEG_QUALITY)
-        return encoded.getvalue()
+        pixels = np.ascontiguousarray(self.render(view, size))
+        encoded: bytes = simplejpeg.encode_jpeg(pixels, JPEG_QUALITY, colorsubsampling="420")
+        return encoded
 
     def segment(self, view: View, size: Size) -> Segmentation:
         bodies = self.backend.segment(*self._shot(view, size), size)

@@ -18,13 +18,15 @@ from execstate.runs.worker import Event, Order, Worker
 
 _HEADER_BYTES = 4
 _BUFFER_BYTES = 1 << 22
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}
+"""There is a worker to each core, so threads in NumPy or Mesa's rasteriser only get in the way."""
 
 
 class LocalPool:
     def __init__(self, secret_variables: Collection[str]) -> None:
         inherited = {k: v for k, v in os.environ.items() if k not in secret_variables}
         search_path = os.pathsep.join(entry or os.curdir for entry in sys.path)
-        self._environment = {"OPENBLAS_NUM_THREADS": "1"} | inherited | {"PYTHONPATH": search_path}
+        self._environment = _ONE_THREAD | inherited | {"PYTHONPATH": search_path}
 
     @property
     def cores(self) -> int:

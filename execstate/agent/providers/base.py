@@ -1,8 +1,9 @@
 """What every provider offers."""
 
-import base64
 from dataclasses import dataclass
 from typing import Any, Protocol
+
+import pybase64
 
 from execstate.messages import Image, Request
 
@@ -25,7 +26,7 @@ class Provider(Protocol):
 
 
 def base64_jpeg(image: Image) -> str:
-    return base64.b64encode(image.jpeg()).decode("ascii")
+    return pybase64.b64encode_as_string(image.jpeg())
 
 
 def closed(schema: Any) -> Any:
