@@ -16,7 +16,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from execstate.errors import UserError
-from execstate.runs.processes import LocalPool
+from execstate.runs.processes import LocalPool, worker_environment
 from execstate.runs.progress import Meter
 
 T = TypeVar("T")
@@ -46,8 +46,7 @@ def _in_workers(
     work: Callable[[T], R], numbered: list[tuple[int, T]], workers: int
 ) -> Iterator[tuple[int, R]]:
     inbox: SimpleQueue[tuple[int, R] | UserError] = SimpleQueue()
-    search_path = os.pathsep.join(entry or os.curdir for entry in sys.path)
-    environment = {"OPENBLAS_NUM_THREADS": "1"} | dict(os.environ) | {"PYTHONPATH": search_path}
+    environment = worker_environment()
     with ExitStack() as running:
         for start, end in pairwise(len(numbered) * n // workers for n in range(workers + 1)):
             share = numbered[start:end]
