@@ -1,0 +1,56 @@
+"""Folders that a release stored open whole, with the figures that it read from them."""
+
+import json
+
+import pytest
+
+from execstate import replay, runs
+from tests.loopback import Loopback, from_builtin
+from tests.released.snapshot import PAID, REPORTS
+
+TWO_BY_TWO = ["--family", "routine", "--family", "resume", "--cells", 1]
+TWO_BY_TWO += ["--arm", "nomem", "--arm", "mem"]
+
+
+def figures(value, path=""):
+    """Every number, flag and name in a report by its path. Sentences may be reworded."""
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from figures(inner, f"{path}/{key}")
+    elif not (isinstance(value, str) and " " in value):
+        yield path, value
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_a_folder_gives_the_figures_that_the_release_gave(name, stored, cli):
+    released = dict(figures(json.loads((stored / "reports.json").read_text())[name]))
+    done = cli(*REPORTS[name])
+    assert done.returncode == 0, done.stderr
+    current = dict(figures(json.loads(done.stdout)))
+    assert {path: current.get(path, "gone") for path in released} == pytest.approx(released)
+
+
+@pytest.mark.parametrize("name", ["run", "paid", "own-arm", "fork", "sweep/slip-0.5"])
+def test_every_episode_verifies(name, stored):
+    result = replay.verify(stored / name)
+    assert result.differences == []
+    assert result.episodes == len(runs.open_run(stored / name).trace_paths()) > 0
+
+
+def test_a_users_arm_is_rebuilt_from_the_folder(stored):
+    run = runs.open_run(stored / "own-arm")
+    arm = run.arm("last_look:LastLook")
+    state = run.trace("resume-000", arm.name, 0).turns[-1]["memory"]
+    assert arm.memory_class.model_validate(state).diary
+
+
+def test_an_unfinished_paid_run_resumes_and_pays_for_no_call_twice(stored, cli):
+    with Loopback(from_builtin) as server:
+        command = ["run", *TWO_BY_TWO, *PAID, "--base-url", server.url()]
+        assert cli(*command, "--out", "paid").returncode == 0
+        resumed = len(server.calls)
+        assert cli(*command, "--out", "afresh").returncode == 0
+    before = json.loads((stored / "reports.json").read_text())["paid"]
+    paid_for = sum(before["served_by"].values())
+    assert paid_for > 0 < resumed
+    assert paid_for + resumed == len(server.calls) - resumed
