@@ -16,9 +16,9 @@ from PIL import Image
 
 from execstate.envs import Conditions, Simulation
 from execstate.envs.backends import require_backend
-from execstate.envs.backends.habitat.library import habitat_sim
+from execstate.envs.backends.habitat.installed import habitat_sim
 from execstate.envs.backends.habitat.navmesh import navmesh_of
-from execstate.envs.backends.mujoco.library import mujoco
+from execstate.envs.backends.mujoco.installed import mujoco
 from execstate.oracle_plan import build_suite, oracle_action
 
 SIMS = ("mujoco", "habitat")

@@ -19,12 +19,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from execstate.core.house import Item
+from execstate.core.record import Action, State, Unit
 from execstate.envs import Cell, Conditions, Simulation, stage_for
-from execstate.envs.house import Item
+from execstate.envs.camera.stage import JPEG_QUALITY
 from execstate.envs.houses import generate_house, read_houses
-from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS
-from execstate.envs.stage import JPEG_QUALITY
-from execstate.record import Action, State, Unit
+from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS
 
 MODEL = "google/siglip-base-patch16-224"
 PROMPT = "a photo of a {}."

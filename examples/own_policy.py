@@ -4,9 +4,9 @@ This one never looks: it issues the plan's steps in order, and then says that it
 """
 
 from execstate.audit import make_table, print_table
+from execstate.core.record import Action
 from execstate.envs import HouseEnv
 from execstate.oracle_plan import build_suite
-from execstate.record import Action
 
 
 def open_loop(plan):

@@ -2,6 +2,9 @@
 
 import gymnasium
 
+from execstate import compat
+
 __version__ = "0.1.0"
 
+compat.install()
 gymnasium.register("execstate/House-v0", entry_point="execstate.oracle_plan.suite_env:SuiteEnv")

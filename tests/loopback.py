@@ -158,8 +158,8 @@ def from_plan(call):
 
 def from_builtin(call):
     """The built-in model's reply, for episodes that go somewhere. It reads captions only."""
-    from execstate.agent.builtin import answer
-    from execstate.messages import Request
+    from execstate.core.messages import Request
+    from execstate.models.builtin import answer
 
     return answer(
         Request("policy", call.system, tuple(call.parts), call.schema, call.seed or 0)

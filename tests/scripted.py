@@ -2,8 +2,8 @@
 
 import json
 
-from execstate.agent import builtin
-from execstate.messages import Reply
+from execstate.core.messages import Reply
+from execstate.models import builtin
 
 
 def text_of(request):

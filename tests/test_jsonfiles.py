@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from execstate import jsonfiles
-from execstate.errors import UserError
-from execstate.jsonfiles import read_objects
+from execstate.core import jsonfiles
+from execstate.core.errors import UserError
+from execstate.core.jsonfiles import read_objects
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(-1e9, 1e9) | st.text(),

@@ -7,13 +7,13 @@ from time import perf_counter
 from typing import TypeVar, get_args
 
 from execstate.agent.replies import ReplyT, Unusable, parse_reply, schema_of
-from execstate.envs.conditions import Observe
+from execstate.core.conditions import Observe
+from execstate.core.errors import UserError
+from execstate.core.messages import Ask, Image, ProviderFault, Purpose, Request, Usage
+from execstate.core.seeding import chance
+from execstate.core.store import Json
 from execstate.envs.simulation import Shot
-from execstate.errors import UserError
-from execstate.messages import Ask, Image, ProviderFault, Purpose, Request, Usage
 from execstate.prompts import Frame, Part, render_text
-from execstate.seeding import chance
-from execstate.store import Json
 
 T = TypeVar("T")
 TRIES = 2

@@ -9,14 +9,14 @@ import orjson
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
-from execstate.agent import builtin
 from execstate.agent.loop import Rollout
-from execstate.envs.cell import Cell
-from execstate.envs.conditions import Conditions
-from execstate.errors import describe_crash
+from execstate.core.cell import Cell
+from execstate.core.conditions import Conditions
+from execstate.core.errors import describe_crash
+from execstate.core.store import Json
 from execstate.memory import Arm, Memory, parse_arm
+from execstate.models import builtin
 from execstate.oracle_plan import Suite, build_suite
-from execstate.store import Json
 
 _CARRIES_STATE = (
     "carries state between episodes, or draws unseeded random numbers: the same episode, run "

@@ -6,16 +6,16 @@ from time import perf_counter
 
 from execstate.agent.client import Client
 from execstate.agent.policy import Decision, Policy
-from execstate.envs.cell import Cell
-from execstate.envs.conditions import Conditions
-from execstate.envs.house import House
-from execstate.envs.recording import episode_record
+from execstate.core.cell import Cell
+from execstate.core.conditions import Conditions
+from execstate.core.house import House
+from execstate.core.messages import Ask, ProviderFault, parts_to_json
+from execstate.core.record import Action
+from execstate.core.store import Json, Trace
 from execstate.envs.simulation import Simulation, Step
+from execstate.envs.world.recording import episode_record
 from execstate.memory import Arm, Candidates, Chunk, Part, Query, Truth
-from execstate.messages import Ask, ProviderFault, parts_to_json
 from execstate.prompts import Frame
-from execstate.record import Action
-from execstate.store import Json, Trace
 
 
 def run_episode(

@@ -10,10 +10,10 @@ from pydantic import BaseModel, BeforeValidator
 
 from execstate.agent.client import Client
 from execstate.agent.replies import Unusable
-from execstate.envs.conditions import Conditions
+from execstate.core.conditions import Conditions
+from execstate.core.record import USES_FIXTURE, USES_OBJECT, WORDS_FOR_NULL, Action
 from execstate.memory import Candidate, Query, resolve
 from execstate.prompts import Frame, Part, render, render_text
-from execstate.record import USES_FIXTURE, USES_OBJECT, WORDS_FOR_NULL, Action
 
 _DOUBT_OR_DENIAL = re.compile(
     r"\b(un(known|sure|clear|certain)|no|not|none|nothing|null|empty|cannot)\b|n['’]t\b|\?",

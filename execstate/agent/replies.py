@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from execstate.errors import explain
+from execstate.core.errors import explain
 
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
 

@@ -8,7 +8,7 @@ past). The last clause that does one of the first two decides.
 import re
 from collections.abc import Iterator
 
-from execstate.record import Action
+from execstate.core.record import Action
 
 _CONTRACTIONS = {
     r"[\u2018\u2019]": "'",

@@ -6,7 +6,7 @@ a failed skill may drive the robot or drop an object, and a skill may work from 
 
 from collections.abc import Iterator
 
-from execstate.record import (
+from execstate.core.record import (
     USES_FIXTURE,
     USES_OBJECT,
     WORDS_FOR_NULL,

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from execstate import store
 from execstate.audit.layout import format_fraction
 from execstate.audit.metrics import METRICS
 from execstate.audit.reading import Origin
 from execstate.audit.scoring import Scored
 from execstate.audit.table import Table
 from execstate.audit.text import choose, printable
-from execstate.jsonfiles import read_objects
-from execstate.record import Episode
+from execstate.core import store
+from execstate.core.jsonfiles import read_objects
+from execstate.core.record import Episode
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from execstate.audit.compare import Comparison, Pairs, PValue
 from execstate.audit.metrics import METRICS, Metric
 from execstate.audit.scoring import ENDINGS, Ending, Scored
 from execstate.audit.stats import cluster_intervals
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from execstate.audit.claims import claims_holding
 from execstate.audit.timeline import Timeline
 from execstate.audit.tokens import Tokens
 from execstate.audit.variant import DEFAULT_VARIANT, Variant, is_multi
-from execstate.record import Episode
+from execstate.core.record import Episode
 
 FORGETTING = ("A1", "A2", "A3", "A4")
 FALSE_BELIEF = ("B1", "B2", "B3")

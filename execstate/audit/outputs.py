@@ -7,8 +7,8 @@ from pathlib import Path
 from execstate.audit.markup import LATEX_DOCUMENT, to_latex, to_markdown
 from execstate.audit.table import Table
 from execstate.audit.tidy import episodes_csv, table_csv
-from execstate.errors import UserError
-from execstate.store import safe_name, write_atomically
+from execstate.core.errors import UserError
+from execstate.core.store import safe_name, write_atomically
 
 
 def write_outputs(table: Table, folder: str | os.PathLike[str]) -> list[Path]:

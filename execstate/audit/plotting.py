@@ -13,7 +13,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.textpath import text_to_path
 
 from execstate.audit.text import ARM_LABELS, printable
-from execstate.store import write_atomically
+from execstate.core.store import write_atomically
 
 INK = "#1a1a1a"
 GREY = "#666666"

@@ -11,15 +11,15 @@ import rich.box
 import rich.table
 from rich.console import Console
 
-from execstate import store
 from execstate.audit.compare import Pairs
 from execstate.audit.metrics import METRICS
 from execstate.audit.scoring import Scored
 from execstate.audit.stats import ALPHA, Floats
 from execstate.audit.table import Table
 from execstate.audit.text import DASH, choose, printable
-from execstate.errors import UserError
-from execstate.grids import print_whole
+from execstate.core import store
+from execstate.core.errors import UserError
+from execstate.report.grids import print_whole
 
 MAX_CELLS = 1_000_000
 # The cautious size takes the pilot's noise at this one-sided upper confidence limit.

@@ -15,7 +15,7 @@ from execstate.audit.plotting import GREY, INK, drawable, plot_style, text_width
 from execstate.audit.sheets import Sheet, sheets
 from execstate.audit.table import Table
 from execstate.audit.text import wrap_name
-from execstate.store import write_atomically
+from execstate.core.store import write_atomically
 
 _MARGIN = 18
 _GAP = 12

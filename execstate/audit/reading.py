@@ -8,11 +8,11 @@ from typing import Any, BinaryIO, NamedTuple
 import orjson
 from pydantic import ValidationError
 
-from execstate import store
 from execstate.audit.consistency import contradiction
-from execstate.errors import UserError, explain
-from execstate.jsonfiles import read_objects
-from execstate.record import Action, Episode
+from execstate.core import store
+from execstate.core.errors import UserError, explain
+from execstate.core.jsonfiles import read_objects
+from execstate.core.record import Action, Episode
 
 Source = str | os.PathLike[str] | Episode | Mapping[str, Any]
 Sources = Source | Iterable[Source]

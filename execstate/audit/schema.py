@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from execstate.record import Episode
+from execstate.core.record import Episode
 
 
 def record_schema() -> dict[str, Any]:

@@ -13,9 +13,9 @@ from execstate.audit.metrics import Count, score
 from execstate.audit.reading import Origin, Sources, read_with_origins
 from execstate.audit.text import arm_label
 from execstate.audit.variant import Variant, is_manip2, is_multi
-from execstate.errors import UserError
-from execstate.record import Episode
-from execstate.seeding import digest
+from execstate.core.errors import UserError
+from execstate.core.record import Episode
+from execstate.core.seeding import digest
 
 Ending = Literal["success", "false_done", "flawed_done", "unnoticed", "budget", "guard", "error"]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)

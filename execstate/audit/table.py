@@ -13,7 +13,7 @@ from execstate.audit.scoring import Renames, Scored, score_sources
 from execstate.audit.stats import holm
 from execstate.audit.text import arm_label, arm_order, choose
 from execstate.audit.variant import DEFAULT_VARIANT, Variant
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 
 DEFAULT_BASELINE = "nomem"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len, chop_cells
 
-from execstate.errors import UserError, did_you_mean
+from execstate.core.errors import UserError, did_you_mean
 
 ARM_LABELS = {"nomem": "NoMem", "uniform": "Unif", "mem": "MEM", "memer": "MemER", "rr": "R&R"}
 DASH = "–"

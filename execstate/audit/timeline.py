@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from execstate.audit.tokens import split_blocks, tokenize
 from execstate.audit.variant import Variant
-from execstate.goal import Progress
-from execstate.record import Episode, Unit
+from execstate.core.goal import Progress
+from execstate.core.record import Episode, Unit
 
 # Touches are matched on (action type, id): the object for the two picks, else the fixture.
 _TOUCHED_BY = {

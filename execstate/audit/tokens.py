@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from execstate.record import ActionKey
+from execstate.core.record import ActionKey
 
 Sites = Mapping[str, tuple[float, float]]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from execstate.record import Episode
+from execstate.core.record import Episode
 
 
 def is_multi(episode: Episode) -> bool:

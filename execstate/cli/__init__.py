@@ -22,8 +22,8 @@ from execstate.cli.schema import schema
 from execstate.cli.suite import suite
 from execstate.cli.sweep import sweep
 from execstate.cli.table import table
-from execstate.errors import UserError
-from execstate.garbage import collect_seldom
+from execstate.core.errors import UserError
+from execstate.runs.garbage import collect_seldom
 
 app = typer.Typer(
     help="Measure how a robot policy's memory changes its execution of a known plan.",

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 
 
 def check_arm(

@@ -7,8 +7,8 @@ import typer
 
 from execstate.cli.audit_options import print_json
 from execstate.cli.run_options import exit_if_incomplete, with_settings
-from execstate.errors import UserError
-from execstate.replay.forks.settings import ForkSettings
+from execstate.core.errors import UserError
+from execstate.experiments.forks.settings import ForkSettings
 from execstate.runs.settings import flag
 
 
@@ -29,8 +29,8 @@ def fork(
     model and its options are the run's; another --model or --thinking is tried beside them.
     """
     from execstate import runs
-    from execstate.replay import forks
-    from execstate.runs.progress import say
+    from execstate.core.progress import say
+    from execstate.experiments import forks
 
     def show(report: forks.ForkReport) -> None:
         if as_json:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 
 if TYPE_CHECKING:
     from execstate.oracle_plan import Suite

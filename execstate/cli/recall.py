@@ -7,8 +7,8 @@ import typer
 
 from execstate.cli import audit_options as shared
 from execstate.cli.run_options import exit_if_incomplete, with_settings
-from execstate.errors import UserError
-from execstate.recall.settings import RecallSettings
+from execstate.core.errors import UserError
+from execstate.experiments.recall.settings import RecallSettings
 from execstate.runs.settings import flag
 
 
@@ -29,8 +29,8 @@ def recall(
     **settings: Any,
 ) -> None:
     """Write recorded episodes to each memory, question it, and print the accuracies."""
-    from execstate import recall as phase
     from execstate import runs
+    from execstate.experiments import recall as phase
 
     outcome, arms = None, ()
     if folder is not None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run or fork folder.")]
 Cells = Annotated[

@@ -11,10 +11,11 @@ from execstate.runs.settings import RunSettings
 @with_settings(RunSettings)
 def run(**settings: Any) -> None:
     """Run the experiment, or resume it, and print Table 3."""
-    from execstate import audit, runs, store
+    from execstate import audit, experiments, runs
+    from execstate.core import store
     from execstate.replay.viewer.index import audit_and_index
 
-    outcome = runs.run(**settings)
+    outcome = experiments.run(**settings)
     if isinstance(outcome, runs.Estimate):
         runs.print_estimate(outcome)
         return

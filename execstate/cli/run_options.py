@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, ge
 import typer
 from pydantic.fields import FieldInfo
 
-from execstate.agent.providers import ModelOptions
-from execstate.envs.conditions import Conditions
+from execstate.core.conditions import Conditions
+from execstate.models import ModelOptions
 from execstate.runs.settings import EngineSettings, flag
 
 if TYPE_CHECKING:

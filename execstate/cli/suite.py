@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 
 
 def suite(

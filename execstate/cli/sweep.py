@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from execstate.cli.run_options import exit_if_incomplete, with_settings
-from execstate.sweeps.settings import FACTORS, SweepSettings
+from execstate.experiments.sweeps.settings import FACTORS, SweepSettings
 
 
 @with_settings(SweepSettings, without=("factor", "shard"))
@@ -16,8 +16,9 @@ def sweep(
     **settings: Any,
 ) -> None:
     """Run the experiment at several values of one factor, and plot each arm's rates."""
-    from execstate import runs, sweeps
-    from execstate.runs.progress import dollars, say
+    from execstate import runs
+    from execstate.core.progress import dollars, say
+    from execstate.experiments import sweeps
 
     result = sweeps.sweep(factor=factor.lower(), **settings)
     if isinstance(result, list):

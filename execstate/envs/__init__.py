@@ -2,20 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
-from execstate.lazy import import_name
+from execstate.core.cell import Cell
+from execstate.core.conditions import Conditions
+from execstate.core.house import House
+from execstate.core.lazy import import_name
 
 if TYPE_CHECKING:
-    from execstate.envs.cell import Cell
-    from execstate.envs.conditions import Conditions
+    from execstate.envs.camera.stage import stage_for
     from execstate.envs.environment import HouseEnv
-    from execstate.envs.house import House
+    from execstate.envs.scene.view import View
     from execstate.envs.simulation import Shot, Simulation
-    from execstate.envs.stage import stage_for
-    from execstate.envs.view import View
 
 __all__ = ["Cell", "Conditions", "House", "HouseEnv", "Shot", "Simulation", "View", "stage_for"]
 
-_LIGHTEST_FIRST = ("house", "cell", "conditions", "view", "stage", "simulation", "environment")
+_LIGHTEST_FIRST = ("scene.view", "camera.stage", "simulation", "environment")
 
 
 def __getattr__(name: str) -> Any:

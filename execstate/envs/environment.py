@@ -9,14 +9,14 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from execstate.core.cell import Cell
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
+from execstate.core.house import House
+from execstate.core.record import USES_FIXTURE, USES_OBJECT, Action, Episode, TaskType
 from execstate.envs.backends import require_backend
-from execstate.envs.cell import Cell
-from execstate.envs.conditions import Conditions
-from execstate.envs.house import House
-from execstate.envs.recording import episode_record
 from execstate.envs.simulation import Shot, Simulation
-from execstate.errors import UserError
-from execstate.record import USES_FIXTURE, USES_OBJECT, Action, Episode, TaskType
+from execstate.envs.world.recording import episode_record
 
 TASK_TYPES: tuple[TaskType, ...] = get_args(TaskType)
 FRAMES = 4
@@ -31,7 +31,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
 
     A ``Dict`` of three ``Discrete`` spaces. ``task_type`` indexes ``env.task_types``, ``object``
     indexes ``env.objects`` and ``fixture`` indexes ``env.fixtures``; a skill ignores those that it
-    does not use. ``step`` also takes an ``execstate.record.Action``, which names them instead and
+    does not use. ``step`` also takes an `Action`, which names them instead and
     can carry the policy's ``reasoning`` and ``holding`` into the record.
 
     | skill | what it does |

@@ -3,23 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from execstate.envs.arrangement import Spot
+from execstate.core.cell import Cell
+from execstate.core.conditions import Conditions
+from execstate.core.house import House, Point
+from execstate.core.record import FLOOR, Action
+from execstate.core.seeding import chance
 from execstate.envs.backends import require_backend
-from execstate.envs.cell import Cell
-from execstate.envs.choreography import Choreographer
-from execstate.envs.conditions import Conditions
-from execstate.envs.house import House, Point
-from execstate.envs.poses import Situation
-from execstate.envs.skills import Outcome, World
-from execstate.envs.stage import Stage, stage_for
-from execstate.envs.view import View
-from execstate.record import FLOOR, Action
-from execstate.seeding import chance
+from execstate.envs.camera.stage import Stage, stage_for
+from execstate.envs.motion.animator import Animator
+from execstate.envs.motion.arrangement import Spot
+from execstate.envs.motion.poses import Situation
+from execstate.envs.scene.view import View
+from execstate.envs.world.rules import Outcome, World
 
 __all__ = ["Shot", "Simulation", "Step", "require_backend"]
 
 RECENT_CELLS = 8
-_recent: dict[tuple[Stage, str], Choreographer] = {}
+_recent: dict[tuple[Stage, str], Animator] = {}
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,15 @@ class Simulation:
         self._seed = seed
         self._miss = conditions.miss
         self._size = conditions.image_width, conditions.image_height
-        self._choreographer = _choreographer(self.stage, cell)
+        self._animator = _animator(self.stage, cell)
         self._situation = self._observe()
-        self.current = self._shot(self._choreographer.poses.at_rest(self._situation), 0.0)
+        self.current = self._shot(self._animator.poses.at_rest(self._situation), 0.0)
         """The view at rest, which depends on the state alone."""
 
     def step(self, action: Action) -> Step:
         outcome = self.world.step(action)
         before, self._situation = self._situation, self._observe()
-        chunk = self._choreographer.chunk(action.key, before, self._situation, outcome.ok)
+        chunk = self._animator.chunk(action.key, before, self._situation, outcome.ok)
         shots = tuple(
             self._shot(view, round(self.current.time + delay, 1))
             for view, delay in zip(chunk.views, chunk.times, strict=True)
@@ -89,10 +89,10 @@ class Simulation:
         return Shot(self.stage.frame_id(view, self._size), time, sight.caption(), view)
 
 
-def _choreographer(stage: Stage, cell: Cell) -> Choreographer:
+def _animator(stage: Stage, cell: Cell) -> Animator:
     """The arms and seeds of a cell share one."""
     key = stage, cell.model_dump_json(include={"start", "plan"})
-    _recent[key] = _recent.pop(key) if key in _recent else Choreographer(stage, cell)
+    _recent[key] = _recent.pop(key) if key in _recent else Animator(stage, cell)
     if len(_recent) > RECENT_CELLS:
         del _recent[next(iter(_recent))]
     return _recent[key]

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from execstate.errors import UserError, explain
-from execstate.habitat_lab.library import empty_dataset
-from execstate.jsonfiles import read_objects
+from execstate.core.errors import UserError, explain
+from execstate.core.jsonfiles import read_objects
+from execstate.habitat_lab.installed import empty_dataset
 
 LARGEST_FILE = 1_000_000_000
 """Characters, once unzipped."""

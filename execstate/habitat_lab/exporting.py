@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from execstate.envs.arrangement import Arrangement, Spot
+from execstate.core.cell import Cell
+from execstate.core.errors import UserError
 from execstate.envs.backends.habitat.axes import y_up, y_up_matrices
-from execstate.envs.cell import Cell
-from execstate.envs.geometry import frame_of, rotation, to_local
-from execstate.envs.scene import Scene, door_move
-from execstate.envs.stage import Stage, stage_for
-from execstate.envs.view import Placed, Transform
-from execstate.errors import UserError
+from execstate.envs.camera.stage import Stage, stage_for
+from execstate.envs.motion.arrangement import Arrangement, Spot
+from execstate.envs.scene.bodies import Scene, door_move
+from execstate.envs.scene.geometry import frame_of, rotation, to_local
+from execstate.envs.scene.view import Placed, Transform
 from execstate.habitat_lab.furniture import receptacle_name
-from execstate.habitat_lab.library import empty_dataset, rearrange
+from execstate.habitat_lab.installed import empty_dataset, rearrange
 from execstate.habitat_lab.scenes import UNCLUTTERED, asset_name, export_scenes
 from execstate.oracle_plan import Suite
 from execstate.oracle_plan.pools import with_progress
@@ -73,7 +73,7 @@ def _episode(number: int, cell: Cell, stage: Stage, config: Path) -> Any:
             position = scene.resting_opened(name) if resting.fixture in doors else resting.position
             pose = Transform(position[0], position[1], position[2], house.object_by_id[name].yaw)
             start[name] = Placed(name, resting.fixture, pose)
-    base = stage.surveyor.base(cell.start.at)
+    base = stage.house_map.base(cell.start.at)
     # A Habitat agent that is not turned faces our y axis.
     half_turn = (base.yaw - math.pi / 2) / 2
     scene_file = f"scenes/{asset_name(house.id)}{UNCLUTTERED}.scene_instance.json"

@@ -7,15 +7,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from execstate.envs.floorplan import Block
-from execstate.envs.geometry import Floats, rotation, to_local
-from execstate.envs.house import Role
+from execstate.core.house import Role
+from execstate.envs.houses.floorplan import Block
 from execstate.envs.houses.geometry import Placement, placement_of
 from execstate.envs.houses.molmospaces.bodies import Geom, parts_of
 from execstate.envs.houses.molmospaces.colours import main_colour
 from execstate.envs.houses.thor import kind_of, words
+from execstate.envs.scene.geometry import Floats, rotation, to_local
+from execstate.envs.scene.view import Transform
 from execstate.envs.shapes import Door, Part, Shape
-from execstate.envs.view import Transform
 from execstate.habitat_lab.assets import transformed
 from execstate.habitat_lab.loading import BASE, Joint, Piece
 from execstate.habitat_lab.receptacles import Measured, Place, Probe, places_of, rounded

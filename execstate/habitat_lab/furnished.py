@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import shapely
 
-from execstate.envs.floorplan import free_regions
-from execstate.envs.house import MAX_COORDINATE, Fixture, Room
+from execstate.core.house import MAX_COORDINATE, Fixture, Room
+from execstate.core.seeding import keyed_random
+from execstate.envs.houses.floorplan import free_regions
 from execstate.envs.houses.geometry import anticlockwise
 from execstate.envs.houses.molmospaces.bodies import Geom, parts_of, triangles_of
 from execstate.envs.houses.molmospaces.colours import main_colour
@@ -19,7 +20,6 @@ from execstate.envs.shapes import Shape
 from execstate.habitat_lab.fixtures import Found, boxed, carve, local_parts, split_piece
 from execstate.habitat_lab.loading import BASE, LoadedScene, Region
 from execstate.habitat_lab.standing import Standing
-from execstate.seeding import keyed_random
 
 _STOREY = 1.0
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from execstate.core.house import Vector
 from execstate.envs.backends.habitat.axes import y_up
 from execstate.envs.backends.habitat.dataset import Dataset, Json
 from execstate.envs.backends.habitat.glb import Solid, write_parts, write_solids
-from execstate.envs.house import Vector
 from execstate.envs.shapes import Part, Shape, Support
 
 _RECEPTACLE_HEIGHT = 0.1

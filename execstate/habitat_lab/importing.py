@@ -12,15 +12,17 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import shapely
 
+from execstate.core.cell import Cell
+from execstate.core.errors import UserError
+from execstate.core.house import Fixture, House, Item
+from execstate.core.record import State, Unit
+from execstate.core.seeding import keyed_random
 from execstate.envs.backends.habitat.axes import Y_UP, z_up
-from execstate.envs.cell import Cell
-from execstate.envs.geometry import Floats, rotation, to_local
-from execstate.envs.house import Fixture, House, Item
 from execstate.envs.houses.checks import house_fault
 from execstate.envs.houses.naming import short_ids
 from execstate.envs.houses.packed import PACKED_SUFFIX, save_packed
-from execstate.envs.scene import door_move
-from execstate.errors import UserError
+from execstate.envs.scene.bodies import door_move
+from execstate.envs.scene.geometry import Floats, rotation, to_local
 from execstate.habitat_lab.episodes import Episode, Matrix, missing_files, read_episodes, scene_file
 from execstate.habitat_lab.fixtures import Found, kind_named
 from execstate.habitat_lab.furnished import Furnished
@@ -30,8 +32,6 @@ from execstate.oracle_plan import MAX_CELLS, Suite, check_cell, load_suite, make
 from execstate.oracle_plan.draft import OBJECTS_IN_PLAY
 from execstate.oracle_plan.pools import with_progress
 from execstate.oracle_plan.wording import at, it, the
-from execstate.record import State, Unit
-from execstate.seeding import keyed_random
 
 _AJAR = 0.3
 """A door that is at least this far open counts as open."""

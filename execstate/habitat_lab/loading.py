@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from execstate.core.house import Point
 from execstate.envs.backends.habitat.axes import Y_UP, z_up
-from execstate.envs.backends.habitat.library import habitat_sim, hushed, magnum, simulator
-from execstate.envs.geometry import Floats
-from execstate.envs.house import Point
+from execstate.envs.backends.habitat.installed import habitat_sim, hushed, magnum, simulator
 from execstate.envs.houses.molmospaces.bodies import Geom
+from execstate.envs.scene.geometry import Floats
 from execstate.envs.shapes import Material
 from execstate.habitat_lab.assets import read_asset, transformed
-from execstate.habitat_lab.library import rearrange
+from execstate.habitat_lab.installed import rearrange
 
 BASE = -1
 """The link that does not move, and the only one that a rigid object has."""

@@ -8,14 +8,14 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from execstate.envs.backends import NOTHING, Body, Layout
+from execstate.core.house import Vector
 from execstate.envs.backends.habitat.rays import Rays
-from execstate.envs.geometry import Floats, rotation, to_local
-from execstate.envs.house import Vector
 from execstate.envs.houses.molmospaces.bodies import parts_of
+from execstate.envs.scene.backend import NOTHING, Body, Layout
+from execstate.envs.scene.geometry import Floats, rotation, to_local
+from execstate.envs.scene.view import Transform
 from execstate.envs.shapes import Support
 from execstate.envs.shapes.design import OPEN_AIR
-from execstate.envs.view import Transform
 from execstate.habitat_lab.loading import BASE, Piece, Receptacle
 
 _GRID = 0.03

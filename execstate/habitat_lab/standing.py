@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import shapely
 
-from execstate.envs.backends import Body, Layout
+from execstate.core.house import Point, Pose
 from execstate.envs.backends.habitat.navmesh import Navmesh
 from execstate.envs.backends.habitat.rays import Rays
-from execstate.envs.geometry import Floats, lengths, rotation, to_local, to_world
-from execstate.envs.house import Point, Pose
 from execstate.envs.houses.sites import SITE_SPACING
-from execstate.envs.scene import door_move
+from execstate.envs.scene.backend import Body, Layout
+from execstate.envs.scene.bodies import door_move
+from execstate.envs.scene.geometry import Floats, lengths, rotation, to_local, to_world
 from execstate.envs.shapes import Part
 from execstate.habitat_lab.fixtures import Found
 

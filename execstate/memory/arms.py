@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from execstate.errors import UserError, did_you_mean, explain
+from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.seeding import digest
 from execstate.memory.actionlog import ActionLog
 from execstate.memory.base import Memory
 from execstate.memory.loading import find_source, load_class
@@ -20,7 +21,6 @@ from execstate.memory.truth import TrueState
 from execstate.memory.uniform import UniformFrames
 from execstate.memory.verified import VerifiedLedger
 from execstate.prompts import fingerprints
-from execstate.seeding import digest
 
 ARMS: dict[str, type[Memory]] = {
     "nomem": NoMemory,

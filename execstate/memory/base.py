@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from execstate.core.record import Action, State, Turn, Unit
 from execstate.memory.candidates import Candidates
 from execstate.prompts import Frame, Part, render
-from execstate.record import Action, State, Turn, Unit
 
 T = TypeVar("T")
 ReplyT = TypeVar("ReplyT", bound=BaseModel)

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from rapidfuzz.distance import OSA
 
-from execstate.envs.house import House, Role, Thing
+from execstate.core.house import House, Role, Thing
+from execstate.core.record import FLOOR, Action, State
 from execstate.prompts import render_text
-from execstate.record import FLOOR, Action, State
 
 _MAX_TYPOS = 2
 

@@ -9,9 +9,9 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 
-from execstate.errors import UserError, did_you_mean
+from execstate.core.errors import UserError, did_you_mean
+from execstate.core.seeding import digest
 from execstate.memory.base import Memory
-from execstate.seeding import digest
 
 
 def find_source(module: str) -> str:

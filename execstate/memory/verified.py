@@ -8,10 +8,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from execstate.core.record import Action
 from execstate.memory.base import Chunk, Memory, Model, Query
 from execstate.memory.candidates import resolve
 from execstate.prompts import Part, render
-from execstate.record import Action
 
 Status = Literal["tried", "confirmed", "failed"]
 

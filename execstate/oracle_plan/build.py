@@ -4,9 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from execstate.envs.cell import Cell
-from execstate.envs.house import House
-from execstate.errors import UserError
+from execstate.core.cell import Cell
+from execstate.core.errors import UserError
+from execstate.core.house import House
+from execstate.core.record import Unit
+from execstate.core.seeding import keyed_random
 from execstate.oracle_plan.check import check_cell
 from execstate.oracle_plan.draft import Draft, Family, Unsuitable
 from execstate.oracle_plan.families import FAMILIES
@@ -14,8 +16,6 @@ from execstate.oracle_plan.inventory import Inventory
 from execstate.oracle_plan.planner import make_plan
 from execstate.oracle_plan.pools import Pool, generated_pool, sampled_pool, with_progress
 from execstate.oracle_plan.suite import Suite, choose_families
-from execstate.record import Unit
-from execstate.seeding import keyed_random
 
 MAX_CELLS = 2_000
 MAX_SEED = 10**18 - 1

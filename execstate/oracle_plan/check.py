@@ -1,14 +1,14 @@
 """Audits a cell's oracle run, so that any failure in a real run is the policy's own."""
 
 from execstate.audit.metrics import FALSE_BELIEF, FORGETTING, METRICS, score
-from execstate.envs.cell import Cell
-from execstate.envs.house import House
-from execstate.envs.skills import World
-from execstate.errors import UserError
-from execstate.goal import Progress
+from execstate.core.cell import Cell
+from execstate.core.errors import UserError
+from execstate.core.goal import Progress
+from execstate.core.house import House
+from execstate.core.record import Action, Episode, State, Unit
+from execstate.envs.world.rules import World
 from execstate.oracle_plan.planner import DONE
 from execstate.oracle_plan.references import check_references
-from execstate.record import Action, Episode, State, Unit
 
 DETECTORS = (
     *FORGETTING,

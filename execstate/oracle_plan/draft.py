@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from random import Random
 from typing import TypeVar
 
-from execstate.envs.house import Fixture, Item
+from execstate.core.house import Fixture, Item
+from execstate.core.record import State, Unit
 from execstate.oracle_plan.fit import has_room
 from execstate.oracle_plan.inventory import Inventory
-from execstate.record import State, Unit
 
 T = TypeVar("T")
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from execstate.envs.cell import Cell
-from execstate.envs.house import House
-from execstate.errors import UserError, explain
-from execstate.jsonfiles import read_objects
+from execstate.core.cell import Cell
+from execstate.core.errors import UserError, explain
+from execstate.core.house import House
+from execstate.core.jsonfiles import read_objects
+from execstate.oracle_plan.cell_format import CELL_FORMAT, WrittenCell
 from execstate.oracle_plan.house_files import HouseFolder, save_house
 from execstate.oracle_plan.pools import with_progress
 from execstate.oracle_plan.suite import Suite
-from execstate.oracle_plan.written import CELL_FORMAT, WrittenCell
 
 CELLS_FILE = "cells.jsonl"
 HOUSES_FOLDER = "houses"

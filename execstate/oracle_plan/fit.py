@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from execstate.envs.house import Fixture, Item
+from execstate.core.house import Fixture, Item
 
 MAX_OBJECTS_ON_FIXTURE = 3
 

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
-from execstate.envs.house import House
+from execstate.core.errors import UserError, did_you_mean
+from execstate.core.house import House
 from execstate.envs.houses import HouseSource, read_houses
 from execstate.envs.houses.reading import HOUSE_FORMAT
-from execstate.errors import UserError, did_you_mean
 from execstate.oracle_plan.pools import generated_house
 
 _json = partial(json.dumps, ensure_ascii=False)

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from execstate.envs.house import Fixture, House, Item
+from execstate.core.house import Fixture, House, Item
+from execstate.core.seeding import digest
 from execstate.oracle_plan.fit import has_room, suits
-from execstate.seeding import digest
 
 
 class Inventory:

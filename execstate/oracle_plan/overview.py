@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from execstate.envs.cell import Cell
-from execstate.envs.house import House
+from execstate.core.cell import Cell
+from execstate.core.house import House
 from execstate.oracle_plan.suite import Suite
 
 

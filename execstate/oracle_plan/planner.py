@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from execstate.envs.house import House
-from execstate.envs.skills import World
-from execstate.record import Action, State, TaskType, Unit
+from execstate.core.house import House
+from execstate.core.record import Action, State, TaskType, Unit
+from execstate.envs.world.rules import World
 
 DONE = Action(task_type="done")
 

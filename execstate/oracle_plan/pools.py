@@ -12,11 +12,11 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from execstate.envs.house import House
+from execstate.core.errors import UserError
+from execstate.core.house import House
+from execstate.core.seeding import chance
 from execstate.envs.houses import HouseSource, generate_house, read_houses
-from execstate.errors import UserError
 from execstate.oracle_plan.inventory import Inventory
-from execstate.seeding import chance
 
 T = TypeVar("T")
 

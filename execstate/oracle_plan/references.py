@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from execstate.envs.house import Fixture, House, Thing
-from execstate.errors import UserError, did_you_mean
-from execstate.record import FLOOR, USES_FIXTURE, USES_OBJECT, Action, State, Unit
+from execstate.core.errors import UserError, did_you_mean
+from execstate.core.house import Fixture, House, Thing
+from execstate.core.record import FLOOR, USES_FIXTURE, USES_OBJECT, Action, State, Unit
 
 _HOLDER = ("surface", "container")
 _ROLES_NEEDED = {

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from execstate.envs.cell import Cell
-from execstate.envs.house import House
-from execstate.errors import UserError, did_you_mean
-from execstate.seeding import digest
+from execstate.core.cell import Cell
+from execstate.core.errors import UserError, did_you_mean
+from execstate.core.house import House
+from execstate.core.seeding import digest
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from execstate.envs.conditions import Conditions
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError, did_you_mean, explain
 from execstate.envs.environment import HouseEnv
-from execstate.errors import UserError, did_you_mean, explain
 from execstate.oracle_plan.build import MAX_CELLS, build_suite
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from execstate.envs.house import Fixture, House, Item
-from execstate.record import Unit
+from execstate.core.house import Fixture, House, Item
+from execstate.core.record import Unit
 
 
 def the(item: Item) -> str:

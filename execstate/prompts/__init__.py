@@ -8,8 +8,8 @@ from typing import TypeAlias
 from jinja2 import FileSystemLoader, StrictUndefined
 from jinja2.nativetypes import NativeEnvironment
 
-from execstate.record import Frozen
-from execstate.seeding import digest
+from execstate.core.record import Frozen
+from execstate.core.seeding import digest
 
 _FOLDER = Path(__file__).parent
 # The native environment yields values as they are, so a frame keeps its place in the text.

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from execstate.lazy import import_name
+from execstate.core.lazy import import_name
 
 if TYPE_CHECKING:
     from execstate.replay.clips import write_clip

@@ -10,7 +10,7 @@ import orjson
 from PIL import Image
 from rapidfuzz.distance import Prefix
 
-from execstate import store
+from execstate.core import store
 
 _ABSENT = object()
 _SHOWN_CHARACTERS = 70

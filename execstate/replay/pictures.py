@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from execstate.envs.conditions import Conditions
-from execstate.envs.house import House
-from execstate.errors import UserError
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
+from execstate.core.house import House
 from execstate.replay.lines import StoredShot
 from execstate.runs.stored import StoredRun
 

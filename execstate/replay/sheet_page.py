@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from execstate.audit.plotting import GREY, INK, drawable, wrap_to
-from execstate.replay.exhibits import COLOURS, picture, provenance, title
+from execstate.replay.examples import COLOURS, picture, provenance, title
 from execstate.replay.source import Source
 from execstate.replay.story import Moment, Story
 

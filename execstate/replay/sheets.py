@@ -10,14 +10,14 @@ from matplotlib.backends.backend_pdf import PdfPages
 from execstate.audit import score
 from execstate.audit.plotting import plot_style
 from execstate.audit.text import choose, plural, printable
-from execstate.errors import UserError
-from execstate.replay.exhibits import verified_stories
+from execstate.core.errors import UserError
+from execstate.core.progress import say
+from execstate.core.store import safe_name, write_atomically
+from execstate.replay.examples import verified_stories
 from execstate.replay.marks import FAILURES, MARKS
 from execstate.replay.sheet_page import draw_page
 from execstate.replay.source import EVERYTHING, Listed, PathLike, Selection, Source
 from execstate.replay.story import Moment, Story
-from execstate.runs.progress import say
-from execstate.store import safe_name, write_atomically
 
 ROWS_A_PAGE = 8
 _DPI = 300

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import ValidationError
 
-from execstate import store
 from execstate.audit.reading import Origin, read_with_origins
 from execstate.audit.text import arm_order, choose, printable
-from execstate.errors import UserError, did_you_mean, explain
-from execstate.record import Episode
+from execstate.core import store
+from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.record import Episode
+from execstate.core.seeding import digest
 from execstate.replay.lines import Line, Summary
 from execstate.runs.folder import SUITE
 from execstate.runs.stored import StoredRun, open_run
-from execstate.seeding import digest
 
 if TYPE_CHECKING:
-    from execstate.envs.house import House
+    from execstate.core.house import House
     from execstate.oracle_plan.house_files import HouseFolder
 
 PathLike = str | os.PathLike[str]

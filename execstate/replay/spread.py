@@ -15,9 +15,9 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
+from execstate.core.progress import Meter
 from execstate.runs.processes import LocalPool, worker_environment
-from execstate.runs.progress import Meter
 
 T = TypeVar("T")
 R = TypeVar("R")

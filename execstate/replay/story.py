@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from execstate.audit import Count, claims_holding, score
 from execstate.audit.scoring import Ending, ending_of
-from execstate.envs.house import House
-from execstate.goal import Progress
-from execstate.record import FLOOR, Action, Episode, State, Turn, Unit
+from execstate.core.goal import Progress
+from execstate.core.house import House
+from execstate.core.record import FLOOR, Action, Episode, State, Turn, Unit
 from execstate.replay.changes import Changes, compare_memories
 from execstate.replay.lines import ForkNote, Line, StoredShot, Summary
 from execstate.replay.marks import ENDING_LABELS, Mark, marks_at

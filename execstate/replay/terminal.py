@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from execstate.audit.text import arm_label, plural, printable
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from execstate.replay.lines import Call, Part
 from execstate.replay.source import PathLike, Selection, Source
 from execstate.replay.story import Moment, Story, describe_unit, tell, unit_status

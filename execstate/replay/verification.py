@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import orjson
 
-from execstate import store
 from execstate.agent.loop import Rollout
 from execstate.audit.text import plural, printable
-from execstate.envs.cell import Cell
-from execstate.envs.house import House
-from execstate.errors import UserError
+from execstate.core import store
+from execstate.core.cell import Cell
+from execstate.core.errors import UserError
+from execstate.core.house import House
+from execstate.core.messages import ProviderFault, Reply, Request
+from execstate.core.seeding import digest
 from execstate.memory import ARMS, Arm, parse_arm
-from execstate.messages import ProviderFault, Reply, Request
 from execstate.replay.differences import Finding, compare, look_alike
 from execstate.replay.lines import Call, StoredShot
 from execstate.replay.pictures import rendered_jpeg, rendering_fault
@@ -30,7 +31,6 @@ from execstate.replay.source import (
 )
 from execstate.replay.spread import spread
 from execstate.runs.manifest import code_digest
-from execstate.seeding import digest
 
 
 @dataclass(frozen=True)

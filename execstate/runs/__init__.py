@@ -1,18 +1,17 @@
 """Runs: their settings and folders, and the engine that does any kind of job in them.
 
-`run` is the main experiment. Another experiment describes itself as `Work` made of `Job`s and
-hands that to `execute`, or to `estimate` for a dry run.
+An experiment describes itself as `Work` made of `Job`s, and hands that to `execute`, or to
+`estimate` for a dry run.
 """
 
 from typing import TYPE_CHECKING, Any
 
-from execstate.lazy import import_name
+from execstate.core.lazy import import_name
 
 if TYPE_CHECKING:
     from execstate.runs.costs import CostReport, cost_report
     from execstate.runs.dry_run import Estimate, estimate
     from execstate.runs.engine import execute, preflight
-    from execstate.runs.experiment import EpisodeJob, plan_run, run
     from execstate.runs.printing import print_costs, print_estimate
     from execstate.runs.settings import EngineSettings, Repeatable, RunSettings, WorldSettings
     from execstate.runs.stored import StoredRun, open_run
@@ -22,7 +21,6 @@ __all__ = [
     "Batch",
     "CostReport",
     "EngineSettings",
-    "EpisodeJob",
     "Estimate",
     "Job",
     "Outcome",
@@ -35,11 +33,9 @@ __all__ = [
     "estimate",
     "execute",
     "open_run",
-    "plan_run",
     "preflight",
     "print_costs",
     "print_estimate",
-    "run",
 ]
 
 _LIGHTEST_FIRST = (
@@ -50,7 +46,6 @@ _LIGHTEST_FIRST = (
     "engine",
     "dry_run",
     "printing",
-    "experiment",
 )
 
 

@@ -7,12 +7,12 @@ from time import perf_counter
 
 from tenacity import AsyncRetrying, RetryCallState, wait_random_exponential
 
-from execstate.agent.providers import CallFailed, Fault, Pricing, Provider, key_variables
-from execstate.errors import UserError
-from execstate.messages import ProviderFault, Reply, Request
+from execstate.core.errors import UserError
+from execstate.core.messages import ProviderFault, Reply, Request
+from execstate.core.progress import say
+from execstate.models import CallFailed, Fault, Pricing, Provider, key_variables
 from execstate.runs.budget import Budget, Tab
 from execstate.runs.journal import Journal
-from execstate.runs.progress import say
 from execstate.runs.settings import EngineSettings
 from execstate.runs.throttle import Throttle
 from execstate.runs.worker import CallKey

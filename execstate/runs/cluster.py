@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import ray
 from ray.exceptions import RayError
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from execstate.runs.lanes import WorkerLost
 from execstate.runs.manifest import code_digest
 from execstate.runs.worker import Event, Order, Worker

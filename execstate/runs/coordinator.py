@@ -10,18 +10,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from execstate.agent.providers import Pricing, Provider
-from execstate.errors import UserError
-from execstate.messages import Image, Reply
+from execstate.core.errors import UserError
+from execstate.core.messages import Image, Reply
+from execstate.core.progress import say
+from execstate.core.store import store_frames, write_atomically
+from execstate.models import Pricing, Provider
 from execstate.runs.budget import Budget, CapReached, Tab
 from execstate.runs.caller import Caller
 from execstate.runs.journal import History, Journal
 from execstate.runs.lanes import Backlog, Lane, Pool, WorkerLost, short_ones_last
-from execstate.runs.progress import say
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Batch, Job
 from execstate.runs.worker import Answer, Asked, CallKey, Crashed, Finished
-from execstate.store import store_frames, write_atomically
 
 _JOBS_PER_SLOT = 1.5
 """More jobs are open than calls may be in flight, since some are simulating or backing off."""

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import get_args
 
-from execstate.agent.providers import ModelOptions, Pricing
-from execstate.messages import Purpose, Usage
+from execstate.core.messages import Purpose, Usage
+from execstate.core.store import Json, read_lines
+from execstate.models import ModelOptions, Pricing
 from execstate.runs.journal import read_history
 from execstate.runs.stored import open_run
-from execstate.store import Json, read_lines
 
 
 @dataclass

@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from execstate.agent.providers import BUILTIN, Pricing
-from execstate.errors import UserError, describe_crash
-from execstate.messages import Reply, Request
+from execstate.core.errors import UserError, describe_crash
+from execstate.core.messages import Reply, Request
+from execstate.core.progress import Meter
+from execstate.core.seeding import keyed_random
+from execstate.models import BUILTIN, Pricing
 from execstate.runs.folder import choose_folder, review, still_to_do
 from execstate.runs.manifest import Manifest
-from execstate.runs.progress import Meter
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Job, Work
-from execstate.seeding import keyed_random
 
 _SAMPLED_JOBS = 32
 _CHARACTERS_PER_TOKEN = 4
@@ -106,7 +106,7 @@ def estimate(work: Work, settings: EngineSettings) -> Estimate:
 
 
 def _rehearse(job: Job, with_pixels: bool) -> Counter[str]:
-    from execstate.agent.builtin import answer
+    from execstate.models.builtin import answer
 
     requests: list[Request] = []
     replies: list[Reply] = []

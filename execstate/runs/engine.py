@@ -11,8 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from execstate.agent.providers import BUILTIN, Pricing, check_key, connect, key_variables
-from execstate.errors import UserError
+from execstate.core.errors import UserError
+from execstate.core.progress import Meter, say
+from execstate.models import BUILTIN, Pricing, check_key, connect, key_variables
 from execstate.runs.budget import CapReached
 from execstate.runs.coordinator import Coordinator
 from execstate.runs.folder import choose_folder, claim, still_to_do
@@ -20,7 +21,6 @@ from execstate.runs.journal import read_history
 from execstate.runs.lanes import Pool
 from execstate.runs.manifest import Manifest
 from execstate.runs.processes import LocalPool
-from execstate.runs.progress import Meter, say
 from execstate.runs.settings import EngineSettings
 from execstate.runs.status import details, summary, warnings
 from execstate.runs.work import Outcome, Work

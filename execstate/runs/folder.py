@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from execstate.agent.providers import BUILTIN
-from execstate.errors import UserError
+from execstate.core.errors import UserError
+from execstate.core.progress import say
+from execstate.core.seeding import digest
+from execstate.core.store import FRAMES, MANIFEST, TRACES, read_lines, trace_paths, write_atomically
+from execstate.models import BUILTIN
 from execstate.runs.journal import JOURNAL, holds_a_reply
 from execstate.runs.manifest import Manifest, code_digest
-from execstate.runs.progress import say
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Batch, Work
-from execstate.seeding import digest
-from execstate.store import FRAMES, MANIFEST, TRACES, read_lines, trace_paths, write_atomically
 
 if TYPE_CHECKING:
     from execstate.oracle_plan import Suite

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import orjson
 
-from execstate.agent.providers import Pricing
-from execstate.messages import Reply
+from execstate.core.messages import Reply
+from execstate.core.store import Json, sync_folder
+from execstate.models import Pricing
 from execstate.runs.worker import CallKey
-from execstate.store import Json, sync_folder
 
 JOURNAL = "journal"
 

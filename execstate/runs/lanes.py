@@ -8,7 +8,7 @@ from typing import Protocol
 
 import cloudpickle
 
-from execstate.messages import Reply
+from execstate.core.messages import Reply
 from execstate.runs.work import Batch, Job
 from execstate.runs.worker import CallKey, Event, Order, Start
 

@@ -13,12 +13,12 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 import execstate
-from execstate.agent.providers import MODEL_FACTORS
-from execstate.errors import UserError, explain
+from execstate.core.errors import UserError, explain
+from execstate.core.seeding import digest
+from execstate.core.store import MANIFEST, Json, write_atomically
+from execstate.models import MODEL_FACTORS
 from execstate.runs.settings import EngineSettings, flag
 from execstate.runs.work import Work
-from execstate.seeding import digest
-from execstate.store import MANIFEST, Json, write_atomically
 
 _COMMON_PROMPTS = ("prompts/shared/", "prompts/policy/")
 _PACKAGES = (

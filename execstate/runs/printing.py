@@ -6,11 +6,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from execstate.grids import print_whole
-from execstate.messages import Usage
+from execstate.core.messages import Usage
+from execstate.core.progress import dollars
+from execstate.report.grids import print_whole
 from execstate.runs.costs import CostReport
 from execstate.runs.dry_run import Estimate
-from execstate.runs.progress import dollars
 from execstate.runs.status import several_models
 
 _WIDTH = 100

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 
-from execstate.garbage import collect_seldom
+from execstate.runs.garbage import collect_seldom
 from execstate.runs.lanes import WorkerLost
 from execstate.runs.worker import Event, Order, Worker
 

@@ -16,10 +16,10 @@ from pydantic import (
     model_validator,
 )
 
-from execstate.agent.providers import BUILTIN, ModelOptions
-from execstate.envs.conditions import Conditions, Observe
-from execstate.errors import UserError, did_you_mean, explain
-from execstate.seeding import digest
+from execstate.core.conditions import Conditions, Observe
+from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.seeding import digest
+from execstate.models import BUILTIN, ModelOptions
 
 T = TypeVar("T")
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from execstate.agent.providers import BUILTIN
+from execstate.core.progress import dollars
+from execstate.models import BUILTIN
 from execstate.runs.coordinator import Coordinator
 from execstate.runs.journal import History
-from execstate.runs.progress import dollars
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Outcome
 

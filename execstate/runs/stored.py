@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from execstate import store
-from execstate.envs.conditions import Conditions
-from execstate.errors import UserError, did_you_mean
+from execstate.core import store
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError, did_you_mean
 from execstate.runs.folder import SUITE
 from execstate.runs.manifest import Manifest
 

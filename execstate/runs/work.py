@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from execstate.envs.conditions import Conditions
-from execstate.messages import Ask
-from execstate.store import Trace
+from execstate.core.conditions import Conditions
+from execstate.core.messages import Ask
+from execstate.core.store import Trace
 
 if TYPE_CHECKING:
     from execstate.memory import Arm

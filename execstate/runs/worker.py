@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 
 from greenlet import greenlet
 
-from execstate.errors import describe_crash
-from execstate.messages import Ask, Image, ProviderFault, Reply, Request
+from execstate.core.errors import describe_crash
+from execstate.core.messages import Ask, Image, ProviderFault, Reply, Request
+from execstate.core.seeding import digest
 from execstate.runs.work import Job
-from execstate.seeding import digest
 
 IMAGE_CACHE_BYTES = 96 << 20
 
@@ -88,7 +88,7 @@ class Worker:
             self._shared = pickle.loads(order.shared)
         job: Job = _JobUnpickler(order.job, self._shared).load()
         if order.known is None:
-            from execstate.agent.builtin import answer
+            from execstate.models.builtin import answer
 
             trace = job.run(answer)
         else:

@@ -1,8 +1,9 @@
 import pytest
 
-from execstate.agent import builtin, run_episode
-from execstate.envs.conditions import Conditions
+from execstate.agent import run_episode
+from execstate.core.conditions import Conditions
 from execstate.memory import parse_arm
+from execstate.models import builtin
 from execstate.oracle_plan import build_suite
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from execstate.audit import FALSE_BELIEF, FORGETTING, score
-from execstate.record import Episode
+from execstate.core.record import Episode
 
 
 def counts(trace):

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import pytest
 
+from execstate.core.record import Action
 from execstate.memory import ARMS, DEFAULT_ARMS
-from execstate.record import Action
 from tests.scripted import ScriptedPolicy, text_of
 
 FAIR_ARMS = [name for name, design in ARMS.items() if not design.privileged]

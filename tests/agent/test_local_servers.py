@@ -6,11 +6,11 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from execstate.agent.providers import CallFailed, Fault, ModelOptions, connect
-from execstate.agent.providers.faults import from_response
-from execstate.errors import UserError
-from execstate.messages import Image, Request
-from execstate.runs import run
+from execstate.core.errors import UserError
+from execstate.core.messages import Image, Request
+from execstate.experiments import run
+from execstate.models import CallFailed, Fault, ModelOptions, connect
+from execstate.models.faults import from_response
 from tests.loopback import Failure, Loopback, from_builtin
 
 OVERFLOW = "request (1795 tokens) exceeds the available context size (1024 tokens)"

@@ -5,12 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from execstate.agent import Rollout, builtin
+from execstate.agent import Rollout
 from execstate.audit import make_table
-from execstate.envs.conditions import Conditions
+from execstate.core.conditions import Conditions
+from execstate.core.messages import ProviderFault, Reply
+from execstate.core.record import Episode
 from execstate.memory import ARMS, parse_arm
-from execstate.messages import ProviderFault, Reply
-from execstate.record import Episode
+from execstate.models import builtin
 from tests.scripted import ScriptedPolicy, reply_for, text_of
 
 

@@ -10,10 +10,11 @@ import jsonschema
 import PIL.Image
 import pytest
 
-from execstate.agent.providers import ModelOptions, connect
-from execstate.messages import Request
+from execstate.core.messages import Request
+from execstate.experiments import run
+from execstate.models import ModelOptions, connect
 from execstate.oracle_plan import build_suite, save_suite
-from execstate.runs import open_run, run
+from execstate.runs import open_run
 from tests.loopback import Loopback
 
 URL = os.environ.get("EXECSTATE_TEST_URL", "")

@@ -4,7 +4,7 @@ import copy
 import json
 import random
 
-from execstate import store
+from execstate.core import store
 
 FIXTURES = ["table", "chair", "desk", "shelf", "sofa", "fridge", "drawer", "lamp", "kettle"]
 OBJECTS = ["cup", "pen", "egg", "book", "key", "bowl", "vase", "fork"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from execstate.audit import METRICS, Variant, claims_holding, read_episodes, score
 from execstate.audit.claims import reads_as_holding
-from execstate.record import Action, Episode
+from execstate.core.record import Action, Episode
 from tests.audit.reference import reference_score
 from tests.audit.synthetic import (
     DONE,

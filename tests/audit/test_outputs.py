@@ -12,7 +12,7 @@ from rich.console import Console
 
 from execstate.audit import make_table, print_table, write_outputs
 from execstate.audit.text import latex_text
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from tests.audit.synthetic import HABITS, errand, experiment
 
 ODD = ["=1+1", "my_arm", "$x^2$ |[b]<i>", "a\\b{%#~\n\x1b[2J", "é λ 记忆"]

@@ -4,7 +4,7 @@ from scipy import stats
 
 from execstate.audit import make_table, mcnemar, plan_study, ratio_test
 from execstate.audit.power import mcnemar_power
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from tests.audit.synthetic import errand, experiment, save_run
 
 RECORDS = list(experiment(100, arms=("nomem", "uniform")))

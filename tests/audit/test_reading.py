@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from execstate.audit import make_table, read_episodes, record_schema
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from tests.audit.synthetic import (
     DONE,
     ERRAND,

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from execstate.audit import METRICS, Variant, find_evidence, holm, make_table, mcnemar
 from execstate.audit.caption import BUILTIN_NOTICE, USUAL_CONDITIONS
-from execstate.envs.conditions import Conditions
-from execstate.errors import UserError
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
 from tests.audit.synthetic import DONE, ERRAND, GO, PICK, PLACE, errand, experiment, save, scripted
 
 RECORDS = list(experiment(24, arms=("nomem", "mem"), seeds=(0, 1)))

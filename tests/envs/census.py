@@ -10,11 +10,11 @@ import argparse
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from execstate.core.record import FLOOR, Action
+from execstate.core.seeding import keyed_random
 from execstate.envs import Conditions, Simulation
 from execstate.envs.backends import NOTHING
 from execstate.oracle_plan import build_suite, oracle_action
-from execstate.record import FLOOR, Action
-from execstate.seeding import keyed_random
 
 SIZE = (320, 240)
 

@@ -1,8 +1,8 @@
 import pytest
 
+from execstate.core.errors import UserError
 from execstate.envs import Conditions
 from execstate.envs.backends import require_backend
-from execstate.errors import UserError
 from execstate.oracle_plan import build_suite
 
 BACKENDS = ["mujoco", "habitat"]

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 import shapely
 
+from execstate.core.house import ROBOT_RADIUS
 from execstate.envs import stage_for
 from execstate.envs.backends import NOTHING, Body, Layout, load_backend
-from execstate.envs.floorplan import Block, grown, wall_blocks
-from execstate.envs.geometry import rotation
-from execstate.envs.house import ROBOT_RADIUS
+from execstate.envs.houses.floorplan import Block, grown, wall_blocks
+from execstate.envs.scene.geometry import rotation
+from execstate.envs.scene.view import Camera
 from execstate.envs.shapes import Material, Texture, box, panel
-from execstate.envs.view import Camera
 from tests.envs.flat import FLAT
 
 RED, BLUE, POSTER = range(3)

@@ -4,11 +4,11 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 
+from execstate.core.errors import UserError
+from execstate.core.record import Episode
 from execstate.envs import Conditions, HouseEnv
-from execstate.envs.skills import World
-from execstate.errors import UserError
+from execstate.envs.world.rules import World
 from execstate.oracle_plan import oracle_action
-from execstate.record import Episode
 from tests.envs.flat import FLAT, PLAN, action, cell
 
 

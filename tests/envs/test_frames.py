@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from execstate.core.cell import Cell
+from execstate.core.record import Action, State, Unit
 from execstate.envs import Conditions, House, Simulation, stage_for
-from execstate.envs.cell import Cell
 from execstate.envs.houses import generate_house
 from execstate.oracle_plan import build_suite
-from execstate.record import Action, State, Unit
 from tests.envs.census import SIZE, take_census, wander
 from tests.envs.flat import FLAT, play, simulation
 

@@ -27,7 +27,7 @@ SCRIPT = """
 import sys
 from execstate.envs import Conditions
 from execstate.envs.simulation import require_backend
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from tests.envs.flat import simulation
 assert "mujoco" not in sys.modules
 require_backend(Conditions())

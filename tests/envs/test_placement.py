@@ -7,8 +7,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from execstate.envs import House, scene, stage_for
-from execstate.envs.geometry import half_extents
+from execstate.envs import House, stage_for
+from execstate.envs.scene import bodies as scene
+from execstate.envs.scene.geometry import half_extents
 from execstate.envs.shapes import Door, Material, Shape, Support, box, shape_of
 from tests.envs.flat import CROWD, FLAT, play, simulation
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from execstate.envs import Conditions, Simulation, View
-from execstate.envs.robot import OPEN, SHUT
-from execstate.envs.stage import Stage
+from execstate.envs.camera.stage import Stage
+from execstate.envs.scene.robot import OPEN, SHUT
 from tests.envs.flat import FLAT, cell, play, simulation
 
 FIXTURES, ITEMS = [*FLAT.sites, "attic"], ["mug", "apple", "book", "vase", "unicorn"]

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from execstate.core.record import FLOOR
 from execstate.envs import Conditions
-from execstate.envs.recording import episode_record
-from execstate.envs.skills import World, slips
-from execstate.record import FLOOR
+from execstate.envs.world.recording import episode_record
+from execstate.envs.world.rules import World, slips
 from tests.envs.flat import FLAT, PLAN, action, cell, play
 
 

@@ -12,16 +12,16 @@ import pytest
 import shapely
 from PIL import Image
 
+from execstate.core.house import ROBOT_RADIUS
+from execstate.core.record import Action
+from execstate.core.seeding import keyed_random
 from execstate.envs import Conditions, stage_for
 from execstate.envs.backends.habitat import context
 from execstate.envs.backends.habitat.navmesh import navmesh_of
-from execstate.envs.floorplan import FloorPlan, grown, wall_blocks
-from execstate.envs.house import ROBOT_RADIUS
+from execstate.envs.camera.stage import Stage
+from execstate.envs.houses.floorplan import FloorPlan, grown, wall_blocks
 from execstate.envs.simulation import Simulation
-from execstate.envs.stage import Stage
 from execstate.oracle_plan import build_suite, oracle_action
-from execstate.record import Action
-from execstate.seeding import keyed_random
 from tests.loopback import Loopback, from_plan
 
 SIZE = (160, 120)

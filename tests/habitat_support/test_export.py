@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from execstate.envs.scene import Scene
-from execstate.errors import UserError
+from execstate.core.errors import UserError
+from execstate.envs.scene.bodies import Scene
 from execstate.habitat_lab import export_episodes, export_scenes, import_episodes
-from execstate.habitat_lab.library import empty_dataset, rearrange
+from execstate.habitat_lab.installed import empty_dataset, rearrange
 from execstate.habitat_lab.scenes import asset_name
 from execstate.oracle_plan import build_suite
 from tests.envs.flat import FLAT

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import shapely
 
+from execstate.core.errors import UserError
 from execstate.envs import Conditions, stage_for
 from execstate.envs.simulation import Simulation
-from execstate.errors import UserError
 from execstate.habitat_lab import import_episodes
 from execstate.oracle_plan import load_suite, oracle_action
 from tests.habitat_support import outside_dataset as outside

@@ -8,8 +8,8 @@ from itertools import combinations
 import shapely
 from shapely import affinity
 
-from execstate.envs.floorplan import FloorPlan
-from execstate.envs.house import ROBOT_RADIUS, WALL_THICKNESS, House
+from execstate.core.house import ROBOT_RADIUS, WALL_THICKNESS, House
+from execstate.envs.houses.floorplan import FloorPlan
 
 
 def footprint(thing):

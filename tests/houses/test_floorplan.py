@@ -7,9 +7,9 @@ import pytest
 import shapely
 from scipy.sparse.csgraph import shortest_path
 
-from execstate.envs.floorplan import FloorPlan
-from execstate.envs.house import ROBOT_RADIUS, House, Opening, Pose, Room, Wall
+from execstate.core.house import ROBOT_RADIUS, House, Opening, Pose, Room, Wall
 from execstate.envs.houses import generate_house
+from execstate.envs.houses.floorplan import FloorPlan
 from tests.houses.guarantees import obstacles
 
 

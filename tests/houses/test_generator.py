@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from execstate.envs.houses import generate_house, house_fault
-from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS
+from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS
 from tests.houses.guarantees import assert_sound, footprint, masonry
 
 

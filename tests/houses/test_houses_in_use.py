@@ -1,9 +1,9 @@
 """Houses from files, taken through the suite builder and the simulator."""
 
-from execstate.envs.conditions import Conditions
+from execstate.core.conditions import Conditions
+from execstate.core.record import Action, State
 from execstate.envs.simulation import Simulation
 from execstate.oracle_plan import FAMILIES, build_suite
-from execstate.record import Action, State
 from tests.houses.molmo_scene import write_scene
 
 

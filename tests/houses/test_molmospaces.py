@@ -8,10 +8,10 @@ import shapely
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from execstate.envs.floorplan import FloorPlan
+from execstate.core.errors import UserError
 from execstate.envs.houses import house_fault, read_houses
+from execstate.envs.houses.floorplan import FloorPlan
 from execstate.envs.houses.molmospaces import scene_shapes
-from execstate.errors import UserError
 from tests.houses.guarantees import assert_sound
 from tests.houses.molmo_scene import WOOD_CORNER, write_scene
 

@@ -4,8 +4,8 @@ import math
 import pytest
 import shapely
 
-from execstate.envs.floorplan import FloorPlan
 from execstate.envs.houses import house_fault, read_houses
+from execstate.envs.houses.floorplan import FloorPlan
 from execstate.envs.houses.procthor import convert_procthor
 from execstate.envs.houses.thor import assets, kind_of
 from tests.houses.guarantees import assert_sound, footprint, masonry

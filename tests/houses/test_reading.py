@@ -4,8 +4,8 @@ import tracemalloc
 
 import pytest
 
+from execstate.core.errors import UserError
 from execstate.envs.houses import generate_house, read_houses
-from execstate.errors import UserError
 from tests.houses.thor_house import thor_house
 
 LINE = json.dumps(thor_house()) + "\n"

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from execstate.core.record import Action
 from execstate.memory import Candidate, Candidates, Chunk, Frame, Query, parse_arm
 from execstate.memory.memer import cluster
-from execstate.record import Action
 
 THINGS = Candidates(
     objects=(

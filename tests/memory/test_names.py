@@ -1,6 +1,6 @@
 import pytest
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from execstate.memory import Candidate, parse_arm, resolve
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from execstate.agent import check_arm
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from execstate.memory import ARMS, parse_arm
 
 ROOT = Path(__file__).parents[2]

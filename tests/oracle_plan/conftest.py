@@ -1,7 +1,7 @@
 import pytest
 
-from execstate.envs.house import Fixture, House, Item, Pose, Room
-from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS
+from execstate.core.house import Fixture, House, Item, Pose, Room
+from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS
 from execstate.oracle_plan import build_suite
 
 

@@ -9,11 +9,11 @@ from collections import Counter
 import pytest
 
 from execstate.audit import score
-from execstate.envs.conditions import Conditions
-from execstate.envs.recording import episode_record
-from execstate.envs.skills import World
-from execstate.errors import UserError
-from execstate.goal import Progress
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
+from execstate.core.goal import Progress
+from execstate.envs.world.recording import episode_record
+from execstate.envs.world.rules import World
 from execstate.oracle_plan import FAMILIES, MAX_CELLS, build_suite, oracle_action, pools
 from execstate.oracle_plan.fit import FOOD, has_room, suits
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from execstate.envs.cell import Cell
-from execstate.envs.skills import World
-from execstate.errors import UserError
+from execstate.core.cell import Cell
+from execstate.core.errors import UserError
+from execstate.core.record import State, Unit
+from execstate.envs.world.rules import World
 from execstate.oracle_plan import check_cell, load_suite, make_plan, oracle_action, save_suite
 from execstate.oracle_plan.house_files import save_house
-from execstate.record import State, Unit
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from execstate.oracle_plan import FAMILIES, build_suite, load_suite, pools, save_suite
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from execstate.oracle_plan import build_suite
 
 ID = "execstate/House-v0"

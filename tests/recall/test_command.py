@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from execstate import audit, recall
-from execstate.errors import UserError
+from execstate import audit
+from execstate.core.errors import UserError
+from execstate.experiments import recall
 from tests.loopback import Loopback, from_builtin
 
 

@@ -4,17 +4,17 @@ from statistics import fmean
 
 import pytest
 
-from execstate.agent import builtin
-from execstate.envs.conditions import Conditions
+from execstate.core.conditions import Conditions
+from execstate.core.messages import ProviderFault, Reply
+from execstate.experiments.recall.job import RecallJob
+from execstate.experiments.recall.questions import questions_about
+from execstate.experiments.recall.recording import record
+from execstate.experiments.recall.results import MOVED, Result
+from execstate.experiments.recall.scripts import draw_scripts
 from execstate.memory import parse_arm
-from execstate.messages import ProviderFault, Reply
+from execstate.models import builtin
 from execstate.oracle_plan.fit import suits
 from execstate.oracle_plan.pools import generated_pool, sampled_pool
-from execstate.recall.job import RecallJob
-from execstate.recall.questions import questions_about
-from execstate.recall.recording import record
-from execstate.recall.results import MOVED, Result
-from execstate.recall.scripts import draw_scripts
 from tests.scripted import text_of
 
 BLIND = Conditions(writer_goal=False, writer_action=False)

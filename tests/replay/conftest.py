@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from execstate import runs
-from execstate.envs.conditions import Conditions
+from execstate import experiments
+from execstate.core.conditions import Conditions
 from execstate.replay.pictures import rendering_fault
 from tests.loopback import Loopback
 from tests.replay.editing import MARKUP
@@ -14,7 +14,9 @@ from tests.replay.editing import MARKUP
 def plain_run(tmp_path_factory):
     """The built-in model, on captions."""
     out = tmp_path_factory.mktemp("replay") / "plain"
-    runs.run(families=["restore", "resume"], cells=1, arms=["nomem", "mem"], workers=1, out=out)
+    experiments.run(
+        families=["restore", "resume"], cells=1, arms=["nomem", "mem"], workers=1, out=out
+    )
     return out
 
 
@@ -47,7 +49,7 @@ def pixel_run(tmp_path_factory, opengl):
     with Loopback(_deluded) as server, pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENAI_API_KEY", "dummy")
         patch.setenv("no_proxy", "127.0.0.1")
-        runs.run(
+        experiments.run(
             model="openai/test",
             base_url=server.url(),
             families=["restore"],

@@ -1,6 +1,6 @@
 from contextlib import contextmanager
 
-from execstate import store
+from execstate.core import store
 
 MARKUP = (
     "</pre><script>window.injected=1</script><img src=x onerror=window.injected=1> "

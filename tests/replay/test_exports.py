@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from execstate import replay
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from tests.replay.editing import edited
 
 ONE = replay.Selection(cells=["restore-000"], arms=["mem"])

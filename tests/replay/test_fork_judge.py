@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from execstate.envs.cell import Cell
-from execstate.envs.conditions import Conditions
-from execstate.envs.recording import episode_record
-from execstate.envs.skills import World
+from execstate.core.cell import Cell
+from execstate.core.conditions import Conditions
+from execstate.core.record import Action, State, Unit
+from execstate.envs.world.recording import episode_record
+from execstate.envs.world.rules import World
+from execstate.experiments.forks.judge import DONE, Judge
+from execstate.experiments.forks.points import failures_by_turn
 from execstate.oracle_plan import build_suite
 from execstate.oracle_plan.planner import make_plan
-from execstate.record import Action, State, Unit
-from execstate.replay.forks.judge import DONE, Judge
-from execstate.replay.forks.points import failures_by_turn
 
 
 @cache

@@ -2,8 +2,8 @@
 
 import pytest
 
-from execstate.replay.forks.comparison import Result
-from execstate.replay.forks.report import compare
+from execstate.experiments.forks.comparison import Result
+from execstate.experiments.forks.report import compare
 
 OUTCOMES = {"c": "cured", "r": "repeated", "s": "swapped", "k": "kept", "b": "broken"}
 

@@ -7,17 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from execstate.agent import builtin, run_episode
-from execstate.envs.conditions import Conditions
-from execstate.errors import UserError
+from execstate.agent import run_episode
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
+from execstate.core.messages import ProviderFault, Reply
+from execstate.core.record import Action, Episode
+from execstate.experiments.forks import interventions as changes
+from execstate.experiments.forks.job import ForkJob
+from execstate.experiments.forks.judge import Judge
+from execstate.experiments.forks.points import Point, failures_by_turn
 from execstate.memory import ARMS, parse_arm
-from execstate.messages import ProviderFault, Reply
+from execstate.models import builtin
 from execstate.oracle_plan import build_suite
-from execstate.record import Action, Episode
-from execstate.replay.forks import interventions as changes
-from execstate.replay.forks.job import ForkJob
-from execstate.replay.forks.judge import Judge
-from execstate.replay.forks.points import Point, failures_by_turn
 from tests.scripted import ScriptedPolicy, text_of
 
 OWN_ARMS = '''

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from execstate import replay, store
-from execstate.errors import UserError
+from execstate import replay
+from execstate.core import store
+from execstate.core.errors import UserError
 from execstate.replay.changes import compare_memories
 from tests.replay.editing import MARKUP, edited
 

@@ -2,8 +2,9 @@ import shutil
 
 import pytest
 
-from execstate import replay, store
-from execstate.errors import UserError
+from execstate import replay
+from execstate.core import store
+from execstate.core.errors import UserError
 from execstate.replay import spread
 from tests.replay.editing import edited
 

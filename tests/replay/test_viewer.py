@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from execstate import audit, replay, store
-from execstate.errors import UserError
-from execstate.replay import forks
+from execstate import audit, replay
+from execstate.core import store
+from execstate.core.errors import UserError
+from execstate.experiments import forks
 from execstate.replay.source import Source
 from execstate.replay.viewer import index, static
 from tests.replay.editing import MARKUP, edited

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from execstate.experiments import run
 from execstate.oracle_plan import build_suite, save_suite
-from execstate.runs import run
 from tests.loopback import Loopback
 
 _PROVIDER_VARIABLES = ("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_")

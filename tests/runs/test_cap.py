@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from execstate.runs.budget import shard_allowance
 from tests.loopback import DROP, Failure, random_faults
 from tests.runs.toys import records, toy_run, toy_work

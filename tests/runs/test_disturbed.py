@@ -7,7 +7,7 @@ import time
 import pytest
 
 from execstate.audit import make_table
-from execstate.runs import run
+from execstate.experiments import run
 from tests.loopback import from_builtin, random_faults
 from tests.runs.toys import calls_used, records
 
@@ -36,7 +36,7 @@ def test_twenty_kills_at_random_moments(server, hosted, builtin_run):
     # Forking a process that has done the imports keeps twenty starts affordable.
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(
-        ["execstate.runs.experiment", "execstate.envs.simulation", "openai.resources.chat"]
+        ["execstate.experiments.episodes", "execstate.envs.simulation", "openai.resources.chat"]
     )
     hosted |= {"concurrency": CONCURRENCY, "input_price": 1, "output_price": 1}
     rng = random.Random(0)

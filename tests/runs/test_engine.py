@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from execstate.runs import open_run
 from tests.loopback import HANG, Failure, Loopback
 from tests.runs.toys import Fragile, Parrot, records, toy_run, toy_work

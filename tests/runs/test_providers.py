@@ -9,9 +9,9 @@ import pytest
 from google.auth.exceptions import DefaultCredentialsError
 from google.oauth2.credentials import Credentials
 
-from execstate.agent.providers import CallFailed, Fault, ModelOptions, Pricing, check_key, connect
-from execstate.errors import UserError
-from execstate.messages import Image, Request
+from execstate.core.errors import UserError
+from execstate.core.messages import Image, Request
+from execstate.models import CallFailed, Fault, ModelOptions, Pricing, check_key, connect
 from tests.loopback import DROP, HANG, Failure
 
 KEY = "dummy-key-123"

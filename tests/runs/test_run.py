@@ -7,14 +7,15 @@ import shutil
 import PIL.Image
 import pytest
 
-from execstate import store
 from execstate.audit import make_table
-from execstate.envs.conditions import Conditions
+from execstate.core import store
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
 from execstate.envs.simulation import require_backend
-from execstate.errors import UserError
+from execstate.experiments import run
 from execstate.oracle_plan import load_suite
 from execstate.replay import verify
-from execstate.runs import cost_report, open_run, print_costs, print_estimate, run
+from execstate.runs import cost_report, open_run, print_costs, print_estimate
 from tests.loopback import Failure, from_builtin, from_plan
 from tests.runs.toys import OWN_ARM, calls_used, records
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
 from execstate.runs import RunSettings
 from execstate.runs.settings import flag
 

@@ -5,11 +5,11 @@ import signal
 from dataclasses import dataclass
 from pathlib import Path
 
-from execstate import store
-from execstate.envs.conditions import Conditions
-from execstate.messages import Image, ProviderFault, Request
+from execstate.core import store
+from execstate.core.conditions import Conditions
+from execstate.core.messages import Image, ProviderFault, Request
+from execstate.core.seeding import chance
 from execstate.runs import Batch, EngineSettings, Work, cost_report, execute
-from execstate.seeding import chance
 
 SCHEMA = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
 

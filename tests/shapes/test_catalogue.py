@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from execstate.envs import kinds
 from execstate.envs.houses.thor import assets, kind_of
-from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS
-from execstate.envs.shapes import floor_material, shape_of, wall_material
+from execstate.envs.shapes import floor_material, kinds, shape_of, wall_material
+from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS
 
 KINDS = OBJECT_KINDS | FIXTURE_KINDS
 CONTAINERS = [kind for kind, spec in FIXTURE_KINDS.items() if spec.role == "container"]

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from execstate.audit import make_table
-from execstate.errors import UserError
-from execstate.runs import run
-from execstate.sweeps import sweep
+from execstate.core.errors import UserError
+from execstate.experiments import run
+from execstate.experiments.sweeps import sweep
 from tests.loopback import Loopback, from_builtin
 
 SMALL = {"families": "resume", "cells": 6, "workers": 1}

@@ -8,9 +8,9 @@ import importlib
 from collections.abc import Sequence
 from types import ModuleType
 
-from execstate.envs.backends.protocol import NOTHING, Backend, Body, Hits, Layout
-from execstate.envs.conditions import Conditions, Sim
-from execstate.envs.house import House
+from execstate.core.conditions import Conditions, Sim
+from execstate.core.house import House
+from execstate.envs.scene.backend import NOTHING, Backend, Body, Hits, Layout
 
 __all__ = ["NOTHING", "Backend", "Body", "Hits", "Layout", "load_backend", "require_backend"]
 

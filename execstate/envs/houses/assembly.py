@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import shapely
 
-from execstate.envs.floorplan import free_regions
-from execstate.envs.house import Fixture, House, Item, Point, Room, Wall
+from execstate.core.house import Fixture, House, Item, Point, Room, Wall
+from execstate.core.seeding import keyed_random
+from execstate.envs.houses.floorplan import free_regions
 from execstate.envs.houses.naming import colour_fixtures, colour_objects, name_rooms, short_ids
 from execstate.envs.houses.sites import find_entry, find_sites
-from execstate.seeding import keyed_random
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import shapely
 
-from execstate.envs.floorplan import free_regions
-from execstate.envs.house import MAX_COORDINATE, House
-from execstate.errors import did_you_mean
-from execstate.record import FLOOR
+from execstate.core.errors import did_you_mean
+from execstate.core.house import MAX_COORDINATE, House
+from execstate.core.record import FLOOR
+from execstate.envs.houses.floorplan import free_regions
 
 
 def house_fault(house: House) -> str | None:

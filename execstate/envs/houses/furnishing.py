@@ -4,10 +4,10 @@ import math
 from random import Random
 from typing import NamedTuple
 
-from execstate.envs.house import WALL_THICKNESS, Fixture
+from execstate.core.house import WALL_THICKNESS, Fixture
 from execstate.envs.houses.layout import Gap, Plot, Rect, faces_outside
 from execstate.envs.houses.recipes import Group, Piece, furniture, piece
-from execstate.envs.kinds import FIXTURE_KINDS
+from execstate.envs.shapes.kinds import FIXTURE_KINDS
 
 WINDOW_SILL = 105
 _INSET = round(WALL_THICKNESS * 100) + 1

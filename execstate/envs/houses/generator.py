@@ -4,15 +4,15 @@ from collections import Counter
 from itertools import count
 from random import Random
 
-from execstate.envs.floorplan import Block
-from execstate.envs.house import Fixture, House, Item, Opening, Point, Room, Wall
+from execstate.core.house import Fixture, House, Item, Opening, Point, Room, Wall
+from execstate.core.seeding import keyed_random
 from execstate.envs.houses.assembly import Draft, assemble
+from execstate.envs.houses.floorplan import Block
 from execstate.envs.houses.furnishing import WINDOW_SILL, furnish
 from execstate.envs.houses.layout import Plot, lay_out
 from execstate.envs.houses.recipes import FLOORINGS, WOOD_FLOORS, belongings
 from execstate.envs.houses.sites import resting_height
-from execstate.envs.kinds import OBJECT_KINDS
-from execstate.seeding import keyed_random
+from execstate.envs.shapes.kinds import OBJECT_KINDS
 
 _FEWEST = {"container": 3, "appliance": 3, "surface": 8}
 _FEWEST_OBJECTS = 25

@@ -6,8 +6,8 @@ from typing import TypedDict
 
 import shapely
 
-from execstate.envs.floorplan import Block
-from execstate.envs.house import Point, Room, Vector, Wall
+from execstate.core.house import Point, Room, Vector, Wall
+from execstate.envs.houses.floorplan import Block
 
 
 class Placement(TypedDict):

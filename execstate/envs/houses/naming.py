@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from random import Random
 
-from execstate.envs.house import Fixture, Item, Room, Thing
-from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS, PAINTS, WALL_COLOURS
+from execstate.core.house import Fixture, Item, Room, Thing
+from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS, PAINTS, WALL_COLOURS
 
 
 def short_ids(things: Sequence[Thing], rng: Random) -> dict[str, str]:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from execstate.envs.house import House
+from execstate.core.errors import UserError
+from execstate.core.house import House
 from execstate.envs.shapes import Door, Material, Part, Shape, Support, Texture
-from execstate.errors import UserError
 
 PACKED_SUFFIX = ".npz"
 _ARRAYS = ("vertices", "normals", "uvs", "faces")

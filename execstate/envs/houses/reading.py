@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from execstate.envs.house import House
+from execstate.core.errors import UserError, explain
+from execstate.core.house import House
+from execstate.core.jsonfiles import read_objects
 from execstate.envs.houses.checks import house_fault
 from execstate.envs.houses.procthor import convert_procthor
 from execstate.envs.houses.procthor.schema import ThorHouse
-from execstate.errors import UserError, explain
-from execstate.jsonfiles import read_objects
 
 T = TypeVar("T")
 

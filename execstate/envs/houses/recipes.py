@@ -3,7 +3,7 @@
 from random import Random
 from typing import NamedTuple
 
-from execstate.envs.kinds import FIXTURE_KINDS
+from execstate.envs.shapes.kinds import FIXTURE_KINDS
 
 FORWARD, LEFT, BACK, RIGHT = range(4)
 

@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 import shapely
 
-from execstate.envs.floorplan import Block, Floats, grown, obstructs, wall_blocks
-from execstate.envs.house import WALL_HEIGHT, Fixture, Point, Pose, Room, Vector, Wall
+from execstate.core.house import WALL_HEIGHT, Fixture, Point, Pose, Room, Vector, Wall
+from execstate.envs.houses.floorplan import Block, Floats, grown, obstructs, wall_blocks
 
 EYE_HEIGHT = 1.35
 SITE_SPACING = 0.3

@@ -7,9 +7,9 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from execstate.envs.floorplan import Block
-from execstate.envs.house import Vector
-from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS
+from execstate.core.house import Vector
+from execstate.envs.houses.floorplan import Block
+from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS
 
 _COUNTER_DEPTH = 0.61
 _KINDS = {kind.replace(" ", ""): kind for kind in [*OBJECT_KINDS, *FIXTURE_KINDS]} | {

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from execstate.envs.house import Point
+from execstate.core.house import Point
 from execstate.envs.shapes.materials import Tinted
 from execstate.envs.shapes.parts import Material, Texture
 

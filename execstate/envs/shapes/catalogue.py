@@ -7,11 +7,11 @@ the things of about its size.
 import math
 from functools import cache, lru_cache
 
-from execstate.envs.house import Role, Vector
-from execstate.envs.kinds import FIXTURE_KINDS
+from execstate.core.house import Role, Vector
 from execstate.envs.shapes import objects as objects
 from execstate.envs.shapes.design import FIXTURES, OBJECTS, Design, Designer, Flap, Look
 from execstate.envs.shapes.fixtures import STAND_INS
+from execstate.envs.shapes.kinds import FIXTURE_KINDS
 from execstate.envs.shapes.materials import COLOURS, FURNITURE, tint
 from execstate.envs.shapes.mesh import merge
 from execstate.envs.shapes.parts import Door, Part, Shape, Support

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from execstate.envs.house import Vector
+from execstate.core.house import Vector
 from execstate.envs.shapes.mesh import Mesh
 from execstate.envs.shapes.parts import Material, Support
 

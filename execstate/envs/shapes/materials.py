@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from execstate.envs.house import Vector
+from execstate.core.house import Vector
 from execstate.envs.shapes.parts import Material, Texture
 
 COLOURS: dict[str, Vector] = {

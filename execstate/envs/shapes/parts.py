@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from execstate.envs.house import Point, Vector
+from execstate.core.house import Point, Vector
 
 
 @dataclass(frozen=True, eq=False)

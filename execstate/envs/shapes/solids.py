@@ -12,7 +12,7 @@ from functools import cache
 
 import numpy as np
 
-from execstate.envs.house import Point, Vector
+from execstate.core.house import Point, Vector
 from execstate.envs.shapes.mesh import Floats, Mesh, merge, unit
 
 SMOOTH = math.cos(math.radians(55))

@@ -1,6 +1,6 @@
 """Routine: carry out a household's habit, in order."""
 
-from execstate.envs.house import Fixture, Item
+from execstate.core.house import Fixture, Item
 from execstate.oracle_plan.draft import Draft, Family, Unsuitable
 from execstate.oracle_plan.families.habits import HABITS, Close, Press, Put, Step
 from execstate.oracle_plan.wording import at, in_order, it, place, the

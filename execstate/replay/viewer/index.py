@@ -4,12 +4,12 @@ from contextlib import suppress
 
 import orjson
 
-from execstate import store
 from execstate.audit import Table, make_table
+from execstate.core import store
+from execstate.core.seeding import digest
 from execstate.replay.source import PathLike, Source
 from execstate.replay.viewer.overview import fork_overview, table_overview
 from execstate.runs.manifest import code_digest
-from execstate.seeding import digest
 
 CACHE = ".viewer-index"
 

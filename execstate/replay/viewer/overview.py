@@ -7,16 +7,16 @@ that lists the episodes behind it.
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from execstate import store
 from execstate.audit import METRICS, Group, Table, layout
 from execstate.audit.text import DASH, arm_label, format_p, plural
+from execstate.core import store
+from execstate.core.store import Json
 from execstate.replay.lines import ForkNote
 from execstate.replay.marks import ENDING_LABELS, FAILURES, MARKS
 from execstate.replay.source import Source
-from execstate.store import Json
 
 if TYPE_CHECKING:
-    from execstate.replay.forks.comparison import Comparison, Entry
+    from execstate.experiments.forks.comparison import Comparison, Entry
 
 _FORK_OUTCOMES = ("cured", "repeated", "swapped", "broken", "kept")
 
@@ -80,7 +80,7 @@ def _table_entry(group: Group, line: layout.Line) -> Json:
 
 
 def fork_overview(source: Source) -> Json:
-    from execstate.replay.forks import fork_report
+    from execstate.experiments.forks import fork_report
 
     report = fork_report(source.path)
     length = "to the end" if report.to_end else "for one turn"

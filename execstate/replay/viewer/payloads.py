@@ -4,12 +4,12 @@ import json
 import shlex
 from collections.abc import Sequence
 
-from execstate.envs.house import House
+from execstate.core.house import House
+from execstate.core.store import Json, safe_name
 from execstate.replay.lines import Call, Part, StoredShot
 from execstate.replay.pictures import stored_jpeg
 from execstate.replay.source import Source
 from execstate.replay.story import Moment, Story, describe_unit, unit_status
-from execstate.store import Json, safe_name
 
 
 def script(name: str, data: object) -> bytes:
@@ -117,7 +117,7 @@ def _fork_command(source: Source, story: Story) -> str | None:
 def _map(house: House) -> Json:
     import shapely
 
-    from execstate.envs.floorplan import Block, obstructs, wall_blocks
+    from execstate.envs.houses.floorplan import Block, obstructs, wall_blocks
 
     def block(numbers: Block) -> list[float]:
         return [round(number, 2) for number in numbers]

@@ -14,15 +14,15 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from urllib.parse import urlencode
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
+from execstate.core.progress import say
+from execstate.core.store import safe_name
 from execstate.replay.pictures import rendered_jpeg, stored_jpeg
 from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
 from execstate.replay.story import tell
 from execstate.replay.viewer import ASSETS
 from execstate.replay.viewer.index import read_index
 from execstate.replay.viewer.payloads import episode_payload, script
-from execstate.runs.progress import say
-from execstate.store import safe_name
 
 # Any port will do, since an SSH tunnel may change it.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)

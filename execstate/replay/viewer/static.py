@@ -4,7 +4,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from execstate.errors import UserError
+from execstate.core.errors import UserError
+from execstate.core.progress import say
+from execstate.core.store import Json, safe_name, write_atomically
 from execstate.replay.marks import FAILURES
 from execstate.replay.pictures import best_jpeg, rendering_fault, stored_jpeg
 from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
@@ -13,8 +15,6 @@ from execstate.replay.story import tell
 from execstate.replay.viewer import ASSETS
 from execstate.replay.viewer.index import read_index
 from execstate.replay.viewer.payloads import episode_payload, script
-from execstate.runs.progress import say
-from execstate.store import Json, safe_name, write_atomically
 
 RENDERED_WIDTH = 320
 """Enough for the page's largest frame, at under half the size of a whole one."""

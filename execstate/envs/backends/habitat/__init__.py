@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from execstate.core.house import House, Point
 from execstate.envs.backends.habitat.context import device
-from execstate.envs.backends.habitat.library import habitat_sim
+from execstate.envs.backends.habitat.installed import habitat_sim
 from execstate.envs.backends.habitat.navmesh import Navmesh, navmesh_of
 from execstate.envs.backends.habitat.painter import Painter
 from execstate.envs.backends.habitat.rays import Rays
-from execstate.envs.backends.protocol import Body, Hits, Layout
-from execstate.envs.floorplan import FloorPlan
-from execstate.envs.geometry import Floats, Ints
-from execstate.envs.house import House, Point
-from execstate.envs.view import Camera, Size
+from execstate.envs.houses.floorplan import FloorPlan
+from execstate.envs.scene.backend import Body, Hits, Layout
+from execstate.envs.scene.geometry import Floats, Ints
+from execstate.envs.scene.view import Camera, Size
 
 
 class HabitatBackend:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from execstate.envs.geometry import Floats
+from execstate.envs.scene.geometry import Floats
 
 Y_UP = np.array([(1.0, 0, 0), (0, 0, 1), (0, -1, 0)])
 

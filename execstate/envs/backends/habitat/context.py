@@ -14,8 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from execstate.envs.backends.habitat.library import habitat_sim, simulator
-from execstate.errors import UserError
+from execstate.core.errors import UserError
+from execstate.envs.backends.habitat.installed import habitat_sim, simulator
 
 T = TypeVar("T")
 

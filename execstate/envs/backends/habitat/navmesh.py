@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from execstate.core.house import ROBOT_RADIUS, House, Point, Thing, Vector
 from execstate.envs.backends.habitat.axes import y_up, z_up
 from execstate.envs.backends.habitat.dataset import instance, scratch_dataset
-from execstate.envs.backends.habitat.library import habitat_sim, hushed, magnum, simulator
-from execstate.envs.backends.protocol import Body
-from execstate.envs.house import ROBOT_RADIUS, House, Point, Thing, Vector
+from execstate.envs.backends.habitat.installed import habitat_sim, hushed, magnum, simulator
+from execstate.envs.scene.backend import Body
 from execstate.envs.shapes.parts import Part
 
 ROBOT_HEIGHT = 1.45

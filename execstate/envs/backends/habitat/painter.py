@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from execstate.envs.backends.habitat.axes import Y_UP, y_up, y_up_matrices
 from execstate.envs.backends.habitat.context import drawing_simulator, with_opengl
 from execstate.envs.backends.habitat.dataset import NO_LIGHTS, scratch_dataset
-from execstate.envs.backends.habitat.library import habitat_sim, magnum
-from execstate.envs.backends.protocol import FAR, NEAR, Body, Layout
-from execstate.envs.geometry import Ints, rotation
-from execstate.envs.view import Camera, Size
+from execstate.envs.backends.habitat.installed import habitat_sim, magnum
+from execstate.envs.scene.backend import FAR, NEAR, Body, Layout
+from execstate.envs.scene.geometry import Ints, rotation
+from execstate.envs.scene.view import Camera, Size
 
 # Habitat's cameras look along -z, with y up.
 _OPTICAL_AXES = np.array([(0.0, 0, -1), (-1, 0, 0), (0, 1, 0)])

@@ -12,9 +12,9 @@ import numpy as np
 from execstate.envs.backends.habitat.axes import y_up
 from execstate.envs.backends.habitat.dataset import scratch_dataset
 from execstate.envs.backends.habitat.glb import solid_of, write_solids
-from execstate.envs.backends.habitat.library import habitat_sim, magnum, simulator
-from execstate.envs.backends.protocol import FAR, NOTHING, Body, Hits, Layout
-from execstate.envs.geometry import Floats
+from execstate.envs.backends.habitat.installed import habitat_sim, magnum, simulator
+from execstate.envs.scene.backend import FAR, NOTHING, Body, Hits, Layout
+from execstate.envs.scene.geometry import Floats
 
 _PADDING = 0.002
 

@@ -6,7 +6,7 @@ slow without a GPU. Lights are fixed in each body's own frame, and chosen to mat
 
 import numpy as np
 
-from execstate.envs.geometry import Floats
+from execstate.envs.scene.geometry import Floats
 from execstate.envs.shapes.parts import Part
 
 AMBIENT = 0.57

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from execstate.envs.backends.mujoco.library import mujoco, opengl
+from execstate.core.house import House, Point
+from execstate.envs.backends.mujoco.installed import mujoco, opengl
 from execstate.envs.backends.mujoco.model import MeshModel, joined
 from execstate.envs.backends.mujoco.painter import Painter
-from execstate.envs.backends.protocol import FAR, NOTHING, Body, Hits, Layout
-from execstate.envs.floorplan import FloorPlan
-from execstate.envs.geometry import Floats, Ints
-from execstate.envs.house import House, Point
-from execstate.envs.view import Camera, Size
+from execstate.envs.houses.floorplan import FloorPlan
+from execstate.envs.scene.backend import FAR, NOTHING, Body, Hits, Layout
+from execstate.envs.scene.geometry import Floats, Ints
+from execstate.envs.scene.view import Camera, Size
 
 FIRST_GROUP_ONLY = np.array([1, 0, 0, 0, 0, 0], dtype=np.uint8)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from execstate.envs.backends.mujoco.library import mujoco
-from execstate.envs.geometry import Floats, Ints
+from execstate.envs.backends.mujoco.installed import mujoco
+from execstate.envs.scene.geometry import Floats, Ints
 from execstate.envs.shapes.parts import Part, Texture
 
 SPECK = np.eye(3, dtype=np.float32) * 1e-4

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from execstate.envs.backends.mujoco.library import mujoco
+from execstate.envs.backends.mujoco.installed import mujoco
 from execstate.envs.backends.mujoco.model import MeshModel
-from execstate.envs.backends.protocol import FAR, NEAR, NOTHING, Body, Layout
-from execstate.envs.geometry import Ints, rotation
-from execstate.envs.view import Camera, Size
+from execstate.envs.scene.backend import FAR, NEAR, NOTHING, Body, Layout
+from execstate.envs.scene.geometry import Ints, rotation
+from execstate.envs.scene.view import Camera, Size
 
 AMBIENT = 0.57
 SKYLIGHT, SKYLIGHT_DIRECTION = 0.22, (0.35, 0.2, -0.91)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from PIL import Image
 
-from execstate.envs.floorplan import Floats
+from execstate.envs.houses.floorplan import Floats
 from execstate.envs.shapes import Material, Mesh, Part, Texture, ball, box, cylinder, merge
 
 _LARGEST_TEXTURE = 512

@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
-from execstate.envs.floorplan import Block, Floats
-from execstate.envs.house import WALL_HEIGHT, Opening, Point, Room, Wall
+from execstate.core.house import WALL_HEIGHT, Opening, Point, Room, Wall
+from execstate.envs.houses.floorplan import Block, Floats
 from execstate.envs.houses.geometry import RoomFinder, along, anticlockwise
 from execstate.envs.houses.molmospaces.bodies import Bodies, Geom, parts_of, triangles_of
 from execstate.envs.houses.molmospaces.colours import main_colour

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from execstate.errors import explain
-from execstate.jsonfiles import read_objects
+from execstate.core.errors import explain
+from execstate.core.jsonfiles import read_objects
 
 # The exporter writes these variants beside a scene, and they share its metadata.
 _VARIANT = re.compile(r"_(ceiling|orig|non_settled)$")

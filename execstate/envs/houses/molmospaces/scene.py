@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from execstate.envs.floorplan import Block
-from execstate.envs.house import MAX_COORDINATE, Fixture, House, Item, Room, Vector
+from execstate.core.errors import UserError
+from execstate.core.house import MAX_COORDINATE, Fixture, House, Item, Room, Vector
 from execstate.envs.houses.assembly import Draft, assemble
+from execstate.envs.houses.floorplan import Block
 from execstate.envs.houses.geometry import RoomFinder, front_door
 from execstate.envs.houses.molmospaces.bodies import Bodies
 from execstate.envs.houses.molmospaces.building import read_building
 from execstate.envs.houses.molmospaces.files import Entry, SceneFiles, load_files
 from execstate.envs.houses.molmospaces.things import Found, read_thing
 from execstate.envs.shapes import Part, Shape
-from execstate.errors import UserError
 
 # The metadata does not say what a room is for. The first kind with a sign in the room is taken.
 _SIGNS = {

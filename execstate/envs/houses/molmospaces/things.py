@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from execstate.envs.floorplan import Block, Floats
-from execstate.envs.house import Role, Vector
+from execstate.core.house import Role, Vector
+from execstate.envs.houses.floorplan import Block, Floats
 from execstate.envs.houses.geometry import Placement, placement_of
 from execstate.envs.houses.molmospaces.bodies import (
     Bodies,
@@ -22,9 +22,9 @@ from execstate.envs.houses.molmospaces.colours import main_colour
 from execstate.envs.houses.molmospaces.files import Entry
 from execstate.envs.houses.sites import LIDDED
 from execstate.envs.houses.thor import assets, kind_of, straight_runs, typical_assets
-from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS
 from execstate.envs.shapes import Door, Mesh, Shape, Support, box
 from execstate.envs.shapes.design import OPEN_AIR
+from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS
 from execstate.envs.shapes.materials import SIGNAL
 
 _LARGEST_PORTABLE = 0.45

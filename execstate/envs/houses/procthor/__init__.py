@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from execstate.envs.house import House
+from execstate.core.house import House
 from execstate.envs.houses.assembly import Draft, assemble
 from execstate.envs.houses.geometry import front_door
 from execstate.envs.houses.procthor.contents import read_contents

@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import product
 
-from execstate.envs.floorplan import Block
-from execstate.envs.house import (
+from execstate.core.house import (
     WALL_HEIGHT,
     WALL_THICKNESS,
     Fixture,
@@ -16,11 +15,12 @@ from execstate.envs.house import (
     Vector,
     Wall,
 )
+from execstate.envs.houses.floorplan import Block
 from execstate.envs.houses.geometry import RoomFinder, along, placement_of
 from execstate.envs.houses.procthor.schema import ThorHouse, ThorObject
 from execstate.envs.houses.sites import resting_height
 from execstate.envs.houses.thor import assets, kind_of, straight_runs, typical_assets
-from execstate.envs.kinds import FIXTURE_KINDS, OBJECT_KINDS
+from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS
 
 # Taller ones have a hutch, a mirror or posts, which our shapes lack.
 _TALLEST = {"desk": 0.86, "dining table": 0.95, "side table": 1.1, "cart": 1.0, "bed": 1.15}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from execstate.envs.house import MAX_COORDINATE, Point
+from execstate.core.house import MAX_COORDINATE, Point
 
 _Number = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 _OrNone = BeforeValidator(lambda value: value or [])

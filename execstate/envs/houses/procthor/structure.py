@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from execstate.envs.house import WALL_HEIGHT, Opening, Point, Room, Wall
+from execstate.core.house import WALL_HEIGHT, Opening, Point, Room, Wall
 from execstate.envs.houses.geometry import RoomFinder, along, anticlockwise
 from execstate.envs.houses.procthor.schema import ThorHouse, ThorRoom
 from execstate.envs.houses.thor import words

@@ -1,0 +1,67 @@
+"""Keeps the import paths of earlier releases working. Nothing in execstate uses them."""
+
+import sys
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+
+def _into(old: str, new: str, names: str) -> dict[str, str]:
+    return {f"{old}{name}": f"{new}{name}" for name in names.split()}
+
+
+MOVED_MODULES = {
+    **_into("", "core.", "errors goal jsonfiles messages record seeding store"),
+    **_into("envs.", "core.", "caption cell conditions house"),
+    **_into("envs.", "envs.scene.", "geometry robot scenery structure view"),
+    **_into("envs.", "envs.camera.", "culling perception slots stage"),
+    **_into("envs.", "envs.motion.", "arrangement poses"),
+    **_into("agent.providers.", "models.providers.", "anthropic gemini ollama openai"),
+    **_into("", "experiments.", "recall sweeps"),
+    "agent.builtin": "models.builtin",
+    "agent.providers": "models",
+    "envs.backends.protocol": "envs.scene.backend",
+    "envs.floorplan": "envs.houses.floorplan",
+    "envs.kinds": "envs.shapes.kinds",
+    "envs.recording": "envs.world.recording",
+    "envs.skills": "envs.world.rules",
+    "replay.forks": "experiments.forks",
+    "runs.experiment": "experiments.episodes",
+}
+"""A package takes its modules along."""
+
+MOVED_NAMES = {
+    **_into("runs.", "experiments.", "EpisodeJob plan_run run"),
+}
+
+
+def moved_name(package: str, name: str) -> Any:
+    """For a package's ``__getattr__``: the member that now lives elsewhere."""
+    path = MOVED_NAMES.get(f"{package}.{name}".removeprefix("execstate."))
+    if path is None:
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+    module, _, member = path.rpartition(".")
+    return getattr(import_module(f"execstate.{module}"), member)
+
+
+class _Aliases(MetaPathFinder, Loader):
+    """An old path gives the very module that the new one does, so classes are not doubled."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if name.startswith("execstate."):
+            for old in sorted(MOVED_MODULES, key=len, reverse=True):
+                if f"{name}.".startswith(f"execstate.{old}."):
+                    new = name.replace(f".{old}", f".{MOVED_MODULES[old]}", 1)
+                    return ModuleSpec(name, self, loader_state=new) if find_spec(new) else None
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__
+        sys.modules[module.__name__] = import_module(module.__spec__.loader_state)
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _Aliases())

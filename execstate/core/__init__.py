@@ -1,0 +1,1 @@
+"""The nouns that every other part uses. Nothing here imports the rest of execstate."""

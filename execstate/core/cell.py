@@ -1,0 +1,27 @@
+"""A cell: one task in one house, with the plan that solves it."""
+
+from pydantic import Field
+
+from execstate.core.house import Strict
+from execstate.core.record import Action, State, Unit
+
+
+class Cell(Strict):
+    id: str = Field(min_length=1)
+    family: str = Field(min_length=1)
+    house: str
+    instruction: str
+    start: State
+    """The objects in ``on`` and ``held`` are in play. The house's others are scenery."""
+    units: tuple[Unit, ...] = Field(min_length=1)
+    ordered: bool = False
+    plan: tuple[Action, ...] = Field(min_length=1)
+
+    @property
+    def objects(self) -> list[str]:
+        """The objects in play, in an order that says nothing about the state."""
+        return sorted([*self.start.on, *filter(None, [self.start.held])])
+
+    @property
+    def budget(self) -> int:
+        return 3 * len(self.plan) + 6

@@ -1,0 +1,1 @@
+"""Where the camera stands, and what it sees: pictures and captions."""

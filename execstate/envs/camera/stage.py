@@ -1,0 +1,146 @@
+"""A house in a simulator. Pictures and captions are pure functions of it and a view."""
+
+import gc
+import itertools
+import math
+from collections import deque
+from functools import lru_cache
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+
+from execstate.core.caption import Sight
+from execstate.core.conditions import Sim
+from execstate.core.house import House
+from execstate.core.record import FLOOR
+from execstate.core.seeding import digest
+from execstate.envs.backends import NOTHING, Layout, load_backend
+from execstate.envs.camera.culling import Culler
+from execstate.envs.camera.house_map import HouseMap
+from execstate.envs.camera.perception import Percept, Perception
+from execstate.envs.houses.floorplan import FloorPlan
+from execstate.envs.scene.bodies import Scene
+from execstate.envs.scene.geometry import ASPECT, Bools, Ints
+from execstate.envs.scene.view import Camera, Size, View
+
+LOOKS_VERSION = 1
+"""Part of every frame's id. Raise it when the same view comes to look different."""
+JPEG_QUALITY = 85
+
+
+class Segmentation(NamedTuple):
+    bodies: Ints
+    owners: tuple[str, ...]
+
+    def mask(self, owner: str) -> Bools:
+        """The pixels that show a thing (by id), ``robot``, ``structure`` or ``<id>/light``."""
+        return np.array([*(name == owner for name in self.owners), False])[self.bodies]
+
+    def shown(self) -> set[str]:
+        return {self.owners[body] for body in np.unique(self.bodies).tolist() if body != NOTHING}
+
+
+class Stage:
+    """It keeps nothing of any episode, so many can share one, on one thread."""
+
+    def __init__(self, house: House, sim: Sim = "mujoco", plain: bool = False) -> None:
+        self.house = house
+        self.scene = Scene(house, plain)
+        self.backend = load_backend(sim, house, self.scene.bodies)
+        self._identity = (house.digest, sim, plain, LOOKS_VERSION)
+        self._plan = FloorPlan(house)
+        self._culler = Culler(self.scene)
+        self.house_map = HouseMap(self.scene, self.backend, self._culler)
+        self._perception = Perception(self.scene, self._culler, self.backend)
+        self.perceive = lru_cache(maxsize=2048)(self._perception.perceive)
+        """The ids of what a view shows."""
+        self.look = lru_cache(maxsize=2048)(self._look)
+        """What a view shows, by description."""
+        self.frame_id = lru_cache(maxsize=2048)(self._frame_id)
+
+    def render(self, view: View, size: Size) -> NDArray[np.uint8]:
+        return self.backend.render(*self._shot(view, size), size)
+
+    def jpeg(self, view: View, size: Size) -> bytes:
+        pixels = np.ascontiguousarray(self.render(view, size))
+        encoded: bytes = simplejpeg.encode_jpeg(pixels, JPEG_QUALITY, colorsubsampling="420")
+        return encoded
+
+    def segment(self, view: View, size: Size) -> Segmentation:
+        bodies = self.backend.segment(*self._shot(view, size), size)
+        return Segmentation(bodies, tuple(self.scene.owners))
+
+    def _shot(self, view: View, size: Size) -> tuple[Layout, Camera]:
+        camera, aspect = view.camera, size[0] / size[1]
+        if aspect < ASPECT:
+            camera = camera._replace(fov=2 * math.atan(math.tan(camera.fov / 2) * ASPECT / aspect))
+        around = self._culler.in_sight(self.scene.furnished(view), camera, aspect)
+        return self.scene.robot(view).joined(around), camera
+
+    def _frame_id(self, view: View, size: Size) -> str:
+        return digest(self._identity, size, view.to_json())
+
+    def _look(self, view: View) -> Sight:
+        house, percept = self.house, self.perceive(view)
+        faced = house.fixture_by_id[view.at] if view.at else None
+        opened = dict(view.doors).get(view.at or "", 0.0)
+        has_door = faced is not None and faced.role == "container" and opened in (0, 1)
+        held = view.held if percept.hand == "full" else None
+        others = percept.things.intersection(house.fixture_by_id) - {view.at}
+        return Sight(
+            room=(
+                house.room_by_id[faced.room] if faced else self._plan.room_at(view.base[:2])
+            ).name,
+            facing=faced.description if faced else None,
+            door=("open" if opened else "closed") if has_door else None,
+            light=percept.light,
+            motion=view.motion,
+            hand=percept.hand,
+            held=house.object_by_id[held.id].description if held else None,
+            objects=self._objects(view, percept),
+            furniture=tuple(sorted(house.fixture_by_id[name].description for name in others)),
+        )
+
+    def _objects(self, view: View, percept: Percept) -> tuple[str, ...]:
+        """An object's place is named only if that shows too."""
+        places = {placed.id: placed.place for placed in view.objects}
+        phrases = []
+        for name in percept.things.intersection(self.house.object_by_id):
+            if name in places:
+                place = places[name]
+            else:
+                resting = self.scene.resting[name]
+                place = resting.fixture or (FLOOR if resting.position[2] < 0.05 else None)
+            phrase = self.house.object_by_id[name].description
+            if place == FLOOR:
+                phrase += " on the floor"
+            elif place and (place == view.at or place in percept.things):
+                fixture = self.house.fixture_by_id[place]
+                phrase += (
+                    f" {'in' if fixture.role == 'container' else 'on'} the {fixture.description}"
+                )
+            phrases.append(phrase)
+        return tuple(sorted(phrases))
+
+
+_alive: WeakValueDictionary[tuple[str, Sim, bool], Stage] = WeakValueDictionary()
+_recent: deque[Stage] = deque(maxlen=4)
+_built = itertools.count(1)
+
+
+def stage_for(house: House, sim: Sim = "mujoco", plain: bool = False) -> Stage:
+    """The process's stage for a house. It is kept while in use, and the latest few for longer."""
+    key = (house.digest, sim, plain)
+    stage = _alive.get(key)
+    if stage is None:
+        # A finished stage is a reference cycle whose meshes and buffers the collector cannot weigh.
+        if next(_built) % 8 == 0:
+            gc.collect()
+        stage = _alive[key] = Stage(house, sim, plain)
+    if stage in _recent:
+        _recent.remove(stage)
+    _recent.append(stage)
+    return stage

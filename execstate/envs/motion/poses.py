@@ -1,0 +1,123 @@
+"""The views of one cell's states: at rest, driving, and with the arm out."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from execstate.core.caption import Motion
+from execstate.core.cell import Cell
+from execstate.core.house import Pose
+from execstate.envs.camera.house_map import Route
+from execstate.envs.camera.stage import Stage
+from execstate.envs.camera.viewpoints import aim, driving_camera
+from execstate.envs.motion.arrangement import Arrangement, Spot, Whereabouts
+from execstate.envs.scene import robot
+from execstate.envs.scene.geometry import Floats
+from execstate.envs.scene.view import Camera, Placed, View
+
+WIDEST_WITH_FLOOR = math.radians(95)
+NUDGES = (0, 0.05, -0.05, 0.1, -0.1, 0)
+ROOMY = 0.45
+
+
+class Situation(NamedTuple):
+    """The part of the state that can be seen. Press counts cannot."""
+
+    at: str | None
+    held: str | None
+    whereabouts: Whereabouts
+    open: tuple[str, ...]
+
+
+class Poses:
+    def __init__(self, stage: Stage, cell: Cell) -> None:
+        self._stage = stage
+        self._arrangement = Arrangement(stage, cell)
+        self.at_rest = lru_cache(maxsize=256)(self._at_rest)
+
+    def _at_rest(self, now: Situation) -> View:
+        return self._carrying(now, self._stage.house_map.base(now.at), now.at, "at rest")
+
+    def driving(self, now: Situation, route: Route, share: float) -> View:
+        """About this share of the way along, at a moment when the hand is not against a wall."""
+        house_map, doors = self._stage.house_map, tuple((name, 1.0) for name in sorted(now.open))
+        for nudge in NUDGES:
+            base = route.pose(share + nudge)
+            if house_map.elbow_room(driving_camera(base), doors) > ROOMY:
+                break
+        return self._carrying(now, base, None, "driving")
+
+    def with_door(self, now: Situation, fixture: str, fraction: float) -> View:
+        doors = tuple(sorted((dict(self.at_rest(now).doors) | {fixture: fraction}).items()))
+        objects, _ = self._arrangement.objects(now.whereabouts, doors)
+        return self.at_rest(now)._replace(doors=doors, objects=objects)
+
+    def reaching(
+        self,
+        view: View,
+        motion: Motion,
+        target: Floats,
+        share: float = 1.0,
+        gap: float = robot.OPEN,
+        yaw: float | None = None,
+    ) -> View:
+        """The view with the hand, or what it holds, this share of the way out to a target."""
+        camera, held = view.camera, view.held.id if view.held else None
+        start = self._waiting_point(camera, view.at, view.doors, held)
+        point = robot.within_view(camera, start + (target - start) * share)
+        return view._replace(motion=motion, **self._hand(camera, point, held, gap, yaw)._asdict())
+
+    def middle(self, placed: Placed) -> Floats:
+        x, y, z = placed.pose[:3]
+        return np.array((x, y, z + self._stage.house.object_by_id[placed.id].size[2] / 2))
+
+    def _carrying(self, now: Situation, base: Pose, at: str | None, motion: Motion) -> View:
+        doors = tuple((name, self._stage.house_map.swing(name, at)) for name in sorted(now.open))
+        objects, cleared = self._arrangement.objects(now.whereabouts, doors)
+        camera = driving_camera(base) if motion == "driving" else self._camera(now, objects)
+        point = self._waiting_point(camera, at, doors, now.held)
+        gripper, gap, held = self._hand(camera, point, now.held, robot.OPEN, None)
+        if held:
+            room = self._stage.house_map.elbow_room(camera, doors)
+            gripper = robot.kept_within(camera, gripper, room)
+        return View(base, at, camera, motion, gripper, gap, held, doors, None, objects, cleared)
+
+    def _camera(self, now: Situation, objects: tuple[Placed, ...]) -> Camera:
+        """The head dips, and the lens widens, to take in whatever lies on the floor here."""
+        house_map = self._stage.house_map
+        camera = house_map.camera(now.at)
+        here = {item for item, spot in now.whereabouts if spot == Spot(now.at, on_floor=True)}
+        if not here:
+            return camera
+        fallen = np.array([placed.pose[:3] for placed in objects if placed.id in here])
+        toward = np.array((math.cos(camera.yaw), math.sin(camera.yaw), 0))
+        points = np.concatenate([fallen, fallen - 0.15 * toward])
+        if now.at:
+            points = np.concatenate([points, house_map.viewpoint(now.at).essentials])
+        eye = np.array(camera[:3])
+        return aim(
+            eye,
+            points,
+            points if now.at else np.array([eye + toward * 2 - (0, 0, 1)]),
+            WIDEST_WITH_FLOOR,
+        )
+
+    def _waiting_point(
+        self, camera: Camera, at: str | None, doors: tuple[tuple[str, float], ...], held: str | None
+    ) -> Floats:
+        item = self._stage.house.object_by_id[held] if held else None
+        house_map = self._stage.house_map
+        # A door that is still moving counts where it will stop.
+        room = house_map.elbow_room(camera, tuple((n, house_map.swing(n, at)) for n, _ in doors))
+        # A bulky load would sooner brush a wall than fill the frame.
+        least = robot.NEAREST + min(item.size[:2]) if item else 0
+        return robot.carry_point(camera, min(robot.carry_depth(camera, item), max(room, least)))
+
+    def _hand(
+        self, camera: Camera, point: Floats, held: str | None, gap: float, yaw: float | None
+    ) -> robot.Hand:
+        if held:
+            return robot.full_hand(camera, point, self._stage.house.object_by_id[held], yaw)
+        return robot.empty_hand(camera, point, gap)

@@ -1,0 +1,175 @@
+"""A house as rigid bodies, and where a view puts them."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from execstate.core.house import House, Thing
+from execstate.envs.scene.backend import Body, Layout
+from execstate.envs.scene.geometry import Bools, Floats, lengths, rotation, turn_about
+from execstate.envs.scene.robot import robot_bodies
+from execstate.envs.scene.scenery import settle
+from execstate.envs.scene.structure import room_parts
+from execstate.envs.scene.view import Placed, View
+from execstate.envs.shapes import Door, Part, Shape, shape_of
+
+ROBOT, STRUCTURE = "robot", "structure"
+ORIGIN = (0.0, 0.0, 0.0)
+
+
+def light_of(fixture: str) -> str:
+    return f"{fixture}/light"
+
+
+class Scene:
+    """A house's bodies. Each is owned by a thing, a light, the robot or the structure."""
+
+    def __init__(self, house: House, plain: bool) -> None:
+        self.house = house
+        self.shapes, structure = _looks(house, plain)
+        self.resting = settle(house, self.shapes)
+        self.bodies: list[Body] = []
+        self.owners: list[str] = []
+        self.index: dict[str, int] = {}
+        self._things: list[Thing | None] = []
+        for body in robot_bodies():
+            self._add(body.name, body.parts, ROBOT)
+        for name, parts in structure.items():
+            self._add(name, parts, STRUCTURE)
+        for fixture in house.fixtures:
+            shape = self.shapes[fixture.id]
+            self._add(fixture.id, shape.parts, fixture.id, fixture)
+            for number, door in enumerate(shape.doors):
+                self._add(f"{fixture.id}/door{number}", door.parts, fixture.id, fixture)
+            self._add(light_of(fixture.id), shape.light, light_of(fixture.id), fixture)
+        for item in house.objects:
+            self._add(item.id, self.shapes[item.id].parts, item.id, item)
+
+        bounds = np.array([_bounds(body.parts) for body in self.bodies], dtype=float)
+        self.centres: Floats = bounds.mean(axis=1)
+        """The middle of each body's box, in its own frame."""
+        self.radii = lengths(bounds[:, 1] - self.centres)
+        self._rest_pose()
+        self._opened = lru_cache(maxsize=32)(self._open)
+
+    def furnished(self, view: View) -> Layout:
+        """Everything but the robot and what it holds."""
+        return self.layout(view.doors, view.objects, view.absent, view.light)
+
+    def layout(
+        self,
+        doors: tuple[tuple[str, float], ...] = (),
+        objects: Iterable[Placed] = (),
+        absent: Iterable[str] = (),
+        light: str | None = None,
+    ) -> Layout:
+        present, positions, rotations = self._opened(doors)
+        present, positions, rotations = present.copy(), positions.copy(), rotations.copy()
+        ajar = dict(doors)
+        for name, place, pose in objects:
+            body = self.index[name]
+            present[body] = place in ajar or place not in self._containers
+            positions[body], rotations[body] = pose[:3], rotation(*pose[3:])
+        for name in absent:
+            present[self.index[name]] = False
+        if light and light_of(light) in self.index:
+            present[self.index[light_of(light)]] = True
+        bodies = np.flatnonzero(present)
+        return Layout(bodies, positions.take(bodies, 0), rotations.take(bodies, 0))
+
+    def unfurnished(self, doors: tuple[tuple[str, float], ...]) -> Layout:
+        """The building and its fixtures, with no objects."""
+        return self.layout(doors, absent=self.house.object_by_id)
+
+    def middles(self, layout: Layout) -> Floats:
+        """The centres of the bodies' bounding spheres."""
+        return layout.positions + (layout.rotations @ self.centres[layout.bodies, :, None])[:, :, 0]
+
+    def robot(self, view: View) -> Layout:
+        """The arm, the fingers, and last what they hold."""
+        turn = rotation(*view.gripper[3:])
+        grip, spread = np.array(view.gripper[:3]), turn[:, 1] * (view.gap / 2)
+        bodies, positions, rotations = [0, 1, 2], [grip, grip + spread, grip - spread], [turn] * 3
+        if view.held:
+            bodies.append(self.index[view.held.id])
+            positions.append(np.array(view.held.pose[:3]))
+            rotations.append(rotation(*view.held.pose[3:]))
+        return Layout(np.array(bodies), np.array(positions), np.array(rotations))
+
+    def is_container(self, place: str | None) -> bool:
+        return place in self._containers
+
+    def resting_opened(self, item: str) -> list[float]:
+        """Where a piece of scenery is once its drawer, if it is in one, is open."""
+        position, fixture, drawer = self.resting[item]
+        if fixture is None or drawer is None:
+            return list(position)
+        _, shift = door_move(self.shapes[fixture].doors[drawer], 1)
+        return list(rotation(self.house.fixture_by_id[fixture].yaw) @ shift + position)
+
+    def _add(
+        self, name: str, parts: tuple[Part, ...], owner: str, thing: Thing | None = None
+    ) -> None:
+        if parts:
+            self.index[name] = len(self.bodies)
+            self.bodies.append(Body(name, parts))
+            self.owners.append(owner)
+            self._things.append(thing)
+
+    def _rest_pose(self) -> None:
+        fixtures = self.house.fixture_by_id
+        self._containers = {name for name in fixtures if fixtures[name].role == "container"}
+        self._positions = np.array([thing.position if thing else ORIGIN for thing in self._things])
+        self._rotations = np.array([rotation(thing.yaw if thing else 0) for thing in self._things])
+        self._present = np.array([owner == STRUCTURE or owner in fixtures for owner in self.owners])
+        for name, resting in self.resting.items():
+            self._positions[self.index[name]] = resting.position
+            self._present[self.index[name]] = resting.fixture not in self._containers
+
+    def _open(self, doors: tuple[tuple[str, float], ...]) -> tuple[Bools, Floats, Floats]:
+        present, positions = self._present.copy(), self._positions.copy()
+        rotations = self._rotations.copy()
+        for name, fraction in doors:
+            frame = rotation(self.house.fixture_by_id[name].yaw)
+            moves = [door_move(door, fraction) for door in self.shapes[name].doors]
+            for number, (turn, shift) in enumerate(moves):
+                if body := self.index.get(f"{name}/door{number}"):
+                    positions[body] += frame @ shift
+                    rotations[body] = frame @ turn
+            for item, resting in self.resting.items():
+                if resting.fixture == name:
+                    present[self.index[item]] = True
+                    if resting.drawer is not None:
+                        positions[self.index[item]] += frame @ moves[resting.drawer][1]
+        return present, positions, rotations
+
+
+@lru_cache(maxsize=1024)
+def door_move(door: Door, fraction: float) -> tuple[Floats, Floats]:
+    """The turn, and then the shift, that open a door this far, in its fixture's frame."""
+    if door.joint == "slide":
+        return np.eye(3), np.array(door.axis) * (door.travel * fraction)
+    turn = turn_about(door.axis, door.travel * fraction)
+    return turn, door.pivot - turn @ door.pivot
+
+
+def _looks(house: House, plain: bool) -> tuple[Mapping[str, Shape], Mapping[str, tuple[Part, ...]]]:
+    """The shape of each thing, and the parts of the building."""
+    if house.scene:
+        from execstate.envs.houses.molmospaces import scene_shapes
+        from execstate.envs.houses.packed import PACKED_SUFFIX, packed_shapes
+
+        scene = packed_shapes(house) if house.scene.endswith(PACKED_SUFFIX) else scene_shapes(house)
+        pieces = {f"{STRUCTURE}/{i}": (part,) for i, part in enumerate(scene.structure)}
+        return scene.things, pieces
+    return (
+        {f.id: shape_of(f.kind, f.size, f.colour, plain, f.role) for f in house.fixtures}
+        | {item.id: shape_of(item.kind, item.size, item.colour, plain) for item in house.objects},
+        {f"{STRUCTURE}/{room.id}": room_parts(house, room) for room in house.rooms},
+    )
+
+
+def _bounds(parts: tuple[Part, ...]) -> tuple[Floats, Floats]:
+    vertices = np.concatenate([part.vertices for part in parts])
+    return vertices.min(axis=0), vertices.max(axis=0)

@@ -1,0 +1,1 @@
+"""The rules of the house, on symbolic state. They need no simulator."""

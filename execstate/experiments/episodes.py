@@ -1,0 +1,122 @@
+"""The main experiment: every cell, under every arm and seed."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from execstate.core.cell import Cell
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
+from execstate.core.house import House
+from execstate.core.messages import Ask
+from execstate.core.progress import say
+from execstate.core.store import Json, Trace, trace_name
+from execstate.memory import DEFAULT_ARMS, Arm, parse_arm
+from execstate.models import MODEL_FACTORS
+from execstate.oracle_plan import Suite, build_suite, load_suite
+from execstate.runs.dry_run import Estimate, estimate
+from execstate.runs.engine import execute, preflight
+from execstate.runs.settings import RunSettings
+from execstate.runs.work import Batch, Outcome, Work
+
+_CALLS_PER_TURN = 2
+
+
+@dataclass(frozen=True)
+class EpisodeJob:
+    house: House
+    cell: Cell
+    arm: Arm
+    seed: int
+    model: str
+    conditions: Conditions
+    model_settings: Json = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return trace_name(self.cell.id, self.arm.name, self.seed)
+
+    @property
+    def label(self) -> str:
+        return self.arm.name
+
+    @property
+    def max_calls(self) -> int:
+        return _CALLS_PER_TURN * self.cell.budget
+
+    def run(self, ask: Ask) -> Trace:
+        from execstate.agent import run_episode
+
+        trace = run_episode(
+            self.house,
+            self.cell,
+            self.arm,
+            seed=self.seed,
+            model=self.model,
+            conditions=self.conditions,
+            ask=ask,
+        )
+        if self.model_settings:
+            trace.record["model_settings"] = self.model_settings
+        return trace
+
+    def in_captions(self) -> "EpisodeJob":
+        return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
+
+
+def run(config: str | Path | None = None, **settings: Any) -> Outcome | Estimate:
+    """Run the experiment, or resume it. With ``dry_run=True``, only estimate it.
+
+    The keywords are the fields of `RunSettings`, and override the TOML file ``config``::
+
+        outcome = run(model="gemini/gemini-3.6-flash", arms=["nomem", "mem"], cells=5, max_cost=3)
+        print_table(make_table(outcome.folder))
+    """
+    chosen = RunSettings.load(config, **settings)
+    preflight(chosen)
+    work = plan_run(chosen)
+    return estimate(work, chosen) if chosen.dry_run else execute(work, chosen)
+
+
+def plan_run(settings: RunSettings) -> Work:
+    """The episodes that the settings ask for. A batch is one cell and seed, under all arms."""
+    arms = {arm.name: arm for arm in map(parse_arm, settings.arms or DEFAULT_ARMS)}
+    redo = [parse_arm(text).name for text in settings.redo]
+    if strays := [name for name in redo if name not in arms]:
+        raise UserError(f"--redo {strays[0]} is not among this command's arms: add it with --arm")
+    conditions = settings.conditions
+    if not settings.dry_run and settings.ray is None:
+        from execstate.envs.simulation import require_backend
+
+        require_backend(conditions)
+    suite = _suite(settings)
+    for note in suite.notes:
+        say(f"Note: {note}")
+    place = {name: index for index, name in enumerate(suite.houses)}
+    model_settings = settings.model_dump(include=MODEL_FACTORS, exclude_defaults=True)
+    batches = []
+    for seed in settings.seeds:
+        for cell in sorted(suite.cells, key=lambda cell: place[cell.house]):
+            house = suite.houses[cell.house]
+            jobs = [
+                EpisodeJob(house, cell, arm, seed, settings.model, conditions, model_settings)
+                for arm in arms.values()
+            ]
+            batches.append(Batch(f"cell {cell.id}, seed {seed}", jobs, shared=house))
+    source = settings.suite or settings.houses
+    return Work(
+        "run",
+        batches,
+        conditions,
+        fixed={"suite_seed": settings.suite_seed},
+        suite=suite,
+        arms=list(arms.values()),
+        redo=redo,
+        origin=source.resolve().name if source else "",
+    )
+
+
+def _suite(settings: RunSettings) -> Suite:
+    if settings.suite is not None:
+        return load_suite(settings.suite).select(settings.families, settings.cells)
+    return build_suite(settings.families, settings.cells, settings.houses, settings.suite_seed)

@@ -1,0 +1,174 @@
+"""An intervention beside its control: shares, intervals and the paired test."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from execstate.audit.stats import ALPHA, cluster_intervals, sign_flip_test
+from execstate.core.store import Json
+
+CONTROL = "control"
+FAILURE_OUTCOMES = ("cured", "repeated", "swapped")
+HEALTHY_OUTCOMES = ("broken", "kept")
+
+Interval = tuple[float, float]
+
+
+class Result(BaseModel, frozen=True):
+    """What came of one fork."""
+
+    trace: str
+    """Relative to the fork's folder."""
+    run: str
+    house: str
+    cell: str
+    arm: str
+    seed: int
+    turn: int
+    repeat: int
+    failure: str | None
+    situation: tuple[str, ...]
+    erred_before: bool
+    intervention: str
+    kind: str
+    outcome: str
+    action: str
+    original_action: str
+    request_changed: bool
+
+    @property
+    def point(self) -> tuple[str, str, int, int]:
+        return self.cell, self.arm, self.seed, self.turn
+
+
+@dataclass(frozen=True)
+class Share:
+    k: int
+    n: int
+    interval: Interval
+    traces: list[str]
+    """Those behind ``k``."""
+
+    @property
+    def value(self) -> float:
+        return self.k / self.n
+
+    def to_json(self) -> Json:
+        return vars(self) | {"value": self.value, "interval": list(self.interval)}
+
+
+class Comparison:
+    """The forks of one arm and intervention, at either its failures or its healthy turns.
+
+    Each is paired with the control of the same turn and repeat. The first outcome is tested.
+    """
+
+    def __init__(self, pairs: Sequence[tuple[Result, Result]], outcomes: Sequence[str]) -> None:
+        self.results = [result for result, _ in pairs]
+        self.controls = [control for _, control in pairs]
+        self.outcomes = outcomes
+        self.is_control = self.results[0].kind == CONTROL
+        self.p = None if self.is_control else self.p_of(outcomes[0])
+        self.p_holm = self.p
+
+    @property
+    def turns(self) -> int:
+        return len({result.point for result in self.results})
+
+    @property
+    def late_turns(self) -> int:
+        """Those that came after an earlier wrong action, which may be where their cause lies."""
+        return len({result.point for result in self.results if result.erred_before})
+
+    @property
+    def cells(self) -> int:
+        return len({result.cell for result in self.results})
+
+    @property
+    def gain(self) -> float:
+        """The tested outcome's share, less the control's on the same turns."""
+        return self.gain_in(self.outcomes[0])
+
+    @property
+    def is_raised(self) -> bool:
+        return self.p_holm is not None and self.p_holm < ALPHA and self.gain > 0
+
+    @cached_property
+    def shares(self) -> dict[str, Share]:
+        sizes = Counter(result.house for result in self.results)
+        hits = [[r for r in self.results if r.outcome == outcome] for outcome in self.outcomes]
+        by_house = [Counter(result.house for result in found) for found in hits]
+        houses = sorted(sizes)
+        intervals = cluster_intervals(
+            [[counts[house] for house in houses] for counts in by_house],
+            [[sizes[house] for house in houses]] * len(hits),
+            [True] * len(hits),
+        )
+        return {
+            outcome: Share(len(found), len(self.results), interval, [r.trace for r in found])
+            for outcome, found, interval in zip(self.outcomes, hits, intervals, strict=True)
+            if interval
+        }
+
+    def gain_in(self, outcome: str) -> float:
+        return (_count(self.results, outcome) - _count(self.controls, outcome)) / len(self.results)
+
+    def p_of(self, outcome: str) -> float:
+        """Turns and repeats of one cell move together, so each cell gives one difference."""
+        differences: Counter[str] = Counter()
+        for result, control in zip(self.results, self.controls, strict=True):
+            differences[result.cell] += (result.outcome == outcome) - (control.outcome == outcome)
+        return sign_flip_test(list(differences.values()))
+
+    def to_json(self) -> Json:
+        tested = {
+            "control": {outcome: _count(self.controls, outcome) for outcome in self.outcomes},
+            "gain": self.gain,
+            "p": self.p,
+            "p_holm": self.p_holm,
+        }
+        return {
+            "turns": self.turns,
+            "late_turns": self.late_turns,
+            "cells": self.cells,
+            **{outcome: share.to_json() for outcome, share in self.shares.items()},
+            **({} if self.is_control else tested),
+        }
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of the report."""
+
+    arm: str
+    intervention: str
+    kind: str
+    failures: Comparison | None
+    healthy: Comparison | None
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [comparison for comparison in (self.failures, self.healthy) if comparison]
+
+    def to_json(self) -> Json:
+        by_failure: dict[str, Counter[str]] = {}
+        for result in self.failures.results if self.failures else ():
+            by_failure.setdefault(result.failure or "", Counter())[result.outcome] += 1
+        return {
+            "arm": self.arm,
+            "intervention": self.intervention,
+            "kind": self.kind,
+            "failures": self.failures and self.failures.to_json(),
+            "healthy": self.healthy and self.healthy.to_json(),
+            "by_failure": {
+                failure: {outcome: counts[outcome] for outcome in FAILURE_OUTCOMES}
+                for failure, counts in sorted(by_failure.items())
+            },
+        }
+
+
+def _count(results: Iterable[Result], outcome: str) -> int:
+    return sum(result.outcome == outcome for result in results)

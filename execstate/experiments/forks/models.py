@@ -1,0 +1,50 @@
+"""Which model answers the control, and which other one, if any, is tried beside it."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from execstate.core.errors import UserError, explain
+from execstate.experiments.forks.settings import ForkSettings
+from execstate.models import ModelOptions
+from execstate.runs.stored import StoredRun
+
+FACTORS = ("model", "thinking", "media_resolution", "temperature", "max_output_tokens")
+"""The options that change what a model answers. The others say how to reach and to price it."""
+
+
+def choose_models(
+    run: StoredRun, settings: ForkSettings
+) -> tuple[ForkSettings, ForkSettings | None]:
+    """The settings under the original's model, and under the other if the flags describe one."""
+    names = ModelOptions.model_fields.keys()
+    given = settings.model_dump(include=names & settings.model_fields_set)
+    # Only a server's host is stored, and a key must not go to an address that a file names.
+    stored = {name: run.settings[name] for name in names - {"base_url"} if name in run.settings}
+    is_same = given.get("model", run.model) == run.model
+    access = {name: value for name, value in given.items() if is_same and name not in FACTORS}
+    if settings.original_base_url:
+        access["base_url"] = settings.original_base_url
+    server = run.settings.get("base_url")
+    if server and not access.get("base_url") and not settings.dry_run:
+        raise UserError(
+            f"{run.folder} asked {run.model} at {server}, and stores no more of that address: "
+            f"give it as {'--base-url' if is_same else '--original-base-url'}"
+        )
+    original = _under(settings, stored | access)
+    other = _under(settings, stored | given if is_same else given)
+    differs = any(getattr(original, name) != getattr(other, name) for name in FACTORS)
+    return original, other if differs else None
+
+
+def model_label(settings: ModelOptions) -> str:
+    """The model's name, with the factors that are not at their defaults."""
+    changed = settings.model_dump(include=set(FACTORS[1:]), exclude_defaults=True)
+    return ",".join([settings.model, *(f"{name}={value}" for name, value in changed.items())])
+
+
+def _under(settings: ForkSettings, options: dict[str, Any]) -> ForkSettings:
+    try:
+        return settings.model_copy(update=dict(ModelOptions.model_validate(options)))
+    except ValidationError as error:
+        raise UserError(explain(error)) from None

@@ -1,0 +1,185 @@
+"""The turns of the original run, each as the true state describes it."""
+
+import gzip
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import orjson
+
+from execstate.audit import score
+from execstate.audit.reading import read_with_origins
+from execstate.audit.text import choose
+from execstate.core import store
+from execstate.core.cell import Cell
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError, did_you_mean
+from execstate.core.house import House
+from execstate.core.record import ActionKey, Episode
+from execstate.experiments.forks.judge import Judge
+from execstate.experiments.forks.settings import FAILURES, ForkSettings
+from execstate.memory import Arm
+from execstate.runs.stored import StoredRun
+
+UNNAMED = "other"
+"""A wrong action that is none of the audit's failures."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One turn of the original run, as the true state describes it."""
+
+    episode: Episode
+    path: Path
+    turn: int
+    failures: tuple[str, ...]
+    """Empty for a healthy turn."""
+    correct: tuple[ActionKey, ...]
+    situation: tuple[str, ...]
+    beyond_repair: str | None
+    erred_before: bool
+
+    @cached_property
+    def identity(self) -> tuple[str, str, int, int]:
+        return self.episode.cell, self.episode.arm, self.episode.seed, self.turn
+
+
+@dataclass(frozen=True)
+class Point:
+    """All that a worker needs to restore one turn."""
+
+    house: House = field(compare=False)
+    cell: Cell = field(compare=False)
+    arm: Arm
+    seed: int
+    conditions: Conditions
+    turn: int
+    failures: tuple[str, ...]
+    correct: tuple[ActionKey, ...]
+    situation: tuple[str, ...]
+    erred_before: bool
+    stored: bytes
+    """The original trace, still compressed, since a fork of a large run holds thousands."""
+    is_match: bool = False
+
+    @property
+    def trace(self) -> store.Trace:
+        return _unpacked(self.stored)
+
+    @property
+    def line(self) -> store.Json:
+        return self.trace.turns[self.turn]
+
+
+@lru_cache(maxsize=16)
+def _unpacked(stored: bytes) -> store.Trace:
+    record, summary, *turns = map(orjson.loads, gzip.decompress(stored).splitlines())
+    return store.Trace(record, summary, turns)
+
+
+def failures_by_turn(episode: Episode) -> dict[int, tuple[str, ...]]:
+    counts = score(episode)
+    turns = sorted({turn for key in FAILURES for turn in counts[key].turns})
+    return {turn: tuple(key for key in FAILURES if turn in counts[key].turns) for turn in turns}
+
+
+class Original:
+    """The run that is forked."""
+
+    def __init__(self, run: StoredRun) -> None:
+        self.episodes = [
+            (origin.file, episode)
+            for origin, episode in read_with_origins(run.folder)
+            if origin.file and episode.end != "error"
+        ]
+        self.folder = run.folder
+        self._run = run
+        self._conditions = run.conditions
+        self._cells = {cell.id: cell for cell in run.suite.cells}
+        self._arms: dict[str, Arm] = {}
+
+    def select(self, settings: ForkSettings) -> list[tuple[Path, Episode]]:
+        kept = self.episodes
+        for noun, names in (
+            ("family", settings.families),
+            ("cell", settings.cell),
+            ("arm", settings.arms),
+            ("seed", settings.seeds),
+        ):
+            present = [str(getattr(episode, noun)) for _, episode in kept]
+            wanted = {_choose(noun, str(name), present) for name in names} or set(present)
+            kept = [pair for pair, name in zip(kept, present, strict=True) if name in wanted]
+        return kept
+
+    def moments(self, path: Path, episode: Episode) -> Iterator[Moment]:
+        judge = self._judge(path, episode)
+        named, erred = failures_by_turn(episode), False
+        for index, turn in enumerate(episode.turns):
+            correct = tuple(judge.correct())
+            failures = named.get(index) or (() if turn.action.key in correct else (UNNAMED,))
+            hopeless = None if correct else judge.beyond_repair()
+            situation = judge.situation(correct)
+            yield Moment(episode, path, index, failures, correct, situation, hopeless, erred)
+            erred |= bool(failures)
+            if judge.world.end or judge.step(turn.action) != turn.state:
+                raise UserError(
+                    f"{path}: turn {index} is not what the simulator makes of its action; "
+                    f"check the run with `execstate replay {self.folder} --verify`"
+                )
+
+    def with_turns_counted(self, moment: Moment) -> Moment:
+        """A fork to the end also needs enough turns to get there."""
+        judge = self._judge(moment.path, moment.episode)
+        for turn in moment.episode.turns[: moment.turn]:
+            judge.step(turn.action)
+        if moment.beyond_repair or judge.finish():
+            return moment
+        return replace(moment, beyond_repair="too few turns were left")
+
+    def point(self, moment: Moment) -> Point:
+        episode = moment.episode
+        cell = self._cell(moment.path, episode)
+        if episode.arm not in self._arms:
+            self._arms[episode.arm] = self._unchanged_arm(episode.arm)
+        if len(store.read_trace(moment.path).turns) != len(episode.turns):
+            raise UserError(f"{moment.path}: damaged trace: its lines do not match its record")
+        return Point(
+            house=self._run.suite.houses[cell.house],
+            cell=cell,
+            arm=self._arms[episode.arm],
+            seed=episode.seed,
+            conditions=self._conditions,
+            turn=moment.turn,
+            failures=moment.failures,
+            correct=moment.correct,
+            situation=moment.situation,
+            erred_before=moment.erred_before,
+            stored=moment.path.read_bytes(),
+        )
+
+    def _judge(self, path: Path, episode: Episode) -> Judge:
+        cell = self._cell(path, episode)
+        return Judge(self._run.suite.houses[cell.house], cell, episode.seed, self._conditions.slip)
+
+    def _cell(self, path: Path, episode: Episode) -> Cell:
+        if episode.cell not in self._cells:
+            raise UserError(f"{path}: cell {episode.cell!r} is not in the run's suite")
+        return self._cells[episode.cell]
+
+    def _unchanged_arm(self, name: str) -> Arm:
+        arm, then = self._run.arm(name), self._run.manifest.arms[name].fingerprint
+        now = arm.fingerprint
+        if changed := [file for file in then | now if then.get(file) != now.get(file)]:
+            raise UserError(
+                f"arm {name} has changed since {self.folder} was run ({', '.join(changed)}), so "
+                "its turns cannot be restored: fork with the version of execstate that ran it"
+            )
+        return arm
+
+
+def _choose(noun: str, name: str, present: list[str]) -> str:
+    if noun == "cell" and name.casefold() not in map(str.casefold, present):
+        # There are too many cells to list.
+        raise UserError(f"no cell is named {name!r}{did_you_mean(name, present)}")
+    return choose(noun, name, present)

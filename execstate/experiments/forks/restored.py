@@ -1,0 +1,113 @@
+"""An episode restored to just before one of its turns, and the branches taken from there."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy, deepcopy
+from functools import lru_cache
+from typing import Self
+
+from execstate.agent.client import Client
+from execstate.agent.loop import Rollout
+from execstate.agent.policy import Policy
+from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
+from execstate.core.messages import Ask, Reply, Request
+from execstate.core.record import Action
+from execstate.core.store import Json
+from execstate.envs.world.rules import World
+from execstate.experiments.forks.interventions import Blank, Intervention, Told
+from execstate.experiments.forks.points import Point
+from execstate.memory import Part
+
+
+class Restored(Rollout):
+    """Restoring asks no model, and proves itself by arriving at the original's very requests."""
+
+    request_changed = False
+    """Whether the forked turn's request differs from the original's in more than its seed."""
+
+    def __init__(self, point: Point, model: str, conditions: Conditions) -> None:
+        super().__init__(
+            point.house,
+            point.cell,
+            point.arm,
+            seed=point.seed,
+            model=model,
+            conditions=conditions,
+            ask=self._as_recorded,
+        )
+        self._point = point
+        self._turns = point.trace.turns[: point.turn]
+        self._seen = [self._start]
+        for turn, line in zip(point.trace.record["turns"], self._turns, strict=False):
+            self._last = self.simulation.step(Action.model_validate(turn["action"]))
+            self._seen += self._last.shots
+            if [shot.id for shot in self._last.shots] != [shot["id"] for shot in line["frames"]]:
+                raise UserError(
+                    "the simulator no longer shows the frames that the run recorded: "
+                    "fork with the version of execstate that made the run"
+                )
+        self.client.frames(self._seen)
+        self.memory = point.arm.memory_class.model_validate(deepcopy(point.line["memory"]))
+        self._recorded: Iterator[Json] = iter(self._original_calls("read", "policy"))
+        self._shown = self.read()
+        self.decide(self._shown, told=conditions.feedback)
+
+    def branch(self, ask: Ask, sample: int) -> Self:
+        """A copy that shares nothing which changes, and has made no calls yet."""
+        point, branch = self._point, copy(self)
+        branch.world = World(point.house, point.cell, point.seed, self._conditions.slip)
+        for turn in self.world.turns:
+            branch.world.step(turn.action)
+        branch.simulation = copy(self.simulation)
+        branch.simulation.world = branch.world
+        branch.client = Client(ask, self._conditions.observe, branch.simulation.jpeg)
+        branch.client.frames(self._seen)
+        branch.memory = self.memory.model_copy(deep=True)
+        branch._turns, branch._turn = list(self._turns), dict(self._turn)
+        branch._sampling = (point.seed, point.cell.id, sample)
+        branch._simulator_seconds = 0.0
+        return branch
+
+    def retake_turn(self, intervention: Intervention) -> None:
+        point = self._point
+        if isinstance(intervention, Told):
+            # The rules must not go on saying that the policy is never told.
+            self._conditions = self._conditions.model_copy(update={"feedback": True})
+            self._policy = Policy(self._query, self._conditions)
+        shown: Sequence[Part] = self._shown
+        inherited = self._original_calls("write", "read")
+        if (memory := intervention.memory(point.arm, point.line["memory"])) is not None:
+            self.memory, inherited = memory.model_copy(deep=True), self._original_calls("write")
+            self._turn["memory"] = memory.model_dump(mode="json")
+            # If it were read, an empty ledger would claim that nothing has been done.
+            shown = [] if isinstance(intervention, Blank) else self.read()
+        self.act(self.decide(shown, told=self._conditions.feedback))
+        line = self._turns[-1]
+        asked = next(c["request"] for c in line["calls"] if c["request"]["purpose"] == "policy")
+        original = self._original_calls("policy")[0]["request"]
+        self.request_changed = asked | {"seed": 0} != original | {"seed": 0}
+        line["calls"] = inherited + line["calls"]
+
+    def go_on(self) -> None:
+        while not self.world.end:
+            self.write()
+            self.act(self.decide(self.read(), told=self._conditions.feedback))
+
+    def _original_calls(self, *purposes: str) -> list[Json]:
+        return [c for c in self._point.line["calls"] if c["request"]["purpose"] in purposes]
+
+    def _as_recorded(self, request: Request) -> Reply:
+        call = next(self._recorded, None)
+        # A dry run shows captions where the original showed pictures.
+        comparable = self._conditions == self._point.conditions
+        if call is None or (comparable and request.to_json() != call["request"]):
+            raise UserError(
+                f"restored, its {request.purpose} request is not the original's. Either the "
+                "simulator or the arm's code has changed since the run, or the arm reads by "
+                "chance or keeps state outside its fields: see `execstate check-arm`"
+            )
+        return Reply(**call["reply"])
+
+
+restore = lru_cache(maxsize=4)(Restored)
+"""The forks of one turn start one after another, and so are restored once."""

@@ -1,0 +1,80 @@
+"""The read phase as work for the engine."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from execstate.core.errors import UserError
+from execstate.core.progress import say
+from execstate.core.seeding import digest
+from execstate.core.store import TRACE_SUFFIX, read_lines
+from execstate.envs.simulation import require_backend
+from execstate.experiments.recall.job import RecallJob
+from execstate.experiments.recall.scripts import draw_scripts
+from execstate.experiments.recall.settings import RecallSettings
+from execstate.memory import DEFAULT_ARMS, parse_arm
+from execstate.oracle_plan.pools import generated_pool, sampled_pool
+from execstate.prompts import fingerprints
+from execstate.runs import Batch, Estimate, Outcome, Work, estimate, execute, preflight
+from execstate.runs.folder import choose_folder, review
+from execstate.runs.manifest import Manifest
+
+
+def recall(config: str | Path | None = None, **settings: Any) -> Outcome | Estimate:
+    """Run the read phase, or resume it. The keywords are the fields of `RecallSettings`."""
+    chosen = RecallSettings.load(config, **settings)
+    preflight(chosen)
+    work = plan_recall(chosen)
+    _refuse_other_episodes(work, chosen)
+    return estimate(work, chosen) if chosen.dry_run else execute(work, chosen)
+
+
+def plan_recall(settings: RecallSettings) -> Work:
+    """A batch is one episode under all arms."""
+    arms = {arm.name: arm for arm in map(parse_arm, settings.arms or (*DEFAULT_ARMS, "truth"))}
+    redo = [parse_arm(text).name for text in settings.redo]
+    if strays := [name for name in redo if name not in arms]:
+        raise UserError(f"--redo {strays[0]} is not among this command's arms: add it with --arm")
+    conditions, seed, source = settings.conditions, settings.suite_seed, settings.houses
+    if not settings.dry_run and settings.ray is None:
+        require_backend(conditions)
+    pool = generated_pool(seed) if source is None else sampled_pool(source, seed)
+    dealt, skipped = draw_scripts(pool, settings.episodes, seed, settings.slip)
+    for name, reason in skipped.items():
+        say(f"Note: skipped {name}: {reason}")
+    batches = [
+        Batch(
+            script.cell.id,
+            [
+                RecallJob(house, script, a, settings.seed, settings.model, conditions)
+                for a in arms.values()
+            ],
+            shared=house,
+        )
+        for house, script in sorted(dealt, key=lambda pair: pair[0].id)
+    ]
+    fixed = {
+        "suite_seed": seed,
+        "seed": settings.seed,
+        "houses": source and digest([pool.inventory(n).house.digest for n in range(pool.size)]),
+        "question_prompts": digest(fingerprints("recall")),
+    }
+    return Work("recall", batches, conditions, fixed, arms=list(arms.values()), redo=redo)
+
+
+def _refuse_other_episodes(work: Work, settings: RecallSettings) -> None:
+    """Before anything is paid for that could not be paired with what the folder holds."""
+    wanted = Manifest.of(work, settings)
+    folder = choose_folder(work, settings, wanted)
+    void = set(review(folder, work, wanted))
+    for job in (batch.jobs[0] for batch in work.batches):
+        assert isinstance(job, RecallJob)
+        for path in set((folder / job.name).parent.glob(f"*{TRACE_SUFFIX}")) - void:
+            stored = job.digest
+            with suppress(UserError):  # The engine makes a damaged trace anew.
+                stored = read_lines(path, 1)[0]["script"]
+            if stored != job.digest:
+                raise UserError(
+                    f"cannot resume {folder}: episode {job.script.cell.id} has changed. "
+                    "Use the version of execstate that made it, or choose another --out"
+                )

@@ -1,0 +1,202 @@
+"""One recorded episode under one arm: write the memory once, then put each question to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import NoReturn
+
+import orjson
+
+from execstate.agent.client import Client
+from execstate.core.conditions import Conditions
+from execstate.core.house import House
+from execstate.core.messages import Ask, ProviderFault, Usage, parts_to_json
+from execstate.core.seeding import digest
+from execstate.core.store import Json, Trace, trace_name
+from execstate.envs.simulation import Step
+from execstate.experiments.recall.diagnosis import Fact, diagnose
+from execstate.experiments.recall.questions import questions_about
+from execstate.experiments.recall.reader import Reader
+from execstate.experiments.recall.recording import record, script_digest
+from execstate.experiments.recall.results import MOVED, Asked, Question, Result, Spent
+from execstate.experiments.recall.scripts import Script
+from execstate.memory import Arm, Candidates, Chunk, Memory, Model, Query, Truth
+from execstate.models import BUILTIN
+from execstate.models.builtin.questions import Report
+from execstate.prompts import Frame, Part
+
+_MOST_QUESTIONS = 8
+
+
+@dataclass(frozen=True)
+class RecallJob:
+    house: House
+    script: Script
+    arm: Arm
+    seed: int
+    model: str
+    conditions: Conditions
+
+    @property
+    def name(self) -> str:
+        return trace_name(self.script.cell.id, self.arm.name, self.seed)
+
+    @property
+    def label(self) -> str:
+        return self.arm.name
+
+    @property
+    def max_calls(self) -> int:
+        return len(self.script.cell.plan) + 1 + _MOST_QUESTIONS
+
+    @property
+    def digest(self) -> str:
+        return digest(self.house.digest, script_digest(self.script))
+
+    def run(self, ask: Ask) -> Trace:
+        sitting = _Sitting(self, ask)
+        try:
+            for step in sitting.recording.steps:
+                sitting.write(step)
+            return sitting.trace(sitting.examine())
+        except ProviderFault as fault:
+            return sitting.trace([], str(fault))
+
+    def in_captions(self) -> "RecallJob":
+        return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
+
+
+class _Sitting:
+    def __init__(self, job: RecallJob, ask: Ask) -> None:
+        started = perf_counter()
+        self.recording = record(job.house, job.script, job.conditions)
+        self._simulator_seconds = perf_counter() - started
+        self._job, self._cell = job, job.script.cell
+        self._client = Client(ask, job.conditions.observe, self.recording.simulation.jpeg)
+        self._names = Candidates.at_start(job.house, self._cell.objects, self._cell.start)
+        self._memory = job.arm.create()
+        self._states: list[Json] = []
+        self._lines: list[Json] = []
+
+    def write(self, step: Step) -> None:
+        conditions, outcome, client = self._job.conditions, step.outcome, self._client
+        chunk = Chunk(
+            client.frames(step.shots),
+            self._names,
+            goal=self._cell.instruction if conditions.writer_goal else None,
+            action=outcome.action if conditions.writer_action else None,
+            worked=outcome.ok if conditions.feedback else None,
+        )
+        with client.phase("write", self._job.seed, self._cell.id, len(self._states)):
+            self._memory.write(chunk, client)
+        self._states.append(self._memory.model_dump(mode="json"))
+        self._lines.append(
+            {
+                "action": outcome.action.model_dump(),
+                "ok": outcome.ok,
+                "frames": [shot.to_json() for shot in step.shots],
+                "calls": client.take_calls(),
+                "memory": self._states[-1],
+            }
+        )
+
+    def examine(self) -> list[Asked]:
+        job, client = self._job, self._client
+        reader = Reader(job.house, self._names, job.script.surfaces, job.conditions.observe)
+        view = Frame(id=self.recording.simulation.current.id)
+        answered = []
+        for question in questions_about(self.recording):
+            # Each question reads a copy, so none can leave anything behind for the next.
+            memory = self._memory.model_copy(deep=True)
+            with client.phase("read", job.seed, question.id):
+                shown = self._read(memory, question, len(self._states), client)
+            with client.phase("policy", job.seed, question.id):
+                answer = reader.answer(client, question.text, shown, view)
+            texts = [part for part in shown if isinstance(part, str)]
+            asked = Asked(
+                question=question,
+                answer=answer,
+                words_shown=len("".join(texts).split()),
+                frames_shown=len(shown) - len(texts),
+            )
+            answered.append((asked, shown))
+            parts = parts_to_json(client.shown(shown))
+            self._lines.append(
+                {"question": question.id, "shown": parts, "calls": client.take_calls()}
+            )
+        return [asked if asked.right else self._with_cause(asked, s) for asked, s in answered]
+
+    def trace(self, asked: Sequence[Asked], error: str | None = None) -> Trace:
+        job, client = self._job, self._client
+        result = Result(
+            cell=self._cell.id,
+            house=job.house.id,
+            arm=job.arm.name,
+            model=job.model,
+            seed=job.seed,
+            privileged=self._memory.privileged,
+            end="done" if error is None else "error",
+            error=error,
+            script=job.digest,
+            recording=self.recording.digest,
+            chunks=len(self.recording.steps),
+            surfaces=len(job.script.surfaces),
+            state_bytes=len(orjson.dumps(self._memory.model_dump(mode="json"))),
+            writing=_spent(client.usage["write"]),
+            reading=_spent(client.usage["read"], client.usage["policy"]),
+            asked=tuple(asked),
+        )
+        summary = client.summary() | {
+            "simulator_seconds": self._simulator_seconds + client.render_seconds,
+            "unfinished_calls": client.take_calls(),
+        }
+        return Trace(result.model_dump(mode="json"), summary, self._lines)
+
+    def _read(self, memory: Memory, question: Question, chunks: int, model: Model) -> list[Part]:
+        turns = tuple(self.recording.simulation.world.turns[:chunks])
+        truth = Truth(self._cell.start, turns) if memory.privileged else None
+        shown = memory.read(Query(question.text, self._names, truth=truth), model)
+        return [shown] if isinstance(shown, str) else list(shown)
+
+    def _with_cause(self, asked: Asked, shown: Sequence[Part]) -> Asked:
+        cause = diagnose(asked, self._fact(asked.question), shown, self._earlier(asked.question))
+        return asked.model_copy(update={"cause": cause})
+
+    def _fact(self, question: Question) -> Fact:
+        names, recording, usage = self._names.by_id, self.recording, self._client.usage
+        item = names[question.expected.object_id or ""]
+        look = item.description.lower()
+        frames = {}
+        for shot in (shot for step in recording.steps for shot in step.shots):
+            if place := names.get(recording.places[shot.id].get(item.id, "")):
+                frames[shot.id] = [Report(look, place.description.lower(), place.room.lower())]
+            elif f"holding the {item.description} |" in shot.caption:
+                frames[shot.id] = [Report(look, handled=True)]
+        keeps_prose = any(b" " in orjson.dumps(state) for state in self._states)
+        by_model = usage["read"].calls > 0 or (usage["write"].calls > 0 and keeps_prose)
+        surface = names[recording.simulation.world.state.on[item.id]]
+        free_text = by_model and self._job.model != BUILTIN
+        return Fact(item, surface, question.kind == "lookalike", frames, free_text)
+
+    def _earlier(self, question: Question) -> Iterator[list[Part] | None]:
+        count = len(self._states)
+        first = count - (question.age or 0) if question.kind in MOVED else 1
+        for chunks in range(first, count):
+            try:
+                memory = type(self._memory).model_validate(self._states[chunks - 1])
+                shown = self._read(memory, question, chunks, _NoModel())
+            except Exception:
+                # An arm that calls the model, or cannot be restored, must not lose its answers.
+                shown = None
+            yield shown
+
+
+class _NoModel:
+    def ask(self, prompt: object, reply: object) -> NoReturn:
+        raise RuntimeError("finding the cause of a miss may make no paid call")
+
+
+def _spent(*usages: Usage) -> Spent:
+    costs = [usage.cost for usage in usages]
+    cost = None if None in costs else sum(filter(None, costs))
+    return Spent(cost=cost, seconds=sum(usage.seconds for usage in usages))

@@ -1,0 +1,90 @@
+"""Plays a script in the simulator, and works out what its frames show."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+from execstate.core.conditions import Conditions
+from execstate.core.house import House
+from execstate.core.record import Action
+from execstate.core.seeding import digest
+from execstate.envs.camera.culling import Culler
+from execstate.envs.camera.stage import Stage
+from execstate.envs.scene.geometry import ASPECT
+from execstate.envs.simulation import Shot, Simulation, Step
+from execstate.experiments.recall.scripts import Script
+
+_ENDINGS_TRIED = 6
+_RECENT = 4
+
+
+@dataclass(frozen=True)
+class Recording:
+    script: Script
+    simulation: Simulation
+    steps: list[Step]
+    places: dict[str, dict[str, str]]
+    """By frame: each listed object that can be made out together with its surface."""
+    ever_in_view: frozenset[str]
+    """All that may have had so much as a pixel in some frame."""
+    finally_in_view: frozenset[str]
+
+    @property
+    def digest(self) -> str:
+        return digest([(shot.id, shot.caption) for step in self.steps for shot in step.shots])
+
+
+_recent: dict[tuple[str, str, Conditions], Recording] = {}
+
+
+def record(house: House, script: Script, conditions: Conditions) -> Recording:
+    """The arms of an episode share its recording."""
+    key = house.digest, script_digest(script), conditions
+    if key not in _recent:
+        _recent[key] = _play(house, script, conditions)
+        if len(_recent) > _RECENT:
+            del _recent[next(iter(_recent))]
+    return _recent[key]
+
+
+def script_digest(script: Script) -> str:
+    return digest(script.cell.model_dump(mode="json"), script.seed, script.surfaces, script.endings)
+
+
+def _play(house: House, script: Script, conditions: Conditions) -> Recording:
+    cell, aspect = script.cell, conditions.image_width / conditions.image_height
+    for ending in script.endings[:_ENDINGS_TRIED]:
+        simulation = Simulation(house, cell, script.seed, conditions)
+        plan = [*cell.plan, Action(task_type="navigate", surface_id=ending)]
+        steps = [simulation.step(action) for action in plan]
+        final = _in_view(simulation.stage, simulation.current, aspect)
+        if final.isdisjoint(unit.object for unit in cell.units):
+            break
+    stage = simulation.stage
+    shots = {shot.id: shot for step in steps for shot in step.shots}
+    ever = final.union(*(_in_view(stage, shot, aspect) for shot in shots.values()))
+    places = {name: _places(stage, shot) for name, shot in shots.items()}
+    return Recording(script, simulation, steps, places, ever, final)
+
+
+def _places(stage: Stage, shot: Shot) -> dict[str, str]:
+    things = stage.perceive(shot.view).things
+    return {
+        item: place
+        for item, place, _ in shot.view.objects
+        if item in things and place and (place == shot.view.at or place in things)
+    }
+
+
+def _in_view(stage: Stage, shot: Shot, aspect: float) -> frozenset[str]:
+    """What the renderer would be given to draw. A caption names less, but a VLM might not."""
+    camera, scene = shot.view.camera, stage.scene
+    if aspect < ASPECT:
+        camera = camera._replace(fov=2 * math.atan(math.tan(camera.fov / 2) * ASPECT / aspect))
+    drawn = _culler(stage).in_sight(scene.furnished(shot.view), camera, aspect)
+    return stage.perceive(shot.view).things | {scene.owners[body] for body in drawn.bodies.tolist()}
+
+
+@lru_cache(maxsize=1)
+def _culler(stage: Stage) -> Culler:
+    return Culler(stage.scene)

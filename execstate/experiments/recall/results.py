@@ -1,0 +1,108 @@
+"""Questions, answers and their marks, as the first line of a trace holds them."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from execstate.core.errors import UserError, explain
+from execstate.core.record import Frozen
+from execstate.core.store import read_lines
+from execstate.runs.stored import open_run
+
+Kind = Literal["moved", "moved_twice", "lookalike", "seen", "never_seen"]
+Cause = Literal["never_stored", "evicted", "misread", "unknown", "invented", "unusable"]
+MOVED: tuple[Kind, ...] = ("moved", "moved_twice", "lookalike")
+FIELDS = ("task_type", "object_id", "room_id", "surface_id")
+
+
+class Answer(Frozen):
+    task_type: str | None
+    object_id: str | None
+    room_id: str | None
+    surface_id: str | None
+    abstain: bool
+    reasoning: str = ""
+
+    def __str__(self) -> str:
+        place = "abstain" if self.abstain else f"{self.surface_id} in {self.room_id}"
+        return f"{self.task_type} {self.object_id}, {place}"
+
+
+class Question(Frozen):
+    id: str
+    kind: Kind
+    text: str
+    expected: Answer
+    age: int | None
+    """Chunks since the object was last put down or, if it was never moved, last seen."""
+
+
+class Asked(Frozen):
+    question: Question
+    answer: Answer | None
+    """None if two replies could not be used."""
+    cause: Cause | None = None
+    """Why it was missed, if it was."""
+    words_shown: int = 0
+    frames_shown: int = 0
+
+    @property
+    def abstained(self) -> bool:
+        return self.answer is not None and self.answer.abstain
+
+    def has_right(self, field: str) -> bool:
+        """An answer that abstains names no place, whatever its fields hold."""
+        if self.answer is None or (self.abstained and field in ("room_id", "surface_id")):
+            return False
+        return bool(getattr(self.answer, field) == getattr(self.question.expected, field))
+
+    @property
+    def right(self) -> bool:
+        if self.question.expected.abstain:
+            return self.abstained
+        return all(map(self.has_right, FIELDS))
+
+
+class Spent(Frozen):
+    cost: float | None
+    seconds: float
+
+
+class Result(Frozen):
+    """One episode under one arm."""
+
+    format: Literal["execstate.recall/1"] = "execstate.recall/1"
+    cell: str
+    house: str
+    arm: str
+    model: str
+    seed: int
+    privileged: bool
+    end: Literal["done", "error"]
+    error: str | None
+    script: str
+    """A digest of the house and what is done in it; ``recording`` is one of the frames."""
+    recording: str
+    chunks: int
+    surfaces: int
+    state_bytes: int
+    writing: Spent
+    reading: Spent
+    asked: tuple[Asked, ...]
+
+
+def read_results(folder: str | Path) -> list[Result]:
+    """Every episode of a recall folder, under every arm."""
+    run = open_run(folder)
+    if run.manifest.kind != "recall":
+        raise UserError(f"{folder} was made by `execstate {run.manifest.kind}`, not by recall")
+    results = []
+    for path in run.trace_paths():
+        try:
+            results.append(Result.model_validate(read_lines(path, 1)[0]))
+        except ValidationError as error:
+            raise UserError(f"{path}, line 1: {explain(error)}") from None
+    if not results:
+        raise UserError(f"{folder} holds no episodes")
+    return results

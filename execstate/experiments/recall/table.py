@@ -1,0 +1,205 @@
+"""The read phase's figures: each metric as k/n, with its interval and its paired test."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple, get_args
+
+from execstate.audit.caption import BUILTIN_NOTICE
+from execstate.audit.stats import cluster_intervals, holm, ratio_test
+from execstate.audit.text import arm_label, arm_order, choose, plural
+from execstate.core.errors import UserError
+from execstate.core.store import Json
+from execstate.experiments.recall.results import MOVED, Asked, Cause, Kind, Result, read_results
+from execstate.experiments.recall.scripts import FAMILY
+from execstate.runs.stored import open_run
+
+_ALL: tuple[Kind, ...] = get_args(Kind)
+_KNOWN: tuple[Kind, ...] = (*MOVED, "seen")
+
+
+class Rate(NamedTuple):
+    label: str
+    kinds: tuple[Kind, ...]
+    counts: Callable[[Asked], bool] = lambda asked: asked.right
+
+    def of(self, result: Result) -> tuple[int, int]:
+        marks = [self.counts(a) for a in result.asked if a.question.kind in self.kinds]
+        return sum(marks), len(marks)
+
+
+RATES = {
+    "moved_surface": Rate("Surface, if moved", MOVED, lambda a: a.has_right("surface_id")),
+    "task_type": Rate("Task type", _ALL, lambda a: a.has_right("task_type")),
+    "object": Rate("Object", _ALL, lambda a: a.has_right("object_id")),
+    "room": Rate("Room", _KNOWN, lambda a: a.has_right("room_id")),
+    "surface": Rate("Surface", _KNOWN, lambda a: a.has_right("surface_id")),
+    "all_four": Rate("All four", _KNOWN),
+    "moved": Rate("  moved once", ("moved",)),
+    "moved_twice": Rate("  moved twice", ("moved_twice",)),
+    "lookalike": Rate("  look-alike", ("lookalike",)),
+    "seen": Rate("  only seen", ("seen",)),
+    "abstain_right": Rate("Abstained rightly", ("never_seen",)),
+    "abstain_wrong": Rate("Abstained wrongly", _KNOWN, lambda a: a.abstained),
+}
+
+
+@dataclass
+class Entry:
+    k: float | None
+    n: int
+    value: float | None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    p: float | None = None
+    p_holm: float | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    arm: str
+    privileged: bool
+    results: list[Result]
+    """Without those that ended in error."""
+    errors: int
+    metrics: dict[str, Entry]
+
+    @property
+    def label(self) -> str:
+        return arm_label(self.arm) + "‡" * self.privileged
+
+    @property
+    def misses(self) -> dict[str, int]:
+        causes = [asked.cause for result in self.results for asked in result.asked]
+        return {cause: causes.count(cause) for cause in get_args(Cause)}
+
+
+@dataclass(frozen=True)
+class RecallTable:
+    model: str
+    conditions: Json
+    baseline: str | None
+    groups: list[Group]
+
+    @property
+    def episodes(self) -> list[Result]:
+        """One result for each episode that some arm finished."""
+        return list({r.cell: r for group in self.groups for r in group.results}.values())
+
+    @property
+    def chance(self) -> float | None:
+        """What a blind guess scores on ``moved_surface``."""
+        odds = [1 / r.surfaces for r in self.episodes for a in r.asked if a.question.kind in MOVED]
+        return fmean(odds) if odds else None
+
+    @property
+    def caption(self) -> str:
+        episodes, set_to = self.episodes, self.conditions
+        switches = {"writer_goal": "goal", "writer_action": "action", "feedback": "outcome"}
+        told = ", ".join(word for switch, word in switches.items() if set_to[switch])
+        sentences = [
+            f"Model: {self.model}, shown {set_to['observe']} from {set_to['sim']}.",
+            BUILTIN_NOTICE if self.model == "builtin" else "",
+            f"{plural(sum(len(r.asked) for r in episodes), 'question')} on "
+            f"{plural(len(episodes), 'episode')} in "
+            f"{plural(len({r.house for r in episodes}), 'house')}; slip rate {set_to['slip']:g}.",
+            f"Writers were told: {told}." if told else "Writers were told no goal and no action.",
+            f"Chance on a moved object's surface is {self.chance:.1%}." if self.chance else "",
+            "95% intervals resample houses.",
+            "‡ was shown the true state." if any(g.privileged for g in self.groups) else "",
+        ]
+        return " ".join(filter(None, sentences))
+
+    def to_json(self) -> Json:
+        groups = [
+            {
+                "model": self.model,
+                "family": FAMILY,
+                "arm": group.arm,
+                "privileged": group.privileged,
+                "conditions": self.conditions,
+                "episodes": len(group.results),
+                "errors": group.errors,
+                "metrics": {key: asdict(entry) for key, entry in group.metrics.items()},
+                "misses": group.misses,
+            }
+            for group in self.groups
+        ]
+        head = {"baseline": self.baseline, "chance": self.chance}
+        return head | {"captions": {self.model: self.caption}, "groups": groups}
+
+
+def make_table(
+    folder: str | Path, *, baseline: str | None = None, arms: Sequence[str] = ()
+) -> RecallTable:
+    """Score a recall folder. ``arms`` keeps only those and the baseline, by default ``nomem``."""
+    by_arm: dict[str, list[Result]] = defaultdict(list)
+    recordings: dict[str, str] = {}
+    for result in read_results(folder):
+        by_arm[result.arm].append(result)
+        if recordings.setdefault(result.cell, result.recording) != result.recording:
+            raise UserError(
+                f"{folder}: the arms saw different frames of {result.cell}, as the simulator "
+                "changed between sittings; run them together in another --out"
+            )
+    if baseline is not None:
+        baseline = choose("baseline arm", baseline, by_arm)
+    elif "nomem" in by_arm:
+        baseline = "nomem"
+    kept = {baseline, *(choose("arm", arm, by_arm) for arm in arms or by_arm)}
+    names = sorted(kept.intersection(by_arm).difference([None]), key=lambda a: arm_order(a or ""))
+    groups = [
+        _group(by_arm[arm], [] if baseline in (arm, None) else by_arm[baseline or ""])
+        for arm in filter(None, names)
+    ]
+    tested = [(e, e.p) for group in groups for e in group.metrics.values() if e.p is not None]
+    for (entry, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
+        entry.p_holm = adjusted
+    run = open_run(folder)
+    return RecallTable(run.model, run.conditions.model_dump(), baseline, groups)
+
+
+def rate_entries(results: Sequence[Result], rates: Sequence[Rate]) -> list[Entry]:
+    """Each rate with an interval that resamples houses."""
+    if not results:
+        return [Entry(0, 0, None) for _ in rates]
+    column = {house: index for index, house in enumerate(sorted({r.house for r in results}))}
+    ks, ns = ([[0] * len(column) for _ in rates] for _ in range(2))
+    for row, rate in enumerate(rates):
+        for result in results:
+            k, n = rate.of(result)
+            ks[row][column[result.house]] += k
+            ns[row][column[result.house]] += n
+    intervals = cluster_intervals(ks, ns, [True] * len(rates))
+    return [
+        Entry(k, n, k / n, *interval) if interval else Entry(0, 0, None)
+        for k, n, interval in zip(map(sum, ks), map(sum, ns), intervals, strict=True)
+    ]
+
+
+def _group(rows: list[Result], baseline: list[Result]) -> Group:
+    done = [result for result in rows if result.end != "error"]
+    metrics = dict(zip(RATES, rate_entries(done, list(RATES.values())), strict=True))
+    others = {result.cell: result for result in baseline if result.end != "error"}
+    paired = [result for result in done if result.cell in others]
+    for key, rate in RATES.items():
+        # One row an episode: its questions share a memory, so they are swapped together.
+        metrics[key].p = ratio_test(
+            [rate.of(others[result.cell]) for result in paired], list(map(rate.of, paired))
+        )
+    asked = [one for result in done for one in result.asked]
+    amounts: dict[str, tuple[Sequence[float | None], int]] = {
+        "words_shown": ([one.words_shown for one in asked], len(asked)),
+        "frames_shown": ([one.frames_shown for one in asked], len(asked)),
+        "state_bytes": ([result.state_bytes for result in done], len(done)),
+        "write_cost": ([result.writing.cost for result in done], len(done)),
+        "read_cost": ([result.reading.cost for result in done], len(asked)),
+        "write_seconds": ([result.writing.seconds for result in done], len(done)),
+        "read_seconds": ([result.reading.seconds for result in done], len(asked)),
+    }
+    for key, (values, n) in amounts.items():
+        total = None if None in values else sum(filter(None, values))
+        metrics[key] = Entry(total, n, total / n if n and total is not None else None)
+    return Group(rows[0].arm, rows[0].privileged, done, len(rows) - len(done), metrics)

@@ -1,0 +1,125 @@
+"""A sweep's results: each arm's rates at each value, over all families together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+
+from execstate.audit import METRICS, Table, cluster_interval
+from execstate.audit.caption import BUILTIN_NOTICE, USUAL_CONDITIONS
+from execstate.audit.scoring import Scored
+from execstate.audit.text import arm_label, printable
+from execstate.core.store import Json
+from execstate.experiments.sweeps.settings import FACTORS, FactorName
+from execstate.report.grids import print_whole
+
+PLOTTED = ("success", "forgetting", "false_belief")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the episodes of one arm at one value are."""
+
+    arm: str
+    level: float
+    run: Path
+    recorded_arm: str
+
+
+@dataclass(frozen=True)
+class Point:
+    arm: str
+    level: float
+    metric: str
+    k: int
+    n: int
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True)
+class Curves:
+    factor: FactorName
+    points: list[Point]
+    labels: dict[str, str]
+    caption: str
+
+    @property
+    def levels(self) -> dict[float, str]:
+        """The values that have results, as they are printed."""
+        names = {0.0: "no", 1.0: "yes"} if self.factor == "feedback" else {}
+        return {point.level: names.get(point.level, f"{point.level:g}") for point in self.points}
+
+    def line(self, arm: str, metric: str) -> list[Point]:
+        return [point for point in self.points if (point.arm, point.metric) == (arm, metric)]
+
+    def to_json(self) -> Json:
+        points = [asdict(point) | {"value": point.k / point.n} for point in self.points]
+        return {"factor": self.factor, "caption": self.caption, "points": points}
+
+    def print(self) -> None:
+        console = Console(width=100, markup=False, emoji=False, highlight=False)
+        console.print(FACTORS[self.factor].label)
+        for metric in PLOTTED:
+            grid = Grid(METRICS[metric].label, box=box.SIMPLE_HEAD, pad_edge=False)
+            for name in self.levels.values():
+                grid.add_column(name, justify="right")
+            for arm, label in self.labels.items():
+                cells = (f"{p.k / p.n:.1%} {p.k}/{p.n}" for p in self.line(arm, metric))
+                grid.add_row(printable(label), *cells)
+            print_whole(console, grid)
+        console.print(self.caption)
+
+
+def trace_curves(
+    factor: FactorName, sources: Sequence[Source], tables: Mapping[Path, Table]
+) -> Curves:
+    """Count only the cells and seeds that every point has, so that points can be compared."""
+    episodes = {
+        source: {
+            (row.family, row.cell, row.seed): row
+            for group in tables[source.run].groups
+            if group.arm == source.recorded_arm
+            for row in group.scored
+        }
+        for source in sources
+        if source.run in tables
+    }
+    shared = sorted(set.intersection(*map(set, episodes.values()))) if episodes else []
+    if not shared:
+        return Curves(factor, [], {}, "No cell has finished at every value.")
+    points = [
+        _point(source, metric, [rows[key] for key in shared])
+        for source, rows in episodes.items()
+        for metric in PLOTTED
+    ]
+    first = {source.arm: rows[shared[0]] for source, rows in episodes.items()}
+    labels = {arm: arm_label(arm) + "‡" * row.privileged for arm, row in first.items()}
+    row = next(iter(first.values()))
+    held = [
+        f"{name} = {value}"
+        for name, value in row.conditions.items()
+        if name != factor and (name in FACTORS or value != USUAL_CONDITIONS.get(name))
+    ]
+    sentences = [
+        f"Model: {row.model}.",
+        BUILTIN_NOTICE * (row.model == "builtin"),
+        f"Each point is the same {len(shared):,} episodes, of",
+        f"{', '.join(sorted({family for family, _, _ in shared}))} together,",
+        "with a 95% interval that resamples houses.",
+        f"Errors: {sum(group.errors for table in tables.values() for group in table.groups)}.",
+        f"Held fixed: {', '.join(held)}.",
+        "‡ was shown true state." * any(row.privileged for row in first.values()),
+    ]
+    return Curves(factor, points, labels, " ".join(filter(None, sentences)))
+
+
+def _point(source: Source, metric: str, rows: Sequence[Scored]) -> Point:
+    _, houses = np.unique([row.house or "" for row in rows], return_inverse=True)
+    k = np.bincount(houses, [row.counts[metric].k for row in rows])
+    low, high = cluster_interval(k, np.bincount(houses)) or (0.0, 1.0)
+    return Point(source.arm, source.level, metric, int(k.sum()), len(rows), low, high)

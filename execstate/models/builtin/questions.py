@@ -1,0 +1,97 @@
+"""Answers a request about an object: which one is meant, and where memory last has it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+from execstate.core.store import Json
+from execstate.memory import Candidate
+from execstate.models.builtin.claims import Claim, Deed, Sighting, claims_in
+from execstate.models.builtin.prompt import Prompt
+
+_PLACE = re.compile(r"(?P<item>.+?) (?:on|in) the (?P<surface>.+) \((?P<room>[^()]+)\)")
+_PUT = re.compile(f"put the {_PLACE.pattern}")
+_TOLD_MOVED = re.compile(r"\byou (?:moved|carried|put)\b")
+_TAKE_HOLD = re.compile(r"\b(?:pick|fetch|grab|get)\b")
+
+
+class Report(NamedTuple):
+    """One thing said of an object, in lower case. It has no surface while it is in the hand."""
+
+    item: str
+    surface: str | None = None
+    room: str | None = None
+    handled: bool = False
+
+
+def reports_in(claims: Iterable[Claim]) -> Iterator[Report]:
+    for claim in claims:
+        if isinstance(claim, Sighting):
+            if found := _PLACE.match(f"{claim.item} {claim.place}".lower()):
+                yield Report(found["item"], found["surface"], found["room"])
+        elif not isinstance(claim, Deed):
+            for item, surface in claim.places.items():
+                yield Report(item.lower(), surface.lower(), claim.room.lower())
+            if claim.held:
+                yield Report(claim.held.lower(), handled=True)
+        elif claim.done and claim.words.startswith("pick up the "):
+            yield Report(claim.words.removeprefix("pick up the "), handled=True)
+        elif claim.done and (found := _PUT.match(claim.words)):
+            yield Report(found["item"], found["surface"], found["room"], handled=True)
+
+
+def was_moved(reports: Sequence[Report], first_room: str) -> bool:
+    """Whether one object's reports have it handled, at two places, or out of its first room."""
+    return (
+        any(report.handled or report.room != first_room.lower() for report in reports)
+        or len({report.surface for report in reports}) > 1
+    )
+
+
+def locate(prompt: Prompt, random: Random) -> Json:
+    request = prompt.section("request").lower()
+    surfaces = [Candidate(n, kind, look, room) for n, kind, look, room in _rows(prompt, "surfaces")]
+    room_ids = {name: room for room, name, *_ in _rows(prompt, "rooms")}
+    reports = list(reports_in(claims_in(f"{prompt.memory}\n{prompt.section('view')}")))
+    told_moved = bool(_TOLD_MOVED.search(request))
+
+    def about(item: Candidate) -> list[Report]:
+        return [report for report in reports if report.item == item.description.lower()]
+
+    named = _named(request, prompt.candidates.objects)
+    moved = [item for item in named if told_moved and was_moved(about(item), item.room)]
+    item = random.choice(moved or named)
+    known = about(item)
+    fitting = _surfaces_of(known[-1], surfaces) if known else []
+    surface = random.choice(fitting or surfaces) if known or told_moved else None
+    if surface is None:
+        finding = "Nothing says that I have seen it, so I abstain"
+    else:
+        source = "My memory last has it on" if fitting else "I do not recall its place, and guess"
+        finding = f"{source} the {surface.description} ({surface.room})"
+    return {
+        "reasoning": f"I take this to mean the {item.description}. {finding}.",
+        "task_type": "pick" if _TAKE_HOLD.search(request) else "navigate",
+        "object_id": item.id,
+        "room_id": room_ids[surface.room] if surface else None,
+        "surface_id": surface.id if surface else None,
+        "abstain": surface is None,
+    }
+
+
+def _rows(prompt: Prompt, tag: str) -> list[list[str]]:
+    return [line.split(" | ") for line in prompt.section(tag).splitlines()[1:]]
+
+
+def _named(request: str, objects: Sequence[Candidate]) -> Sequence[Candidate]:
+    def says(name: str) -> bool:
+        return bool(re.search(rf"\bthe {re.escape(name.lower())}\b", request))
+
+    return [item for item in objects if says(item.description) or says(item.kind)] or objects
+
+
+def _surfaces_of(report: Report, surfaces: Sequence[Candidate]) -> list[Candidate]:
+    """A caption names the robot's room, so a surface seen through a doorway is in another."""
+    alike = [surface for surface in surfaces if surface.description.lower() == report.surface]
+    return [surface for surface in alike if surface.room.lower() == report.room] or alike

@@ -1,0 +1,130 @@
+"""Which model is asked, and how."""
+
+import os
+import re
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from execstate.core.errors import did_you_mean
+
+BUILTIN = "builtin"
+PROVIDERS = ("gemini", "vertex", "openai", "anthropic")
+MODEL_FACTORS = {"thinking", "media_resolution", "temperature", "max_output_tokens"}
+"""The options, beside the model itself, that results depend on."""
+
+
+class ModelOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: str = Field(
+        default=BUILTIN,
+        description="builtin, gemini/NAME, vertex/NAME, openai/NAME or anthropic/NAME.",
+    )
+    base_url: str | None = Field(
+        default=None,
+        repr=False,
+        description="Another server, such as vLLM, llama.cpp or Ollama for openai/NAME.",
+    )
+    api_key_env: str | None = Field(
+        default=None,
+        description="The environment variable that holds the key, if not the provider's usual one.",
+    )
+    thinking: Literal["none", "minimal", "low", "medium", "high"] | None = Field(
+        default=None, description="How hard the model thinks. Default: the model's own level."
+    )
+    media_resolution: Literal["low", "medium", "high"] | None = Field(
+        default=None, description="How finely the model reads images. Default: the model's own."
+    )
+    temperature: float | None = Field(
+        default=None, ge=0, le=2, description="The sampling temperature. Default: the model's own."
+    )
+    max_output_tokens: int = Field(
+        default=8192, ge=1, description="The longest reply, thinking included."
+    )
+    timeout: float = Field(default=300, gt=0, description="Seconds to wait for one reply.")
+    input_price: float | None = Field(
+        default=None, ge=0, description="US dollars per million input tokens. Default: list price."
+    )
+    output_price: float | None = Field(
+        default=None, ge=0, description="US dollars per million output tokens. Default: list price."
+    )
+
+    @property
+    def provider(self) -> str:
+        return self.model.partition("/")[0]
+
+    @property
+    def model_name(self) -> str:
+        """The model's name at its provider."""
+        return self.model.partition("/")[2]
+
+    @property
+    def server(self) -> str | None:
+        """The base URL without the parts that can hold a key, fit to store and to show."""
+        if self.base_url is None:
+            return None
+        url = urlsplit(self.base_url)
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_the_sdks_address(cls, values: Any) -> Any:
+        # The SDK would follow this variable unseen, and take the user's OpenAI key along.
+        address = os.environ.get("OPENAI_BASE_URL")
+        is_openai = str(values.get("model")).strip().lower().startswith("openai/")
+        return (
+            values | {"base_url": values.get("base_url") or address}
+            if is_openai and address
+            else values
+        )
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_not_the_key_itself(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("give the name of a variable, such as MY_KEY, and not the key")
+        return name
+
+    @field_validator("model")
+    @classmethod
+    def _names_a_provider(cls, model: str) -> str:
+        provider, _, name = model.strip().partition("/")
+        provider = provider.lower()
+        if provider == BUILTIN and not name:
+            return BUILTIN
+        if provider in PROVIDERS and name:
+            return f"{provider}/{name}"
+        choices = [BUILTIN, *(f"{known}/{name or provider}" for known in PROVIDERS)]
+        raise ValueError(
+            f"{model!r} is not builtin, gemini/NAME, vertex/NAME, openai/NAME or anthropic/NAME"
+            + (did_you_mean(model, choices) if name else "")
+        )
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_web_address(cls, base_url: str | None) -> str | None:
+        if base_url is not None:
+            url = urlsplit(base_url)
+            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+                raise ValueError("give a whole address, such as http://localhost:8000/v1")
+        return base_url
+
+    @model_validator(mode="after")
+    def _suits_the_provider(self) -> Self:
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("give both --input-price and --output-price, or neither")
+        # A setting that is recorded but never sent would misdescribe the results.
+        unused = {
+            BUILTIN: ("base_url", "thinking", "media_resolution", "temperature"),
+            "anthropic": ("media_resolution", "temperature"),
+        }
+        for name in unused.get(self.provider, ()):
+            if getattr(self, name) is not None:
+                raise ValueError(f"--model {self.model} takes no --{name.replace('_', '-')}")
+        if self.provider == "openai" and self.media_resolution == "medium":
+            raise ValueError("openai models take --media-resolution low or high")
+        if self.provider == "anthropic" and self.thinking == "minimal":
+            raise ValueError("anthropic models take --thinking none, low, medium or high")
+        return self

@@ -1,0 +1,1 @@
+"""Tables and figures as data, and one renderer for each format."""
