@@ -8,8 +8,8 @@ import typer
 from execstate.cli.audit_options import print_json
 from execstate.cli.run_options import exit_if_incomplete, with_settings
 from execstate.core.errors import UserError
+from execstate.core.settings import flag
 from execstate.experiments.forks.settings import ForkSettings
-from execstate.runs.settings import flag
 
 
 @with_settings(ForkSettings)

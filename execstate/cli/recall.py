@@ -8,8 +8,8 @@ import typer
 from execstate.cli import audit_options as shared
 from execstate.cli.run_options import exit_if_incomplete, with_settings
 from execstate.core.errors import UserError
+from execstate.core.settings import flag
 from execstate.experiments.recall.settings import RecallSettings
-from execstate.runs.settings import flag
 
 
 @with_settings(RecallSettings, without=("ask_holding",))

@@ -1,4 +1,4 @@
-"""Command-line options made from a settings model, for every command that calls a model."""
+"""Command-line options made from a settings model."""
 
 import inspect
 from collections.abc import Callable, Collection
@@ -9,8 +9,9 @@ import typer
 from pydantic.fields import FieldInfo
 
 from execstate.core.conditions import Conditions
+from execstate.core.settings import Metavar, Settings, UserPath, flag
 from execstate.models import ModelOptions
-from execstate.runs.settings import EngineSettings, flag
+from execstate.runs.settings import EngineSettings
 
 if TYPE_CHECKING:
     from execstate.runs import Outcome
@@ -18,31 +19,13 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., None])
 
 INCOMPLETE = 3
-_METAVARS = {
-    "max_cost": "USD",
-    "input_price": "USD",
-    "output_price": "USD",
-    "base_url": "URL",
-    "api_key_env": "NAME",
-    "shard": "I/N",
-    "ray": "ADDRESS",
-    "timeout": "SECONDS",
-    "out": "RUN",
-    "houses": "PATH",
-    "suite": "PATH",
-    "redo": "ARM",
-    "edit": "FILE",
-    "replace": "OLD=>NEW",
-    "option": "NAME=VALUE",
-    "original_base_url": "URL",
-}
 _CONFIG = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A TOML file of settings. Flags override it.")
 ]
 
 
 def with_settings(
-    model: type[EngineSettings], without: Collection[str] = ()
+    model: type[Settings], without: Collection[str] = ()
 ) -> Callable[[Command], Command]:
     """Give a command ``--config`` and a flag for each field of ``model``.
 
@@ -91,7 +74,7 @@ def _option(name: str, field: FieldInfo) -> Any:
     repeats = get_origin(field.annotation) is tuple
     option = typer.Option(
         flag(name),
-        metavar=_METAVARS.get(name) or _metavar(name, field),
+        metavar=_metavar(name, field),
         help=text + (" Repeatable." if repeats else ""),
         show_default=False,
     )
@@ -99,8 +82,13 @@ def _option(name: str, field: FieldInfo) -> Any:
 
 
 def _metavar(name: str, field: FieldInfo) -> str:
+    for note in field.metadata:
+        if isinstance(note, Metavar):
+            return note.word
     hints = (field.annotation, *get_args(field.annotation))
     for hint in hints:
         if get_origin(hint) is Literal:
             return "|".join(get_args(hint))
+    if UserPath in hints or Path in hints:
+        return "PATH"
     return "N" if int in hints else "X" if float in hints else flag(name)[2:].upper()

@@ -2,12 +2,13 @@
 
 import os
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from execstate.core.errors import did_you_mean
+from execstate.core.settings import Metavar, Settings
 
 BUILTIN = "builtin"
 PROVIDERS = ("gemini", "vertex", "openai", "anthropic")
@@ -15,19 +16,19 @@ MODEL_FACTORS = {"thinking", "media_resolution", "temperature", "max_output_toke
 """The options, beside the model itself, that results depend on."""
 
 
-class ModelOptions(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+class ModelOptions(Settings):
+    """Which model is asked, where, and how."""
 
     model: str = Field(
         default=BUILTIN,
         description="builtin, gemini/NAME, vertex/NAME, openai/NAME or anthropic/NAME.",
     )
-    base_url: str | None = Field(
+    base_url: Annotated[str | None, Metavar("URL")] = Field(
         default=None,
         repr=False,
         description="Another server, such as vLLM, llama.cpp or Ollama for openai/NAME.",
     )
-    api_key_env: str | None = Field(
+    api_key_env: Annotated[str | None, Metavar("NAME")] = Field(
         default=None,
         description="The environment variable that holds the key, if not the provider's usual one.",
     )
@@ -43,11 +44,13 @@ class ModelOptions(BaseModel):
     max_output_tokens: int = Field(
         default=8192, ge=1, description="The longest reply, thinking included."
     )
-    timeout: float = Field(default=300, gt=0, description="Seconds to wait for one reply.")
-    input_price: float | None = Field(
+    timeout: Annotated[float, Metavar("SECONDS")] = Field(
+        default=300, gt=0, description="Seconds to wait for one reply."
+    )
+    input_price: Annotated[float | None, Metavar("USD")] = Field(
         default=None, ge=0, description="US dollars per million input tokens. Default: list price."
     )
-    output_price: float | None = Field(
+    output_price: Annotated[float | None, Metavar("USD")] = Field(
         default=None, ge=0, description="US dollars per million output tokens. Default: list price."
     )
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from execstate.core.lazy import import_name
 
 if TYPE_CHECKING:
+    from execstate.core.settings import Repeatable
     from execstate.runs.costs import CostReport, cost_report
     from execstate.runs.dry_run import Estimate, estimate
     from execstate.runs.engine import execute, preflight
     from execstate.runs.printing import print_costs, print_estimate
-    from execstate.runs.settings import EngineSettings, Repeatable, RunSettings, WorldSettings
+    from execstate.runs.settings import EngineSettings, RunSettings, WorldSettings
     from execstate.runs.stored import StoredRun, open_run
     from execstate.runs.work import Batch, Job, Outcome, Work
 

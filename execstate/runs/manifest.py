@@ -15,9 +15,10 @@ from pydantic import BaseModel, ValidationError
 import execstate
 from execstate.core.errors import UserError, explain
 from execstate.core.seeding import digest
+from execstate.core.settings import flag
 from execstate.core.store import MANIFEST, Json, write_atomically
 from execstate.models import MODEL_FACTORS
-from execstate.runs.settings import EngineSettings, flag
+from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Work
 
 _COMMON_PROMPTS = ("prompts/shared/", "prompts/policy/")

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from execstate.runs.settings import EngineSettings, Repeatable, UserPath
+from execstate.core.settings import Metavar, Repeatable, UserPath
+from execstate.runs.settings import EngineSettings
 
 FAILURES = ("B1", "B2", "B3", "A1", "A2", "A3", "A4")
 """In the order in which they name a turn that shows several."""
@@ -51,13 +52,13 @@ class ForkSettings(EngineSettings):
     blank: bool = Field(default=False, description="Empty the memory.")
     truth: bool = Field(default=False, description="Swap the memory for the true state.")
     told: bool = Field(default=False, description="Tell the policy whether the last skill worked.")
-    edit: UserPath | None = Field(
+    edit: Annotated[UserPath | None, Metavar("FILE")] = Field(
         default=None, description="Set the memory's fields to those in this JSON file."
     )
-    replace: Repeatable[Annotated[str, AfterValidator(_replacement)]] = Field(
-        default=(), description=f"Replace text in the memory, given as 'OLD{ARROW}NEW'."
-    )
-    option: Repeatable[str] = Field(
+    replace: Annotated[
+        Repeatable[Annotated[str, AfterValidator(_replacement)]], Metavar("OLD=>NEW")
+    ] = Field(default=(), description=f"Replace text in the memory, given as 'OLD{ARROW}NEW'.")
+    option: Annotated[Repeatable[str], Metavar("NAME=VALUE")] = Field(
         default=(), description="Change an option of the arms that have it, such as now=false."
     )
     to_end: bool = Field(default=False, description="Go on to the episode's end, not for one turn.")
@@ -69,7 +70,7 @@ class ForkSettings(EngineSettings):
         default="builtin",
         description="Ask this model too, beside a control on the original's. Default: no other.",
     )
-    original_base_url: str | None = Field(
+    original_base_url: Annotated[str | None, Metavar("URL")] = Field(
         default=None,
         repr=False,
         description="The original model's server, when --base-url is another model's.",

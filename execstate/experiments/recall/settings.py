@@ -1,8 +1,11 @@
 """The settings of the read phase."""
 
+from typing import Annotated
+
 from pydantic import Field
 
-from execstate.runs.settings import Repeatable, UserPath, WorldSettings
+from execstate.core.settings import Metavar, Repeatable, UserPath
+from execstate.runs.settings import WorldSettings
 
 
 class RecallSettings(WorldSettings):
@@ -19,7 +22,7 @@ class RecallSettings(WorldSettings):
         default=0, ge=0, lt=10**18, description="Decides the houses, episodes and questions."
     )
     seed: int = Field(default=0, ge=0, lt=2**63, description="Decides the model's sampling.")
-    redo: Repeatable[str] = Field(
+    redo: Annotated[Repeatable[str], Metavar("ARM")] = Field(
         default=(),
         description="If this arm has changed, replace its traces, paying only for new requests.",
     )

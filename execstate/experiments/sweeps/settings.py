@@ -4,7 +4,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from execstate.runs.settings import Repeatable, RunSettings
+from execstate.core.settings import Repeatable
+from execstate.runs.settings import RunSettings
 
 FactorName = Literal["slip", "miss", "feedback", "budget"]
 
