@@ -10,7 +10,7 @@ from execstate.core.record import FLOOR, Action
 from execstate.core.seeding import chance
 from execstate.envs.backends import require_backend
 from execstate.envs.camera.stage import Stage, stage_for
-from execstate.envs.motion.animator import Animator
+from execstate.envs.motion.animator import Animator, Try
 from execstate.envs.motion.arrangement import Spot
 from execstate.envs.motion.poses import Situation
 from execstate.envs.scene.view import View
@@ -62,7 +62,8 @@ class Simulation:
     def step(self, action: Action) -> Step:
         outcome = self.world.step(action)
         before, self._situation = self._situation, self._observe()
-        chunk = self._animator.chunk(action.key, before, self._situation, outcome.ok)
+        attempt = Try(*action.key[1:], before, self._situation, outcome.ok)
+        chunk = self._animator.animate(self.world.skill_for(action), attempt)
         shots = tuple(
             self._shot(view, round(self.current.time + delay, 1))
             for view, delay in zip(chunk.views, chunk.times, strict=True)

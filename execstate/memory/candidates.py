@@ -9,6 +9,7 @@ from rapidfuzz.distance import OSA
 
 from execstate.core.house import House, Role, Thing
 from execstate.core.record import FLOOR, Action, State
+from execstate.envs.world.skills import SKILLS
 from execstate.prompts import render_text
 
 _MAX_TYPOS = 2
@@ -22,6 +23,10 @@ class Candidate:
     room: str
     """For an object, the room it was in at the start, so that it tells nothing of progress."""
     role: Role | None = None
+
+    @property
+    def preposition(self) -> str:
+        return "in" if self.role == "container" else "on"
 
 
 @dataclass(frozen=True)
@@ -55,22 +60,19 @@ class Candidates:
 
     def in_words(self, action: Action) -> str:
         """As in ``put the red mug on the oak desk (kitchen)``."""
-        match action.key:
-            case ("pick", str(item), _):
-                return f"pick up the {self.by_id[item].description}"
-            case ("pick_and_place", str(item), str(fixture)):
-                return f"put the {self.place_in_words(item, fixture)}"
-            case (verb, _, str(fixture)):
-                return f"{'go to' if verb == 'navigate' else verb} {self._fixture(fixture)}"
-        return "stand still"
+        task_type, item, fixture = action.key
+        return SKILLS[task_type].words.format(
+            item=item and self.by_id[item].description,
+            on=fixture and self.by_id[fixture].preposition,
+            fixture=fixture and self._fixture(fixture),
+        )
 
     def place_in_words(self, item: str, place: str) -> str:
         """As in ``red mug in the white fridge (kitchen)``."""
         description = self.by_id[item].description
         if place == FLOOR:
             return f"{description} on the floor"
-        relation = "in" if self.by_id[place].role == "container" else "on"
-        return f"{description} {relation} {self._fixture(place)}"
+        return f"{description} {self.by_id[place].preposition} {self._fixture(place)}"
 
     def _fixture(self, name: str) -> str:
         return f"the {self.by_id[name].description} ({self.by_id[name].room})"

@@ -14,12 +14,14 @@ from execstate.envs.camera.stage import Stage
 from execstate.envs.camera.viewpoints import aim, driving_camera
 from execstate.envs.motion.arrangement import Arrangement, Spot, Whereabouts
 from execstate.envs.scene import robot
-from execstate.envs.scene.geometry import Floats
+from execstate.envs.scene.geometry import Floats, from_screen
 from execstate.envs.scene.view import Camera, Placed, View
 
 WIDEST_WITH_FLOOR = math.radians(95)
 NUDGES = (0, 0.05, -0.05, 0.1, -0.1, 0)
 ROOMY = 0.45
+PART_WAY = 0.55
+LIFT = np.array((0, 0, 0.05))
 
 
 class Situation(NamedTuple):
@@ -33,16 +35,16 @@ class Situation(NamedTuple):
 
 class Poses:
     def __init__(self, stage: Stage, cell: Cell) -> None:
-        self._stage = stage
+        self.stage, self.house = stage, stage.house
         self._arrangement = Arrangement(stage, cell)
         self.at_rest = lru_cache(maxsize=256)(self._at_rest)
 
     def _at_rest(self, now: Situation) -> View:
-        return self._carrying(now, self._stage.house_map.base(now.at), now.at, "at rest")
+        return self._carrying(now, self.stage.house_map.base(now.at), now.at, "at rest")
 
     def driving(self, now: Situation, route: Route, share: float) -> View:
         """About this share of the way along, at a moment when the hand is not against a wall."""
-        house_map, doors = self._stage.house_map, tuple((name, 1.0) for name in sorted(now.open))
+        house_map, doors = self.stage.house_map, tuple((name, 1.0) for name in sorted(now.open))
         for nudge in NUDGES:
             base = route.pose(share + nudge)
             if house_map.elbow_room(driving_camera(base), doors) > ROOMY:
@@ -71,22 +73,32 @@ class Poses:
 
     def middle(self, placed: Placed) -> Floats:
         x, y, z = placed.pose[:3]
-        return np.array((x, y, z + self._stage.house.object_by_id[placed.id].size[2] / 2))
+        return np.array((x, y, z + self.house.object_by_id[placed.id].size[2] / 2))
+
+    def nowhere(self, view: View) -> Floats:
+        """A point in the air before the robot, short of whatever it faces."""
+        depth = 0.7 if view.at is None else min(self.stage.house_map.viewpoint(view.at).clear, 0.9)
+        return from_screen(view.camera, 0.08, -0.05, depth)
+
+    def takes_objects(self, now: Situation) -> bool:
+        """Whether the robot faces a surface or an open container."""
+        fixtures = self.house.fixture_by_id
+        return now.at is not None and (fixtures[now.at].role == "surface" or now.at in now.open)
 
     def _carrying(self, now: Situation, base: Pose, at: str | None, motion: Motion) -> View:
-        doors = tuple((name, self._stage.house_map.swing(name, at)) for name in sorted(now.open))
+        doors = tuple((name, self.stage.house_map.swing(name, at)) for name in sorted(now.open))
         objects, cleared = self._arrangement.objects(now.whereabouts, doors)
         camera = driving_camera(base) if motion == "driving" else self._camera(now, objects)
         point = self._waiting_point(camera, at, doors, now.held)
         gripper, gap, held = self._hand(camera, point, now.held, robot.OPEN, None)
         if held:
-            room = self._stage.house_map.elbow_room(camera, doors)
+            room = self.stage.house_map.elbow_room(camera, doors)
             gripper = robot.kept_within(camera, gripper, room)
         return View(base, at, camera, motion, gripper, gap, held, doors, None, objects, cleared)
 
     def _camera(self, now: Situation, objects: tuple[Placed, ...]) -> Camera:
         """The head dips, and the lens widens, to take in whatever lies on the floor here."""
-        house_map = self._stage.house_map
+        house_map = self.stage.house_map
         camera = house_map.camera(now.at)
         here = {item for item, spot in now.whereabouts if spot == Spot(now.at, on_floor=True)}
         if not here:
@@ -107,8 +119,8 @@ class Poses:
     def _waiting_point(
         self, camera: Camera, at: str | None, doors: tuple[tuple[str, float], ...], held: str | None
     ) -> Floats:
-        item = self._stage.house.object_by_id[held] if held else None
-        house_map = self._stage.house_map
+        item = self.house.object_by_id[held] if held else None
+        house_map = self.stage.house_map
         # A door that is still moving counts where it will stop.
         room = house_map.elbow_room(camera, tuple((n, house_map.swing(n, at)) for n, _ in doors))
         # A bulky load would sooner brush a wall than fill the frame.
@@ -119,5 +131,5 @@ class Poses:
         self, camera: Camera, point: Floats, held: str | None, gap: float, yaw: float | None
     ) -> robot.Hand:
         if held:
-            return robot.full_hand(camera, point, self._stage.house.object_by_id[held], yaw)
+            return robot.full_hand(camera, point, self.house.object_by_id[held], yaw)
         return robot.empty_hand(camera, point, gap)

@@ -1,15 +1,15 @@
-"""The skill rules, on symbolic state. Every back end runs under these and adds none."""
+"""An episode on symbolic state: slips, turns and endings. Every back end runs under these."""
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 from execstate.core.cell import Cell
 from execstate.core.conditions import DEFAULT_SLIP
 from execstate.core.goal import Progress
-from execstate.core.house import House
+from execstate.core.house import House, Role
 from execstate.core.record import FLOOR, Action, ActionKey, End, State, Turn
 from execstate.core.seeding import chance
+from execstate.envs.world.skills import SKILLS, Skill
 
 GUARD_TURNS = 5
 
@@ -58,56 +58,27 @@ class World:
         if self.end:
             raise RuntimeError(f"the episode has already ended ({self.end})")
         before = self.state
-        changes, effect = self._consequences(action)
+        changes, effect = self.skill_for(action).rule(self, *action.key[1:])
         slipped = bool(effect) and self._next_try_slips(action)
         ok = effect is not None and not slipped
-        if effect and ok:
-            changes |= effect
-        self.state = before.model_copy(update=changes)
+        self.state = before.model_copy(update=changes | effect if effect and ok else changes)
+        if before.held and self.state.on.get(before.held) == FLOOR:
+            self.dropped_at[before.held] = before.at
         self.progress.advance(self.state)
         self._check_end(action, changed=self.state != before)
         self.turns.append(Turn(action=action, ok=ok, state=self.state))
         return Outcome(action, before, self.state, ok, slipped)
 
-    def _consequences(self, action: Action) -> tuple[dict[str, Any], dict[str, Any] | None]:
-        """What changes in any case, and what changes if the skill works (None if it cannot)."""
-        state = self.state
-        task_type, item, target = action.key
-        if target is not None and target not in self.house.sites:
-            return {}, None
-        role = self.house.fixture_by_id[target].role if target else None
-        here = target is not None and state.at == target
-        match task_type:
-            case "done":
-                return {}, {}
-            case "navigate" if target:
-                return {"at": target}, {}
-            case "pick" if state.held:
-                self.dropped_at[state.held] = state.at
-                return {"held": None, "on": state.on | {state.held: FLOOR}}, None
-            case "pick" if item and self._within_reach(item):
-                rest = {name: place for name, place in state.on.items() if name != item}
-                return {}, {"held": item, "on": rest}
-            case "pick_and_place" if target:
-                takes_objects = role == "surface" or target in state.open
-                if item and state.held == item and takes_objects:
-                    return {"at": target}, {"held": None, "on": state.on | {item: target}}
-                return {"at": target}, None
-            case "open" if target and here and role == "container" and target not in state.open:
-                return {}, {"open": tuple(sorted([*state.open, target]))}
-            case "close" if here and target in state.open:
-                return {}, {"open": tuple(name for name in state.open if name != target)}
-            case "press" if target and here and role == "appliance":
-                return {}, {"presses": state.presses | {target: state.presses.get(target, 0) + 1}}
-        return {}, None
+    def role(self, fixture: str) -> Role:
+        return self.house.fixture_by_id[fixture].role
 
-    def _within_reach(self, item: str) -> bool:
-        place = self.state.on.get(item)
-        if place == FLOOR:
-            return item in self.dropped_at and self.dropped_at[item] == self.state.at
-        if place is None or place != self.state.at:
-            return False
-        return self.house.fixture_by_id[place].role != "container" or place in self.state.open
+    def is_shut(self, fixture: str) -> bool:
+        return self.role(fixture) == "container" and fixture not in self.state.open
+
+    def skill_for(self, action: Action) -> Skill:
+        """An action on a fixture that the robot cannot stand at only wastes the turn."""
+        task_type, _, fixture = action.key
+        return SKILLS[task_type if fixture is None or fixture in self.house.sites else "invalid"]
 
     def _next_try_slips(self, action: Action) -> bool:
         # Only tries that could work are counted, so an arm's futile tries do not spend its luck.

@@ -1,0 +1,13 @@
+"""The skills, one to a file. A new one is listed here, and named in `TaskType`."""
+
+from execstate.envs.world.skills.base import Skill
+from execstate.envs.world.skills.done import Done
+from execstate.envs.world.skills.doors import Close, Open
+from execstate.envs.world.skills.navigate import Navigate
+from execstate.envs.world.skills.pick import Pick
+from execstate.envs.world.skills.pick_and_place import PickAndPlace
+from execstate.envs.world.skills.press import Press
+
+SKILLS: dict[str, Skill] = {
+    skill.name: skill() for skill in (Navigate, Pick, PickAndPlace, Open, Close, Press, Done, Skill)
+}
