@@ -16,7 +16,7 @@ from pydantic import (
 FLOOR = "floor"
 
 TaskType = Literal[
-    "navigate", "pick", "pick_and_place", "open", "close", "press", "done", "invalid"
+    "navigate", "pick", "pick_and_place", "open", "close", "press", "done", "invalid", "wait"
 ]
 UnitKind = Literal["place", "hold", "visit", "press", "open", "close"]
 End = Literal["done", "budget", "guard", "error"]

@@ -7,7 +7,9 @@ from execstate.envs.world.skills.navigate import Navigate
 from execstate.envs.world.skills.pick import Pick
 from execstate.envs.world.skills.pick_and_place import PickAndPlace
 from execstate.envs.world.skills.press import Press
+from execstate.envs.world.skills.wait import Wait
 
 SKILLS: dict[str, Skill] = {
-    skill.name: skill() for skill in (Navigate, Pick, PickAndPlace, Open, Close, Press, Done, Skill)
+    skill.name: skill()
+    for skill in (Navigate, Pick, PickAndPlace, Open, Close, Press, Done, Wait, Skill)
 }
