@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from execstate.agent.loop import Rollout
+from execstate.agent.policy import Decision
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.errors import describe_crash
@@ -74,15 +75,17 @@ class _Trial:
             conditions=Conditions(),
             ask=builtin.answer,
         )
-        while not rollout.world.end:
-            rollout.write()
+
+        def choose() -> Decision:
             stored = _stored(rollout.memory)
             if restoring:
                 rollout.memory = _restored(rollout.memory, stored)
             shown = rollout.read()
             if _stored(rollout.memory) != stored:
                 raise _Fault(_READ_WRITES)
-            rollout.act(rollout.decide(shown, told=False))
+            return rollout.decide(shown, told=False)
+
+        rollout.play(choose)
         return [
             {"memory": turn["memory"], "requests": [call["request"] for call in turn["calls"]]}
             for turn in rollout.trace().turns

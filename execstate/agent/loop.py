@@ -1,41 +1,56 @@
 """The turn loop: write the last chunk to memory, read memory, ask the policy, step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from time import perf_counter
+from typing import Any
+
+import gymnasium
 
 from execstate.agent.client import Client
+from execstate.agent.observing import observed_shots
 from execstate.agent.policy import Decision, Policy
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.messages import Ask, ProviderFault, parts_to_json
 from execstate.core.record import Action
 from execstate.core.store import Json, Trace
-from execstate.envs.simulation import Simulation, Step
+from execstate.envs.environment import HouseEnv, Observation
+from execstate.envs.simulation import Simulation
 from execstate.envs.world.recording import episode_record
+from execstate.envs.world.rules import World
 from execstate.memory import Arm, Candidates, Chunk, Part, Query, Truth
 from execstate.prompts import Frame
 
+Wrapper = Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]
+
 
 def run_episode(
-    house: House, cell: Cell, arm: Arm, *, seed: int, model: str, conditions: Conditions, ask: Ask
+    house: House,
+    cell: Cell,
+    arm: Arm,
+    *,
+    seed: int,
+    model: str,
+    conditions: Conditions,
+    ask: Ask,
+    wrappers: Sequence[Wrapper] = (),
 ) -> Trace:
     """Run one episode. The same replies always give the same record."""
-    rollout = Rollout(house, cell, arm, seed=seed, model=model, conditions=conditions, ask=ask)
+    rollout = Rollout(
+        house, cell, arm, seed=seed, model=model, conditions=conditions, ask=ask, wrappers=wrappers
+    )
     try:
-        while not rollout.world.end:
-            rollout.write()
-            shown = rollout.read()
-            decision = rollout.decide(shown, told=conditions.feedback)
-            rollout.act(decision)
+        rollout.play()
     except ProviderFault as fault:
         return rollout.trace(error=str(fault))
     return rollout.trace()
 
 
 class Rollout:
-    """An episode under way. A fork drives the same four phases from the middle of one."""
+    """An episode under way: a Gymnasium environment, a memory and a policy."""
 
     def __init__(
         self,
@@ -48,40 +63,67 @@ class Rollout:
         conditions: Conditions,
         ask: Ask,
         sample: int = 0,
+        wrappers: Sequence[Wrapper] = (),
     ) -> None:
-        """``sample`` changes the model's sampling seeds and nothing in the world."""
+        """``sample`` changes the model's sampling seeds and nothing in the world.
+
+        ``wrappers`` go round the environment, the first innermost.
+        """
         started = perf_counter()
-        self.simulation = Simulation(house, cell, seed, conditions)
+        self.house_env = HouseEnv(house, cell, conditions, lazy=not wrappers)
+        self.env: gymnasium.Env[Any, Any] = self.house_env
+        for wrap in wrappers:
+            self.env = wrap(self.env)
+        observation, self.info = self.env.reset(seed=seed)
         self._simulator_seconds = perf_counter() - started
-        self.world = self.simulation.world
         self.memory = arm.create()
         self.client = Client(ask, conditions.observe, self.simulation.jpeg)
         self._identity = (arm, model, seed, conditions)
         self._conditions = conditions
         # The arm is left out, so that all arms draw the same samples.
-        self._sampling = (seed, cell.id, sample)
+        self._sampling: tuple[object, ...] = (seed, cell.id, sample)
         candidates = Candidates.at_start(house, cell.objects, cell.start)
         self._query = Query(cell.instruction, candidates, cell.plan)
         self._policy = Policy(self._query, conditions)
-        self._start = self.simulation.current
-        self.client.frames([self._start])
-        self._last: Step | None = None
         self._turn: Json = {}
         self._turns: list[Json] = []
+        self._observe(observation)
+        self._start = self._view
+
+    def play(self, choose: Callable[[], Decision] | None = None, turns: int | None = None) -> None:
+        """The one loop. It runs until the episode ends, or has had ``turns`` turns in all.
+
+        ``choose`` stands in for the policy: a script, a recording or the oracle.
+        """
+        while not self.world.end and len(self.world.turns) != turns:
+            self.write()
+            self.act(choose() if choose else self.ask_policy())
+
+    @property
+    def simulation(self) -> Simulation:
+        return self.house_env.simulation
+
+    @property
+    def world(self) -> World:
+        return self.simulation.world
+
+    def ask_policy(self) -> Decision:
+        """Read the memory, and show it to the policy."""
+        return self.decide(self.read(), told=self._conditions.feedback)
 
     def write(self) -> None:
         """Write the last skill's chunk to memory, if a skill has run."""
-        if self._last is None:
+        if self.house_env.last_step is None:
             return
-        outcome, conditions = self._last.outcome, self._conditions
+        outcome, conditions = self.house_env.last_step.outcome, self._conditions
         _, item, fixture = outcome.action.key
         issued = Action(task_type=outcome.action.task_type, object_id=item, surface_id=fixture)
         chunk = Chunk(
-            self.client.frames(self._last.shots),
+            self.client.frames(self._shots),
             self._query.candidates,
             goal=self._query.text if conditions.writer_goal else None,
             action=issued if conditions.writer_action else None,
-            worked=outcome.ok if conditions.feedback else None,
+            worked=self._worked if conditions.feedback else None,
         )
         with self.client.phase("write", *self._sampling, len(self.world.turns)):
             self.memory.write(chunk, self.client)
@@ -97,25 +139,31 @@ class Rollout:
     def decide(self, shown: Sequence[Part], *, told: bool) -> Decision:
         """Ask the policy. With ``told``, it hears whether the last skill worked."""
         self._turn["shown"] = parts_to_json(self.client.shown(shown))
-        worked = self._last.outcome.ok if told and self._last else None
-        view = Frame(id=self.simulation.current.id)
+        worked, view = self._worked if told else None, Frame(id=self._view.id)
         with self.client.phase("policy", *self._sampling, len(self.world.turns)):
             return self._policy.decide(self.client, shown, view, worked)
 
     def act(self, decision: Decision) -> None:
-        """Run the skill, and close the turn's line of the trace."""
+        """Step the environment, and close the turn's line of the trace."""
         started = perf_counter()
-        step = self._last = self.simulation.step(decision.action)
+        observation, _, terminated, truncated, self.info = self.env.step(decision.action)
         self._simulator_seconds += perf_counter() - started
-        self.client.frames(step.shots)
+        step = self.house_env.last_step
+        if step is None or len(self.world.turns) != len(self._turns) + 1:
+            raise UserError("a wrapper must step the environment once in each of its own steps")
+        if terminated or truncated:
+            self.world.end = self.world.end or "budget"
+        self._observe(observation)
         self._turn |= {
             "calls": self.client.take_calls(),
             "repairs": decision.repairs,
             "slipped": step.outcome.slipped,
             "reached": self.world.progress.reached,
             "path": step.path,
-            "frames": [shot.to_json() for shot in step.shots],
+            "frames": [shot.to_json() for shot in self._shots],
         }
+        if self._view.id != self._shots[-1].id:
+            self._turn["view"] = self._view.to_json()
         self._turns.append(self._turn)
         self._turn = {}
 
@@ -136,6 +184,12 @@ class Rollout:
             "unfinished_calls": self.client.take_calls(),
         }
         return Trace(record.model_dump(mode="json"), summary, self._turns)
+
+    def _observe(self, observation: Observation) -> None:
+        self._shots, self._view = observed_shots(observation, self.house_env)
+        self.client.frames([*self._shots, self._view])
+        step = self.house_env.last_step
+        self._worked = bool(observation.get("worked", step.outcome.ok)) if step else None
 
     def _truth(self) -> Truth:
         world = self.world

@@ -2,12 +2,13 @@
 
 import string
 from collections.abc import Mapping
+from copy import copy
+from functools import cached_property
 from typing import Any, get_args
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
@@ -15,7 +16,7 @@ from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.record import USES_FIXTURE, USES_OBJECT, Action, Episode, TaskType
 from execstate.envs.backends import require_backend
-from execstate.envs.simulation import Shot, Simulation
+from execstate.envs.simulation import Shot, Simulation, Step
 from execstate.envs.world.recording import episode_record
 
 TASK_TYPES: tuple[TaskType, ...] = get_args(TaskType)
@@ -41,7 +42,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
     | ``pick_and_place(object, fixture)`` | drives there, and puts the object down if it is held |
     | ``open``, ``close``, ``press(fixture)`` | work at that fixture, even with a full hand |
     | ``done`` | ends the episode |
-    | ``invalid`` | wastes the turn |
+    | ``invalid``, ``wait`` | wastes the turn |
 
     A manipulation slips with the chance ``conditions.slip``, never three times running, and then
     has no effect. An impossible action takes its turn, and is not an error.
@@ -55,7 +56,8 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
     | ``times`` | when each was taken, in simulated seconds |
     | ``worked`` | only with ``conditions.feedback``: 1 if the last skill worked, else 0 |
 
-    A frame is a caption or, if ``conditions.observe`` is ``"pixels"``, an RGB array.
+    A frame is a caption or, if ``conditions.observe`` is ``"pixels"``, an RGB array. With
+    ``lazy=True`` it is a `Shot` instead, which is rendered only if somebody looks at it.
 
     ## Info
 
@@ -84,6 +86,8 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         cell: Cell,
         conditions: Conditions | None = None,
         render_mode: str | None = None,
+        *,
+        lazy: bool = False,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise UserError(f"render_mode must be 'rgb_array', 'ansi' or None, not {render_mode!r}")
@@ -92,17 +96,24 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         self.house, self.cell = house, cell
         self.conditions = conditions or Conditions()
         self.render_mode = render_mode
-        require_backend(self.conditions)
+        self._lazy = lazy
+        if not lazy:
+            require_backend(self.conditions)
         self.objects = tuple(cell.objects)
         self.fixtures = tuple(house.sites)
-        self.action_space = spaces.Dict(
+        self.last_step: Step | None = None
+        self.shown: list[tuple[Shot, Any]] = []
+        """The latest frames as they were before any wrapper, each beside its shot."""
+        self._episode: Simulation | None = None
+        self._seed = 0
+
+    @cached_property
+    def action_space(self) -> spaces.Dict:  # type: ignore[override]
+        return spaces.Dict(
             task_type=spaces.Discrete(len(TASK_TYPES)),
             object=spaces.Discrete(max(len(self.objects), 1)),
             fixture=spaces.Discrete(max(len(self.fixtures), 1)),
         )
-        self.observation_space = self._observation_space()
-        self._episode: Simulation | None = None
-        self._seed = 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -110,15 +121,17 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         super().reset(seed=seed)
         self._seed = int(self.np_random.integers(2**31)) if seed is None else seed
         self._episode = Simulation(self.house, self.cell, self._seed, self.conditions)
+        self.last_step = None
         return self._observation((self._episode.current,) * FRAMES, worked=False), self._info()
 
     def step(
         self, action: Mapping[str, Any] | Action
     ) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        world = self._simulation.world
+        world = self.simulation.world
         if world.end:
             raise gymnasium.error.ResetNeeded(f"the episode has ended ({world.end}); call reset")
-        step = self._simulation.step(action if isinstance(action, Action) else self._named(action))
+        named = action if isinstance(action, Action) else self._named(action)
+        step = self.last_step = self.simulation.step(named)
         info = self._info() | {"ok": step.outcome.ok, "slipped": step.outcome.slipped}
         observation = self._observation(step.shots, step.outcome.ok)
         terminated, truncated = world.end == "done", world.end in ("budget", "guard")
@@ -128,18 +141,18 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         """The current view: its picture, or with ``ansi`` its caption."""
         if self.render_mode is None:
             return None
-        shot = self._simulation.current
-        return shot.caption if self.render_mode == "ansi" else self._picture(shot)
+        shot = self.simulation.current
+        return shot.caption if self.render_mode == "ansi" else self.simulation.picture(shot)
 
     def record(self, *, arm: str, model: str) -> Episode:
         """The finished episode, filed under these names for your memory design and policy."""
-        world = self._simulation.world
+        world = self.simulation.world
         return episode_record(
             world, arm=arm, model=model, seed=self._seed, conditions=self.conditions
         )
 
     @property
-    def _simulation(self) -> Simulation:
+    def simulation(self) -> Simulation:
         if self._episode is None:
             raise gymnasium.error.ResetNeeded("call reset first")
         return self._episode
@@ -156,7 +169,8 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
             surface_id=self.fixtures[action["fixture"]] if uses_fixture else None,
         )
 
-    def _observation_space(self) -> spaces.Dict:
+    @cached_property
+    def observation_space(self) -> spaces.Dict:  # type: ignore[override]
         conditions = self.conditions
         frame: spaces.Space[Any]
         if conditions.observe == "pixels":
@@ -178,19 +192,23 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         return observation
 
     def _observation(self, shots: tuple[Shot, ...], worked: bool) -> Observation:
-        pixels = self.conditions.observe == "pixels"
-        frames = tuple(self._picture(shot) if pixels else shot.caption for shot in shots)
-        view = frames[-1] if isinstance(frames[-1], str) else frames[-1].copy()
+        frames: list[Any] = [*shots, shots[-1]]
+        if not self._lazy:
+            self.shown = [(shot, self._frame(shot)) for shot in shots]
+            # Copies, since a wrapper may draw on them in place.
+            frames = [copy(frame) for _, frame in [*self.shown, self.shown[-1]]]
+        view = frames.pop()
         times = np.array([shot.time for shot in shots])
-        observation = {"view": view, "frames": frames, "times": times}
+        observation = {"view": view, "frames": tuple(frames), "times": times}
         return observation | ({"worked": np.int64(worked)} if self.conditions.feedback else {})
 
-    def _picture(self, shot: Shot) -> NDArray[np.uint8]:
-        size = self.conditions.image_width, self.conditions.image_height
-        return self._simulation.stage.render(shot.view, size)
+    def _frame(self, shot: Shot) -> Any:
+        return (
+            self.simulation.picture(shot) if self.conditions.observe == "pixels" else shot.caption
+        )
 
     def _info(self) -> dict[str, Any]:
-        world = self._simulation.world
+        world = self.simulation.world
         return {
             "state": world.state.model_dump(),
             "reached": list(world.progress.reached),

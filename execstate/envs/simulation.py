@@ -1,15 +1,20 @@
 """One episode in a simulator: the skill rules, with four frames for each skill."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+import hashlib
+from copy import copy, deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.house import House, Point
 from execstate.core.record import FLOOR, Action
-from execstate.core.seeding import chance
+from execstate.core.seeding import chance, digest
 from execstate.envs.backends import require_backend
-from execstate.envs.camera.stage import Stage, stage_for
+from execstate.envs.camera.stage import Stage, stage_for, to_jpeg
 from execstate.envs.motion.animator import Animator, Try
 from execstate.envs.motion.arrangement import Spot
 from execstate.envs.motion.poses import Situation
@@ -32,6 +37,15 @@ class Shot:
     """Simulated seconds since the episode began."""
     caption: str
     view: View
+    pixels: NDArray[np.uint8] | None = field(default=None, compare=False)
+    """Set if a wrapper changed the picture, which then cannot be rendered from the view."""
+
+    def changed_to(self, frame: str | NDArray[np.uint8]) -> Self:
+        """This moment with another caption or picture, and so with another id."""
+        if isinstance(frame, str):
+            return replace(self, id=digest(self.id, frame), caption=frame)
+        content = hashlib.sha256(frame.tobytes()).hexdigest()
+        return replace(self, id=digest(self.id, frame.shape, content), pixels=frame)
 
     def to_json(self) -> dict[str, Any]:
         view = self.view.to_json()
@@ -59,6 +73,12 @@ class Simulation:
         self.current = self._shot(self._animator.poses.at_rest(self._situation), 0.0)
         """The view at rest, which depends on the state alone."""
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Only the world changes. The stage keeps nothing of an episode."""
+        twin = copy(self)
+        twin.world = deepcopy(self.world, memo)
+        return twin
+
     def step(self, action: Action) -> Step:
         outcome = self.world.step(action)
         before, self._situation = self._situation, self._observe()
@@ -72,7 +92,10 @@ class Simulation:
         return Step(outcome, shots, chunk.path)
 
     def jpeg(self, shot: Shot) -> bytes:
-        return self.stage.jpeg(shot.view, self._size)
+        return to_jpeg(self.picture(shot))
+
+    def picture(self, shot: Shot) -> NDArray[np.uint8]:
+        return self.stage.render(shot.view, self._size) if shot.pixels is None else shot.pixels
 
     def _observe(self) -> Situation:
         state, dropped = self.world.state, self.world.dropped_at

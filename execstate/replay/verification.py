@@ -1,6 +1,7 @@
 """Checking traces by running their episodes again, with the recorded replies for a model."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,7 @@ from execstate.core.messages import ProviderFault, Reply, Request
 from execstate.core.seeding import digest
 from execstate.memory import ARMS, Arm, parse_arm
 from execstate.replay.differences import Finding, compare, look_alike
-from execstate.replay.lines import Call, StoredShot
+from execstate.replay.lines import StoredShot
 from execstate.replay.pictures import rendered_jpeg, rendering_fault
 from execstate.replay.source import (
     EVERYTHING,
@@ -182,33 +183,26 @@ class _Verifier:
         self, recorded: Recorded, house: House, cell: Cell, arm: Arm | None
     ) -> store.Trace:
         """Without ``arm``, only the policy's replies are used, under an empty memory."""
-        waiting: list[Call] = []
+        unused = [list(line.calls) for line in recorded.lines]
 
         def ask(request: Request) -> Reply:
+            waiting = unused[len(rollout.world.turns)]
             for index, call in enumerate(waiting):
                 if call.request.purpose == request.purpose:
                     return Reply(**waiting.pop(index).reply.model_dump())
             raise ProviderFault
 
-        conditions = self._run.conditions
         rollout = Rollout(
             house,
             cell,
             arm or self._no_memory,
             seed=recorded.episode.seed,
             model=self._run.model,
-            conditions=conditions,
+            conditions=self._run.conditions,
             ask=ask,
         )
-        for line in recorded.lines:
-            if rollout.world.end:
-                break
-            waiting[:] = line.calls
-            try:
-                rollout.write()
-                rollout.act(rollout.decide(rollout.read(), told=conditions.feedback))
-            except ProviderFault:
-                break
+        with suppress(ProviderFault):
+            rollout.play(turns=len(recorded.lines))
         fresh = rollout.trace(error=None if rollout.world.end else "unfinished")
         return store.Trace(*orjson.loads(orjson.dumps([fresh.record, fresh.summary, fresh.turns])))
 

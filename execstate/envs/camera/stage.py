@@ -65,9 +65,7 @@ class Stage:
         return self.backend.render(*self._shot(view, size), size)
 
     def jpeg(self, view: View, size: Size) -> bytes:
-        pixels = np.ascontiguousarray(self.render(view, size))
-        encoded: bytes = simplejpeg.encode_jpeg(pixels, JPEG_QUALITY, colorsubsampling="420")
-        return encoded
+        return to_jpeg(self.render(view, size))
 
     def segment(self, view: View, size: Size) -> Segmentation:
         bodies = self.backend.segment(*self._shot(view, size), size)
@@ -124,6 +122,12 @@ class Stage:
                 )
             phrases.append(phrase)
         return tuple(sorted(phrases))
+
+
+def to_jpeg(pixels: NDArray[np.uint8]) -> bytes:
+    contiguous = np.ascontiguousarray(pixels)
+    encoded: bytes = simplejpeg.encode_jpeg(contiguous, JPEG_QUALITY, colorsubsampling="420")
+    return encoded
 
 
 _alive: WeakValueDictionary[tuple[str, Sim, bool], Stage] = WeakValueDictionary()

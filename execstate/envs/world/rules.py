@@ -1,7 +1,9 @@
 """An episode on symbolic state: slips, turns and endings. Every back end runs under these."""
 
 from collections import Counter
+from copy import copy, deepcopy
 from dataclasses import dataclass
+from typing import Any, Self
 
 from execstate.core.cell import Cell
 from execstate.core.conditions import DEFAULT_SLIP
@@ -49,6 +51,12 @@ class World:
         self.dropped_at: dict[str, str | None] = {}
         """Where the robot stood when it last dropped each object."""
         self._idle_repeats = 0
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = copy(self)
+        twin.turns, twin.dropped_at = list(self.turns), dict(self.dropped_at)
+        twin.progress, twin._attempts = deepcopy(self.progress), self._attempts.copy()
+        return twin
 
     @property
     def success(self) -> bool:

@@ -53,7 +53,7 @@ class ForkJob:
         try:
             rollout.retake_turn(self.intervention)
             if self.to_end:
-                rollout.go_on()
+                rollout.play()
         except ProviderFault as fault:
             error = str(fault)
         cut_short = error is None and rollout.world.end is None

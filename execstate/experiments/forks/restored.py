@@ -7,13 +7,12 @@ from typing import Self
 
 from execstate.agent.client import Client
 from execstate.agent.loop import Rollout
-from execstate.agent.policy import Policy
+from execstate.agent.policy import Decision, Policy
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
 from execstate.core.messages import Ask, Reply, Request
 from execstate.core.record import Action
 from execstate.core.store import Json
-from execstate.envs.world.rules import World
 from execstate.experiments.forks.interventions import Blank, Intervention, Told
 from execstate.experiments.forks.points import Point
 from execstate.memory import Part
@@ -36,17 +35,18 @@ class Restored(Rollout):
             ask=self._as_recorded,
         )
         self._point = point
-        self._turns = point.trace.turns[: point.turn]
         self._seen = [self._start]
-        for turn, line in zip(point.trace.record["turns"], self._turns, strict=False):
-            self._last = self.simulation.step(Action.model_validate(turn["action"]))
-            self._seen += self._last.shots
-            if [shot.id for shot in self._last.shots] != [shot["id"] for shot in line["frames"]]:
+        for turn, line in zip(
+            point.trace.record["turns"][: point.turn], point.trace.turns, strict=False
+        ):
+            self.act(Decision(Action.model_validate(turn["action"])))
+            self._seen += [*self._shots, self._view]
+            if [shot.id for shot in self._shots] != [shot["id"] for shot in line["frames"]]:
                 raise UserError(
                     "the simulator no longer shows the frames that the run recorded: "
                     "fork with the version of execstate that made the run"
                 )
-        self.client.frames(self._seen)
+        self._turns = point.trace.turns[: point.turn]
         self.memory = point.arm.memory_class.model_validate(deepcopy(point.line["memory"]))
         self._recorded: Iterator[Json] = iter(self._original_calls("read", "policy"))
         self._shown = self.read()
@@ -55,11 +55,8 @@ class Restored(Rollout):
     def branch(self, ask: Ask, sample: int) -> Self:
         """A copy that shares nothing which changes, and has made no calls yet."""
         point, branch = self._point, copy(self)
-        branch.world = World(point.house, point.cell, point.seed, self._conditions.slip)
-        for turn in self.world.turns:
-            branch.world.step(turn.action)
-        branch.simulation = copy(self.simulation)
-        branch.simulation.world = branch.world
+        shared = {id(thing): thing for thing in (point.house, point.cell, self.house_env.last_step)}
+        branch.env, branch.house_env = deepcopy((self.env, self.house_env), shared)
         branch.client = Client(ask, self._conditions.observe, branch.simulation.jpeg)
         branch.client.frames(self._seen)
         branch.memory = self.memory.model_copy(deep=True)
@@ -87,11 +84,6 @@ class Restored(Rollout):
         original = self._original_calls("policy")[0]["request"]
         self.request_changed = asked | {"seed": 0} != original | {"seed": 0}
         line["calls"] = inherited + line["calls"]
-
-    def go_on(self) -> None:
-        while not self.world.end:
-            self.write()
-            self.act(self.decide(self.read(), told=self._conditions.feedback))
 
     def _original_calls(self, *purposes: str) -> list[Json]:
         return [c for c in self._point.line["calls"] if c["request"]["purpose"] in purposes]

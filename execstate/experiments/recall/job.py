@@ -7,20 +7,20 @@ from typing import NoReturn
 
 import orjson
 
-from execstate.agent.client import Client
+from execstate.agent.loop import Rollout
+from execstate.agent.policy import Decision
 from execstate.core.conditions import Conditions
 from execstate.core.house import House
 from execstate.core.messages import Ask, ProviderFault, Usage, parts_to_json
 from execstate.core.seeding import digest
 from execstate.core.store import Json, Trace, trace_name
-from execstate.envs.simulation import Step
 from execstate.experiments.recall.diagnosis import Fact, diagnose
 from execstate.experiments.recall.questions import questions_about
 from execstate.experiments.recall.reader import Reader
 from execstate.experiments.recall.recording import record, script_digest
 from execstate.experiments.recall.results import MOVED, Asked, Question, Result, Spent
 from execstate.experiments.recall.scripts import Script
-from execstate.memory import Arm, Candidates, Chunk, Memory, Model, Query, Truth
+from execstate.memory import Arm, Memory, Model, Query, Truth
 from execstate.models import BUILTIN
 from execstate.models.builtin.questions import Report
 from execstate.prompts import Frame, Part
@@ -54,60 +54,59 @@ class RecallJob:
         return digest(self.house.digest, script_digest(self.script))
 
     def run(self, ask: Ask) -> Trace:
-        sitting = _Sitting(self, ask)
+        quiz = _Quiz(self, ask)
         try:
-            for step in sitting.recording.steps:
-                sitting.write(step)
-            return sitting.trace(sitting.examine())
+            quiz.watch()
+            return quiz.result(quiz.examine())
         except ProviderFault as fault:
-            return sitting.trace([], str(fault))
+            return quiz.result([], str(fault))
 
     def in_captions(self) -> "RecallJob":
         return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
 
 
-class _Sitting:
+class _Quiz(Rollout):
+    """The script drives, and the memory is read only at the end."""
+
     def __init__(self, job: RecallJob, ask: Ask) -> None:
-        started = perf_counter()
+        started, cell = perf_counter(), job.script.cell
         self.recording = record(job.house, job.script, job.conditions)
+        super().__init__(
+            job.house,
+            cell,
+            job.arm,
+            seed=job.script.seed,
+            model=job.model,
+            conditions=job.conditions,
+            ask=ask,
+        )
         self._simulator_seconds = perf_counter() - started
-        self._job, self._cell = job, job.script.cell
-        self._client = Client(ask, job.conditions.observe, self.recording.simulation.jpeg)
-        self._names = Candidates.at_start(job.house, self._cell.objects, self._cell.start)
-        self._memory = job.arm.create()
+        self._job, self._cell, self._names = job, cell, self._query.candidates
+        self._sampling = (job.seed, cell.id)
         self._states: list[Json] = []
         self._lines: list[Json] = []
 
-    def write(self, step: Step) -> None:
-        conditions, outcome, client = self._job.conditions, step.outcome, self._client
-        chunk = Chunk(
-            client.frames(step.shots),
-            self._names,
-            goal=self._cell.instruction if conditions.writer_goal else None,
-            action=outcome.action if conditions.writer_action else None,
-            worked=outcome.ok if conditions.feedback else None,
-        )
-        with client.phase("write", self._job.seed, self._cell.id, len(self._states)):
-            self._memory.write(chunk, client)
-        self._states.append(self._memory.model_dump(mode="json"))
-        self._lines.append(
-            {
-                "action": outcome.action.model_dump(),
-                "ok": outcome.ok,
-                "frames": [shot.to_json() for shot in step.shots],
-                "calls": client.take_calls(),
-                "memory": self._states[-1],
-            }
-        )
+    def watch(self) -> None:
+        script = (Decision(step.outcome.action) for step in self.recording.steps)
+        self.play(lambda: next(script), turns=len(self.recording.steps))
+        self.write()
+
+    def write(self) -> None:
+        super().write()
+        if step := self.house_env.last_step:
+            self._states.append(self.memory.model_dump(mode="json"))
+            line = {"action": step.outcome.action.model_dump(), "ok": step.outcome.ok}
+            line |= {"frames": self._turns[-1]["frames"], "calls": self.client.take_calls()}
+            self._lines.append(line | {"memory": self._states[-1]})
 
     def examine(self) -> list[Asked]:
-        job, client = self._job, self._client
+        job, client = self._job, self.client
         reader = Reader(job.house, self._names, job.script.surfaces, job.conditions.observe)
         view = Frame(id=self.recording.simulation.current.id)
         answered = []
         for question in questions_about(self.recording):
             # Each question reads a copy, so none can leave anything behind for the next.
-            memory = self._memory.model_copy(deep=True)
+            memory = self.memory.model_copy(deep=True)
             with client.phase("read", job.seed, question.id):
                 shown = self._read(memory, question, len(self._states), client)
             with client.phase("policy", job.seed, question.id):
@@ -126,22 +125,22 @@ class _Sitting:
             )
         return [asked if asked.right else self._with_cause(asked, s) for asked, s in answered]
 
-    def trace(self, asked: Sequence[Asked], error: str | None = None) -> Trace:
-        job, client = self._job, self._client
+    def result(self, asked: Sequence[Asked], error: str | None = None) -> Trace:
+        job, client = self._job, self.client
         result = Result(
             cell=self._cell.id,
             house=job.house.id,
             arm=job.arm.name,
             model=job.model,
             seed=job.seed,
-            privileged=self._memory.privileged,
+            privileged=self.memory.privileged,
             end="done" if error is None else "error",
             error=error,
             script=job.digest,
             recording=self.recording.digest,
             chunks=len(self.recording.steps),
             surfaces=len(job.script.surfaces),
-            state_bytes=len(orjson.dumps(self._memory.model_dump(mode="json"))),
+            state_bytes=len(orjson.dumps(self.memory.model_dump(mode="json"))),
             writing=_spent(client.usage["write"]),
             reading=_spent(client.usage["read"], client.usage["policy"]),
             asked=tuple(asked),
@@ -163,7 +162,7 @@ class _Sitting:
         return asked.model_copy(update={"cause": cause})
 
     def _fact(self, question: Question) -> Fact:
-        names, recording, usage = self._names.by_id, self.recording, self._client.usage
+        names, recording, usage = self._names.by_id, self.recording, self.client.usage
         item = names[question.expected.object_id or ""]
         look = item.description.lower()
         frames = {}
@@ -183,7 +182,7 @@ class _Sitting:
         first = count - (question.age or 0) if question.kind in MOVED else 1
         for chunks in range(first, count):
             try:
-                memory = type(self._memory).model_validate(self._states[chunks - 1])
+                memory = type(self.memory).model_validate(self._states[chunks - 1])
                 shown = self._read(memory, question, chunks, _NoModel())
             except Exception:
                 # An arm that calls the model, or cannot be restored, must not lose its answers.

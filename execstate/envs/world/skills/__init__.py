@@ -9,6 +9,8 @@ from execstate.envs.world.skills.pick_and_place import PickAndPlace
 from execstate.envs.world.skills.press import Press
 from execstate.envs.world.skills.wait import Wait
 
+__all__ = ["SKILLS", "Skill"]
+
 SKILLS: dict[str, Skill] = {
     skill.name: skill()
     for skill in (Navigate, Pick, PickAndPlace, Open, Close, Press, Done, Wait, Skill)
