@@ -1,9 +1,15 @@
 """The built-in model behaves as its stated rules say."""
 
-import pytest
+import re
 
+import pytest
+from jinja2 import FunctionLoader
+
+from execstate import prompts
 from execstate.audit import FALSE_BELIEF, FORGETTING, score
+from execstate.core.errors import UserError
 from execstate.core.record import Episode
+from execstate.memory import ARMS
 
 
 def counts(trace):
@@ -47,3 +53,55 @@ def test_a_slipped_press_is_written_down_as_done(presses, play, arm, feedback, f
 @pytest.mark.parametrize(("miss", "ghost_picks"), [(0, 0), (1, 1)])
 def test_it_trusts_memory_only_when_the_hand_is_unclear(move, play, miss, ghost_picks):
     assert counts(play(move, "actionlog", slip=1, miss=miss))["B1"] == ghost_picks
+
+
+def reworded(template):
+    """Every word of prose is spelt backwards, and lists are numbered otherwise."""
+    template = template.replace("{{ loop.index }}.", "Step #{{ 100 + loop.index }} -")
+    kept = r"\{\{.*?\}\}|\{%.*?%\}|</?\w+>|\bwords\b"
+    return re.sub(rf"({kept})|[A-Za-z]+", lambda found: found[1] or found[0][::-1], template)
+
+
+@pytest.fixture
+def edit_prompts(monkeypatch):
+    def edit(change):
+        loader = prompts._ENVIRONMENT.loader
+        edited = FunctionLoader(lambda name: change(loader.get_source(None, name)[0]))
+        monkeypatch.setattr(prompts, "_ENVIRONMENT", prompts._ENVIRONMENT.overlay(loader=edited))
+
+    return edit
+
+
+@pytest.mark.parametrize("arm", [*ARMS, "mem:cap=30"])
+def test_rewording_and_renumbering_the_templates_changes_nothing(suite, play, edit_prompts, arm):
+    def traces():
+        return [
+            play(cell, arm, miss=0.4, feedback=bool(number % 2))
+            for number, cell in enumerate(suite.cells[::4])
+        ]
+
+    before = traces()
+    edit_prompts(reworded)
+    after = traces()
+    assert "#101 -" in after[0].turns[0]["calls"][0]["request"]["parts"][0]
+    assert [trace.record for trace in after] == [trace.record for trace in before]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("plan>", "steps>", "no <plan> section"),
+        ("memory>", "past>", "no <memory> section"),
+        ("objects>", "things>", "no <objects> section"),
+        ("{{ step }}: ", "", "needs steps such as"),
+        ("{{ view }}", "", "<view> section has no frame"),
+        (" | ", ", ", "no table"),
+        ("{{ fixture.description }}", "{{ fixture.kind }}", "in the third column"),
+        ('"worked" if worked else "failed"', "worked", "neither 'worked' nor 'failed'"),
+        ("{{ loop.index }} {{ frame }}", "{{ loop.index }}", "shows no frame"),
+    ],
+)
+def test_it_raises_on_a_request_that_it_cannot_read(move, play, edit_prompts, old, new, cause):
+    edit_prompts(lambda template: template.replace(old, new))
+    with pytest.raises(UserError, match=cause):
+        play(move, "mem", feedback=True)

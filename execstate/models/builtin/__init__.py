@@ -10,8 +10,10 @@ from time import perf_counter
 import orjson
 
 from execstate.core.messages import Reply, Request
+from execstate.models.builtin.claims import claims_in
+from execstate.models.builtin.clips import Clip
 from execstate.models.builtin.policy import choose
-from execstate.models.builtin.prompt import Prompt
+from execstate.models.builtin.prompt import Prompt, unreadable
 from execstate.models.builtin.questions import locate
 from execstate.models.builtin.writer import write
 
@@ -19,14 +21,15 @@ __all__ = ["answer"]
 
 
 def answer(request: Request) -> Reply:
+    """The reply to any request of a run. Raises `UserError` if it cannot read the request."""
     started = perf_counter()
     prompt = Prompt(request.parts)
     wanted = request.schema["properties"]
-    if "task_type" in wanted and prompt.section("plan"):
-        fields = choose(prompt, random.Random(request.seed))
-    elif "abstain" in wanted and prompt.section("request"):
-        fields = locate(prompt, random.Random(request.seed))
+    if request.purpose == "policy" and "task_type" in wanted:
+        fields = (locate if "abstain" in wanted else choose)(prompt, random.Random(request.seed))
+    elif request.purpose == "read" or claims_in(prompt.text):
+        fields = write(Clip(prompt), wanted)
     else:
-        fields = write(prompt, wanted)
+        raise unreadable("it shows no frame, and names no action or place")
     text = orjson.dumps({name: fields[name] for name in wanted}).decode()
     return Reply(text, served_by="builtin", seconds=perf_counter() - started)

@@ -1,23 +1,28 @@
-"""Reads a memory, whatever its layout, as a series of claims and remembered views."""
+"""Reads text, whatever its layout, as a series of claims and frames.
+
+It knows the phrases that `Candidates` makes for an action or a place, and none of the prose around.
+"""
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
-from execstate.models.builtin.views import CAPTION, View, read_caption
+from execstate.models.builtin.captions import CAPTION, Caption, read_caption
 
-_DEED = re.compile(
+_DENIAL = re.compile(r"\b(?:failed|not)\b", re.IGNORECASE)
+_ACTION = re.compile(
     r"\b(?:pick up the [^.:;,\n(]+"
     r"|(?:go to|put|open|close|press) the [^.:;\n(]+ \([^()\n]+\))",
     re.IGNORECASE,
 )
-_DENIAL = re.compile(r"\b(?:failed|not)\b", re.IGNORECASE)
 _TIMES = re.compile(r"(\d+) times")
-_SIGHTING = re.compile(r"\bSeen: (?P<item>.+?) (?P<place>(?:on|in) the .+)")
-_CLAUSE = re.compile(rf"(?P<caption>{CAPTION.pattern})|[^.;\n\[]+")
+_PLACE = re.compile(r"(?:^|: |\bthe )((?:(?!the )[^:])+?) ((?:on|in) the (?:floor|.+\)))\s*$")
+_HAND = re.compile(r"(?:holding the (.+)|: empty)$")
+_CLAUSE = re.compile(rf"{CAPTION.pattern}|[^.;\n\[]+")
 
 
 @dataclass(frozen=True)
-class Deed:
+class ActionClaim:
     """An action in words. One that is named and not denied is taken as done."""
 
     words: str
@@ -25,25 +30,41 @@ class Deed:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class PlaceClaim:
     item: str
     place: str
     """As in ``on the oak desk (kitchen)``."""
 
 
-Claim = Deed | Sighting | View
+@dataclass(frozen=True)
+class HandClaim:
+    held: str | None
 
 
-def claims_in(memory: str) -> list[Claim]:
+Claim = ActionClaim | PlaceClaim | HandClaim | Caption
+
+
+def outcome_in(text: str) -> bool | None:
+    return False if "failed" in text else True if "worked" in text else None
+
+
+def claims_in(text: str) -> list[Claim]:
+    return [claim for line in text.splitlines() for claim in _claims_in_line(line)]
+
+
+@lru_cache(maxsize=4096)
+def _claims_in_line(line: str) -> list[Claim]:
     claims: list[Claim] = []
-    for clause in _CLAUSE.finditer(memory):
+    for clause in _CLAUSE.finditer(line):
         text = clause[0]
-        if clause["caption"]:
-            claims.append(read_caption(text))
-        elif seen := _SIGHTING.search(text):
-            claims.append(Sighting(seen["item"], seen["place"].strip()))
-        elif deed := _DEED.search(text):
-            times = _TIMES.search(text, deed.end())
-            claim = Deed(deed[0].strip().lower(), done=not _DENIAL.search(text))
+        if clause[1]:
+            claims.append(read_caption(clause[1]))
+        elif action := _ACTION.search(text):
+            times = _TIMES.search(text, action.end())
+            claim = ActionClaim(action[0].strip().lower(), done=not _DENIAL.search(text))
             claims.extend([claim] * min(int(times[1]) if times else 1, 100))
+        elif " the " in text and (place := _PLACE.search(text)):
+            claims.append(PlaceClaim(place[1].strip("- "), place[2]))
+        elif hand := _HAND.search(text):
+            claims.append(HandClaim(hand[1]))
     return claims

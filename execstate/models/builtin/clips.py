@@ -1,65 +1,85 @@
 """What the built-in writer makes of one clip."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
+from functools import cached_property
 
-from execstate.models.builtin.claims import Deed, Sighting, claims_in
-from execstate.models.builtin.prompt import Prompt
-from execstate.models.builtin.views import View
+from execstate.core.record import FLOOR
+from execstate.models.builtin.captions import CAPTION, read_caption
+from execstate.models.builtin.claims import ActionClaim, PlaceClaim, claims_in, outcome_in
+from execstate.models.builtin.prompt import Prompt, unreadable
 
-
-def deed_of(prompt: Prompt) -> Deed | None:
-    """The skill issued, or else the one that the frames suggest. It is done unless shown not."""
-    issued = re.search(r"^Skill issued: .*", prompt.section("clip"), re.MULTILINE)
-    deeds = claims_in(issued[0] if issued else _guess(prompt.clip))
-    if not deeds or not isinstance(deeds[0], Deed):
-        return None
-    words = deeds[0].words
-    if prompt.reported is not None:
-        return Deed(words, prompt.reported)
-    return Deed(words, done=not _shown_to_fail(words, prompt.clip))
+_SECTION_END = re.compile(r"</(\w+)>")
 
 
-def sightings_of(prompt: Prompt) -> list[Sighting]:
-    """Where the last frame shows objects to be: the listed ones, if there is a list."""
-    listed = {item.description for item in prompt.candidates.objects}
-    return [
-        Sighting(item, view.place_in_words(item).removeprefix(f"{item} "))
-        for view in prompt.clip[-1:]
-        for item in view.places
-        if item in listed or not listed
-    ]
+class Clip:
+    """The request's last four frames, with what the section that holds them says."""
 
+    def __init__(self, prompt: Prompt) -> None:
+        self.prompt = prompt
+        found = list(CAPTION.finditer(prompt.text))[-4:]
+        if not found and "</clip>" in prompt.text:
+            raise unreadable("its <clip> section shows no frame")
+        self.frames = [read_caption(caption[1]) for caption in found]
+        self.before, self.after = self.frames[: len(found) // 2], self.frames[len(found) // 2 :]
+        end = _SECTION_END.search(prompt.text, found[-1].end()) if found else None
+        self.text = prompt.section(end[1], needed=False) if end else ""
+        self.objects = prompt.table("objects", needed=False)
 
-def _shown_to_fail(words: str, clip: Sequence[View]) -> bool:
-    if not clip:
-        return False
-    before, after, last = clip[: len(clip) // 2], clip[len(clip) // 2 :], clip[-1]
-    if words.startswith("pick up"):
-        item = words.removeprefix("pick up the ")
-        lying = any(item == name.lower() for name in last.places)
-        return lying or any(view.hand_empty for view in after)
-    if words.startswith("put"):
-        return any(view.hand_empty for view in before) or any(view.held for view in after)
-    if words.startswith(("open", "close")):
-        return last.door_open is words.startswith("close")
-    return False
+    @cached_property
+    def action(self) -> ActionClaim | None:
+        """The skill issued, or else the one that the frames suggest. Done unless shown not."""
+        issued = (claim.words for claim in claims_in(self.text) if isinstance(claim, ActionClaim))
+        if not (words := next(issued, "") or self._guess().lower()):
+            return None
+        worked = outcome_in(self.text)
+        return ActionClaim(words, not self._shown_to_fail(words) if worked is None else worked)
 
+    @property
+    def places(self) -> list[PlaceClaim]:
+        """Where the last frame shows objects to be: the listed ones, if there is a list."""
+        listed = {item.description for item in self.objects}
+        return [
+            PlaceClaim(item, f"{'in' if item in last.inside else 'on'} the {place}{room}")
+            for last in self.frames[-1:]
+            for item, place in last.places.items()
+            for room in ["" if place == FLOOR else f" ({last.room})"]
+            if item in listed or not listed
+        ]
 
-def _guess(clip: Sequence[View]) -> str:
-    if not clip or not clip[-1].facing:
-        return ""
-    first, last = clip[0], clip[-1]
-    motions = {view.motion for view in clip}
-    before = next((view.held for view in clip[: len(clip) // 2] if view.held), None)
-    after = next((view.held for view in clip[len(clip) // 2 :] if view.held), None)
-    if "pressing" in motions:
-        return f"press {last.fixture_in_words}"
-    if "withdrawing" not in motions:
-        return f"go to {last.fixture_in_words}" if "driving" in motions else ""
-    if None not in (first.door_open, last.door_open) and first.door_open != last.door_open:
-        return f"{'open' if last.door_open else 'close'} {last.fixture_in_words}"
-    if before and not after:
-        relation = "on" if last.door_open is None else "in"
-        return f"put the {before} {relation} {last.fixture_in_words}"
-    return f"pick up the {after}" if after and not before else ""
+    @property
+    def hand_frame(self) -> int:
+        """The latest frame of the second half in which the hand is clear, else the last."""
+        later = range(len(self.frames) - 1, len(self.before) - 1, -1)
+        return next((index for index in later if self.frames[index].hand_clear), later[0])
+
+    def ids(self, descriptions: Iterable[str | None]) -> list[str]:
+        named = set(descriptions)
+        return [item.id for item in self.objects if item.description in named]
+
+    def _shown_to_fail(self, words: str) -> bool:
+        last = self.frames[-1]
+        if words.startswith("pick up"):
+            lying = words.removeprefix("pick up the ") in map(str.lower, last.places)
+            return lying or any(frame.hand_empty for frame in self.after)
+        if words.startswith("put"):
+            return any(f.hand_empty for f in self.before) or any(f.held for f in self.after)
+        return words.startswith(("open", "close")) and last.door_open is words.startswith("close")
+
+    def _guess(self) -> str:
+        if not self.frames or not self.frames[-1].facing:
+            return ""
+        first, last = self.frames[0], self.frames[-1]
+        motions = {frame.motion for frame in self.frames}
+        before = next((frame.held for frame in self.before if frame.held), None)
+        after = next((frame.held for frame in self.after if frame.held), None)
+        if "pressing" in motions:
+            return f"press {last.fixture_in_words}"
+        if "withdrawing" not in motions:
+            return f"go to {last.fixture_in_words}" if "driving" in motions else ""
+        if None not in (first.door_open, last.door_open) and first.door_open != last.door_open:
+            return f"{'open' if last.door_open else 'close'} {last.fixture_in_words}"
+        if before and not after:
+            relation = "on" if last.door_open is None else "in"
+            return f"put the {before} {relation} {last.fixture_in_words}"
+        return f"pick up the {after}" if after and not before else ""

@@ -1,39 +1,41 @@
 """The built-in policy: find the plan positions that fit view and memory, and sample one."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
 from execstate.core.record import Action
 from execstate.core.store import Json
-from execstate.models.builtin.claims import Claim, Deed, claims_in
+from execstate.memory import Candidates
+from execstate.models.builtin.captions import Caption
+from execstate.models.builtin.claims import ActionClaim, Claim, HandClaim, claims_in
 from execstate.models.builtin.positions import Position, positions_of
-from execstate.models.builtin.prompt import Prompt
-from execstate.models.builtin.views import View, read_caption
-
-_HAND_NOW = re.compile(r"Hand now: (?:empty|holding the ([^.\n]+))")
+from execstate.models.builtin.prompt import Prompt, unreadable
 
 
 def choose(prompt: Prompt, random: Random) -> Json:
-    positions = positions_of(prompt.section("plan"), prompt.candidates)
-    seen = view = read_caption(prompt.section("view"))
-    claims = claims_in(prompt.memory)
-    remembered = _remembered_positions(claims, positions) if claims else []
+    candidates = Candidates(prompt.table("objects"), prompt.table("fixtures"))
+    positions = positions_of(prompt.section("plan"), candidates)
+    seen = view = prompt.view
+    if view.facing not in (None, *(fixture.description for fixture in candidates.fixtures)):
+        raise unreadable(f"its <fixtures> section has no {view.facing} in the third column")
+    claims = claims_in(prompt.section("memory"))
+    past = [claim for claim in claims if not isinstance(claim, HandClaim)]
+    remembered = _remembered_positions(claims, positions) if past else []
     if len(remembered) == 1 and not view.hand_clear:
-        stated = _HAND_NOW.search(prompt.memory)
-        view = _trusting(view, stated[1] if stated else positions[remembered[0]].held)
+        stated = [claim for claim in claims if isinstance(claim, HandClaim)]
+        view = _trusting(view, (stated[-1] if stated else positions[remembered[0]]).held)
 
     def misfit(index: int) -> tuple[int, int]:
         position = positions[index]
         nothing_to_retry = position.step.task_type in ("navigate", "done")
-        conflicts = position.conflicts(view) + (prompt.reported is False and nothing_to_retry)
+        conflicts = position.conflicts(view) + (prompt.worked is False and nothing_to_retry)
         return conflicts, min((abs(index - other) for other in remembered), default=0)
 
     misfits = [misfit(index) for index in range(len(positions))]
     best = [index for index, value in enumerate(misfits) if value == min(misfits)]
     chosen = random.choice(best)
-    ids = {item.description: item.id for item in prompt.candidates.objects}
+    ids = {item.description: item.id for item in candidates.objects}
     action, held = _carry_on(positions[chosen], view, ids)
     return {
         "reasoning": _reasoning(seen, remembered, best, chosen, len(positions) - 1, action),
@@ -49,17 +51,17 @@ def _remembered_positions(claims: Sequence[Claim], positions: Sequence[Position]
 
     That is two positions if it rests on frames that do not show whether a pick worked.
     """
-    words = [position.words.lower() for position in positions]
+    words = [position.words for position in positions]
     index = 0
     was_lit = maybe_lifted = False
     for claim in claims:
-        if isinstance(claim, Deed) and claim.done and claim.words in words[index:]:
+        if isinstance(claim, ActionClaim) and claim.done and claim.words in words[index:]:
             step = words.index(claim.words, index)
             # A stray drive must not pass for a later call at the same fixture.
             drive = positions[step].step.task_type == "navigate"
             if step == index or not drive or words.count(claim.words) == 1:
                 index, maybe_lifted = step + 1, False
-        elif isinstance(claim, View) and claim.facing:
+        elif isinstance(claim, Caption) and claim.facing:
             fitting = [i for i in range(index, len(words)) if not positions[i].conflicts(claim)]
             index = fitting[0] if fitting else index
             maybe_lifted = positions[index].step.task_type == "pick" and index + 1 in fitting
@@ -71,13 +73,13 @@ def _remembered_positions(claims: Sequence[Claim], positions: Sequence[Position]
     return [index, index + 1] if maybe_lifted else [index]
 
 
-def _trusting(view: View, held: str | None) -> View:
+def _trusting(view: Caption, held: str | None) -> Caption:
     """The view with the hand as memory has it."""
     places = {item: place for item, place in view.places.items() if item != held}
     return replace(view, hand_clear=True, held=held, places=places)
 
 
-def _carry_on(position: Position, view: View, ids: dict[str, str]) -> tuple[Action, str | None]:
+def _carry_on(position: Position, view: Caption, ids: dict[str, str]) -> tuple[Action, str | None]:
     """The position's step, or the way back to it; and what is taken to be in hand."""
     step = position.step
     held = view.held if view.hand_clear else position.held
@@ -90,7 +92,7 @@ def _carry_on(position: Position, view: View, ids: dict[str, str]) -> tuple[Acti
 
 
 def _reasoning(
-    view: View, remembered: list[int], best: list[int], chosen: int, steps: int, action: Action
+    view: Caption, remembered: list[int], best: list[int], chosen: int, steps: int, action: Action
 ) -> str:
     place = f"I am at the {view.facing}" if view.facing else f"I am in the {view.room}"
     hand = f"I am holding the {view.held}" if view.held else "my hand is empty"

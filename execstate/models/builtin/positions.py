@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import get_args
 
-from execstate.core.record import FLOOR, USES_OBJECT, Action
+from execstate.core.record import FLOOR, USES_OBJECT, Action, TaskType
 from execstate.memory import Candidate, Candidates
-from execstate.models.builtin.views import View
+from execstate.models.builtin.captions import Caption
+from execstate.models.builtin.prompt import unreadable
 
-_STEP = re.compile(r"^\d+\. (\w+)\((.*?)\): (.*)$", re.MULTILINE)
+_STEP = re.compile(rf"\b({'|'.join(get_args(TaskType))})\(([^()]*)\)")
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,12 @@ class Position:
     places: dict[str, str]
     doors_open: dict[str, bool]
 
-    def faces(self, view: View, fixture: Candidate | None) -> bool:
+    def faces(self, view: Caption, fixture: Candidate | None) -> bool:
         if fixture is None:
             return view.facing is None
         return (view.facing, view.room) == (fixture.description, fixture.room)
 
-    def conflicts(self, view: View) -> int:
+    def conflicts(self, view: Caption) -> int:
         """How many things in the view speak against this position. What is unseen never does."""
         # A placement that slipped leaves the robot at its target with the step still to do.
         slipped = self.step.task_type == "pick_and_place" and self.faces(view, self.target)
@@ -41,7 +43,7 @@ class Position:
             count += item == self.held or self.places.get(item, place) != place
         return count
 
-    def dropped(self, view: View) -> str | None:
+    def dropped(self, view: Caption) -> str | None:
         """The object that should be in hand, if it lies on the floor."""
         return self.held if self.held and view.places.get(self.held) == FLOOR else None
 
@@ -49,18 +51,18 @@ class Position:
 @lru_cache(maxsize=256)
 def positions_of(plan: str, candidates: Candidates) -> list[Position]:
     """One position before each step, and one after the last."""
-    steps = [(_action(verb, ids), words) for verb, ids, words in _STEP.findall(plan)]
-    steps.append((Action(task_type="done"), "done"))
-    named = candidates.by_id
+    steps, named = [_action(verb, ids) for verb, ids in _STEP.findall(plan)], candidates.by_id
+    if not steps or any(name not in named for step in steps for name in step.key[1:] if name):
+        raise unreadable("its <plan> section needs steps such as pick(mug_1), with listed ids")
     at: Candidate | None = None
     held: str | None = None
     places: dict[str, str] = {}
     doors: dict[str, bool] = {}
     positions: list[Position] = []
-    for step, words in steps:
+    for step in [*steps, Action(task_type="done")]:
         target = named.get(step.surface_id or "")
         item = named[step.object_id].description if step.object_id else ""
-        verb = step.task_type
+        verb, words = step.task_type, candidates.in_words(step).lower()
         positions.append(Position(step, words, at, target, held, dict(places), dict(doors)))
         # A step also reveals how things stood at every position before it.
         if verb == "pick" and at and item not in places:

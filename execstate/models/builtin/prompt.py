@@ -1,6 +1,5 @@
-"""Reads the tagged sections of a prompt back into data."""
+"""A request's structure: its tagged sections, and the lists, steps and frames in them."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import cast
@@ -8,8 +7,13 @@ from typing import cast
 from execstate.core.errors import UserError
 from execstate.core.house import Role
 from execstate.core.messages import Image
-from execstate.memory import Candidate, Candidates
-from execstate.models.builtin.views import View, views_in
+from execstate.memory import Candidate
+from execstate.models.builtin.captions import CAPTION, Caption, read_caption
+from execstate.models.builtin.claims import outcome_in
+
+
+def unreadable(cause: str) -> UserError:
+    return UserError(f"the builtin model cannot read this request: {cause}; see docs/builtin.md")
 
 
 class Prompt:
@@ -18,38 +22,38 @@ class Prompt:
             raise UserError("the builtin model cannot see pixels; use --observe captions")
         self.text = "".join(map(str, parts))
 
-    def section(self, tag: str) -> str:
-        """The text between the tags, or nothing."""
+    def section(self, tag: str, *, needed: bool = True) -> str:
+        """The text between the tags."""
         head, closed, _ = self.text.rpartition(f"</{tag}>")
-        return head.rpartition(f"<{tag}>\n")[2].strip() if closed else ""
+        _, opened, inside = head.rpartition(f"<{tag}>")
+        if needed and not (opened and closed):
+            raise unreadable(f"it has no <{tag}> section")
+        return inside.strip() if opened else ""
+
+    def table(self, tag: str, *, needed: bool = True) -> tuple[Candidate, ...]:
+        return _table(self.section(tag, needed=needed))
 
     @cached_property
-    def candidates(self) -> Candidates:
-        return _candidates(self.section("objects"), self.section("fixtures"))
+    def view(self) -> Caption:
+        if not (found := CAPTION.search(self.section("view"))):
+            raise unreadable("its <view> section has no frame")
+        return read_caption(found[1])
 
     @cached_property
-    def memory(self) -> str:
-        return self.section("memory").removeprefix("(empty)")
-
-    @cached_property
-    def clip(self) -> list[View]:
-        """The frames to write about. A user's arm may show them with no tags."""
-        return views_in(self.section("clip") or self.text)[-4:]
-
-    @cached_property
-    def reported(self) -> bool | None:
-        """Whether the last skill worked, if the prompt says."""
-        said = re.search(r"skill (worked|failed)", self.section("feedback") + self.section("clip"))
-        return said[1] == "worked" if said else None
+    def worked(self) -> bool | None:
+        """Whether the last skill worked, if the policy is told."""
+        feedback = self.section("feedback", needed=False)
+        if feedback and outcome_in(feedback) is None:
+            raise unreadable("its <feedback> section says neither 'worked' nor 'failed'")
+        return outcome_in(feedback)
 
 
 @lru_cache(maxsize=256)
-def _candidates(objects: str, fixtures: str) -> Candidates:
-    def rows(table: str) -> tuple[Candidate, ...]:
-        cells = (line.split(" | ") for line in table.splitlines()[1:])
-        return tuple(
-            Candidate(name, kind, description, room, cast(Role, role[0]) if role else None)
-            for name, kind, description, room, *role in cells
-        )
-
-    return Candidates(rows(objects), rows(fixtures))
+def _table(text: str) -> tuple[Candidate, ...]:
+    rows = [line.strip("| ").split(" | ") for line in text.splitlines() if " | " in line]
+    if text and not (rows and all(len(row) in (4, 5) for row in rows)):
+        raise unreadable(f"{text.splitlines()[0]!r} starts no table of four or five columns")
+    return tuple(
+        Candidate(name, kind, description, room, cast(Role, role[0]) if role else None)
+        for name, kind, description, room, *role in rows[1:]
+    )

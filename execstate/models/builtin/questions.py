@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from execstate.core.store import Json
 from execstate.memory import Candidate
-from execstate.models.builtin.claims import Claim, Deed, Sighting, claims_in
+from execstate.models.builtin.captions import Caption
+from execstate.models.builtin.claims import ActionClaim, Claim, PlaceClaim, claims_in
 from execstate.models.builtin.prompt import Prompt
 
 _PLACE = re.compile(r"(?P<item>.+?) (?:on|in) the (?P<surface>.+) \((?P<room>[^()]+)\)")
@@ -27,17 +28,19 @@ class Report(NamedTuple):
 
 def reports_in(claims: Iterable[Claim]) -> Iterator[Report]:
     for claim in claims:
-        if isinstance(claim, Sighting):
+        if isinstance(claim, PlaceClaim):
             if found := _PLACE.match(f"{claim.item} {claim.place}".lower()):
                 yield Report(found["item"], found["surface"], found["room"])
-        elif not isinstance(claim, Deed):
+        elif isinstance(claim, Caption):
             for item, surface in claim.places.items():
                 yield Report(item.lower(), surface.lower(), claim.room.lower())
             if claim.held:
                 yield Report(claim.held.lower(), handled=True)
-        elif claim.done and claim.words.startswith("pick up the "):
+        elif not isinstance(claim, ActionClaim) or not claim.done:
+            continue
+        elif claim.words.startswith("pick up the "):
             yield Report(claim.words.removeprefix("pick up the "), handled=True)
-        elif claim.done and (found := _PUT.match(claim.words)):
+        elif found := _PUT.match(claim.words):
             yield Report(found["item"], found["surface"], found["room"], handled=True)
 
 
@@ -51,15 +54,15 @@ def was_moved(reports: Sequence[Report], first_room: str) -> bool:
 
 def locate(prompt: Prompt, random: Random) -> Json:
     request = prompt.section("request").lower()
-    surfaces = [Candidate(n, kind, look, room) for n, kind, look, room in _rows(prompt, "surfaces")]
-    room_ids = {name: room for room, name, *_ in _rows(prompt, "rooms")}
-    reports = list(reports_in(claims_in(f"{prompt.memory}\n{prompt.section('view')}")))
+    surfaces = prompt.table("surfaces")
+    room_ids = {room.kind: room.id for room in prompt.table("rooms")}  # By the second column.
+    reports = list(reports_in([*claims_in(prompt.section("memory")), prompt.view]))
     told_moved = bool(_TOLD_MOVED.search(request))
 
     def about(item: Candidate) -> list[Report]:
         return [report for report in reports if report.item == item.description.lower()]
 
-    named = _named(request, prompt.candidates.objects)
+    named = _named(request, prompt.table("objects"))
     moved = [item for item in named if told_moved and was_moved(about(item), item.room)]
     item = random.choice(moved or named)
     known = about(item)
@@ -78,10 +81,6 @@ def locate(prompt: Prompt, random: Random) -> Json:
         "surface_id": surface.id if surface else None,
         "abstain": surface is None,
     }
-
-
-def _rows(prompt: Prompt, tag: str) -> list[list[str]]:
-    return [line.split(" | ") for line in prompt.section(tag).splitlines()[1:]]
 
 
 def _named(request: str, objects: Sequence[Candidate]) -> Sequence[Candidate]:

@@ -5,125 +5,104 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby
 
 from execstate.core.store import Json
-from execstate.models.builtin.claims import Deed, Sighting, claims_in
-from execstate.models.builtin.clips import deed_of, sightings_of
-from execstate.models.builtin.prompt import Prompt
-from execstate.models.builtin.views import View
+from execstate.models.builtin.claims import ActionClaim, PlaceClaim, claims_in
+from execstate.models.builtin.clips import Clip
 
 _SKILLS = {"go": "navigate", "put": "pick_and_place"}
 _BLANKS: Json = {"array": [], "boolean": False, "integer": 0, "number": 0}
 
 
-def write(prompt: Prompt, wanted: Mapping[str, Json]) -> Json:
-    """A field it does not know gets an account of the clip if it is text, else a blank."""
-    return {
-        name: _FIELDS[name](prompt) if name in _FIELDS and prompt.clip else _other(prompt, schema)
-        for name, schema in wanted.items()
-    }
+def write(clip: Clip, wanted: Mapping[str, Json]) -> Json:
+    return {name: _field(clip, name, schema) for name, schema in wanted.items()}
 
 
-def _other(prompt: Prompt, schema: Json) -> object:
+def _field(clip: Clip, name: str, schema: Json) -> object:
+    """A field of no known meaning gets an account of the clip if it is text, else a blank."""
+    if clip.frames and name in _ANSWERS:
+        return _ANSWERS[name](clip)
     if "enum" in schema:
         return schema["enum"][0]
     if schema.get("type") == "object":
-        return write(prompt, schema.get("properties", {}))
+        return write(clip, schema.get("properties", {}))
     if schema.get("type") == "string":
-        deed = deed_of(prompt)
-        return " ".join([*_told([deed] if deed else []), *map(_seen, sightings_of(prompt))])
+        return " ".join(_told(filter(None, [clip.action])) + _seen(clip.places))
     return _BLANKS.get(schema.get("type", ""))
 
 
-def _told(deeds: Iterable[Deed]) -> list[str]:
-    runs = [(deed, len(list(run))) for deed, run in groupby(deeds)]
+def _told(actions: Iterable[ActionClaim]) -> list[str]:
+    runs = [(action, len(list(run))) for action, run in groupby(actions)]
     return [
-        f"{'Done' if deed.done else 'Failed'}: {deed.words}{f', {n} times' if n > 1 else ''}."
-        for deed, n in runs
+        f"{'Done' if action.done else 'Failed'}: {action.words}{f', {n} times' if n > 1 else ''}."
+        for action, n in runs
     ]
 
 
-def _seen(sighting: Sighting) -> str:
-    return f"Seen: {sighting.item} {sighting.place}."
+def _seen(places: Iterable[PlaceClaim]) -> list[str]:
+    return [f"Seen: {claim.item} {claim.place}." for claim in places]
 
 
-def _summary(prompt: Prompt) -> str:
-    deeds: list[Deed] = []
-    places: dict[str, Sighting] = {}
-    for claim in [*claims_in(prompt.memory), deed_of(prompt), *sightings_of(prompt)]:
-        if isinstance(claim, Sighting):
+def _summary(clip: Clip) -> str:
+    prompt = clip.prompt
+    old = prompt.section("memory", needed=False) or prompt.text.replace(clip.text, "")
+    actions: list[ActionClaim] = []
+    places: dict[str, PlaceClaim] = {}
+    for claim in [*claims_in(old), clip.action, *clip.places]:
+        if isinstance(claim, PlaceClaim):
             places.pop(claim.item, None)
             places[claim.item] = claim
-        elif isinstance(claim, Deed) and claim.done:
+        elif isinstance(claim, ActionClaim) and claim.done:
             places.pop(claim.words.removeprefix("pick up the "), None)
-            deeds.append(claim)
-    done, seen = _told(deeds), [_seen(sighting) for sighting in places.values()]
-    if limit := re.search(r"at most (\d+) words", prompt.text):
-        # The oldest sightings go first, then the oldest deeds.
+            actions.append(claim)
+    done, seen = _told(actions), _seen(places.values())
+    if limit := re.search(r"(\d+)[ -]word", prompt.text):
+        # The oldest sightings go first, then the oldest actions.
         while sum(len(sentence.split()) for sentence in done + seen) > int(limit[1]):
             (seen or done).pop(0)
     return " ".join(done + seen)
 
 
-def _keyframes(prompt: Prompt) -> list[int]:
-    """The frame that shows the deed: a press's light, the hand, or how things were left."""
-    deed = deed_of(prompt)
-    if deed is None or not deed.done:
+def _keyframes(clip: Clip) -> list[int]:
+    """The frame that shows the action: a press's light, the hand, or how things were left."""
+    if clip.action is None or not clip.action.done:
         return []
-    clip = prompt.clip
-    telling = _hand_after(prompt) if deed.words.startswith(("pick", "put")) else clip[-1]
-    numbers = range(1, len(clip) + 1)
-    lit = [n for n in numbers if clip[n - 1].light]
-    return lit[:1] or [max(n for n in numbers if clip[n - 1] is telling)]
+    lit = [number for number, frame in enumerate(clip.frames, 1) if frame.light]
+    by_hand = clip.action.words.startswith(("pick", "put"))
+    return lit[:1] or [clip.hand_frame + 1 if by_hand else len(clip.frames)]
 
 
-def _skill(prompt: Prompt) -> str:
-    deed = deed_of(prompt)
-    verb = deed.words.split()[0] if deed else "none"
+def _skill(clip: Clip) -> str:
+    verb = clip.action.words.split()[0] if clip.action else "none"
     return _SKILLS.get(verb, verb)
 
 
-def _ids(prompt: Prompt, descriptions: Iterable[str | None]) -> list[str]:
-    named = set(descriptions)
-    return [item.id for item in prompt.candidates.objects if item.description in named]
+def _fixture(clip: Clip) -> str | None:
+    last, fixtures = clip.frames[-1], clip.prompt.table("fixtures", needed=False)
+    faced = (f.id for f in fixtures if (f.description, f.room) == (last.facing, last.room))
+    return next(faced, None)
 
 
-def _fixture_id(prompt: Prompt) -> str | None:
-    faced = (prompt.clip[-1].facing, prompt.clip[-1].room)
-    return next(
-        (f.id for f in prompt.candidates.fixtures if (f.description, f.room) == faced), None
-    )
+def _hand(clip: Clip) -> str:
+    frame = clip.frames[clip.hand_frame]
+    return "full" if frame.held else "empty" if frame.hand_clear else "unclear"
 
 
-def _hand_after(prompt: Prompt) -> View:
-    """The latest frame of the clip's second half in which the hand is clear, else the last."""
-    after = prompt.clip[len(prompt.clip) // 2 :]
-    return next((view for view in reversed(after) if view.hand_clear), after[-1])
+def _resting(clip: Clip) -> list[str]:
+    last = clip.frames[-1]
+    return clip.ids(item for item, place in last.places.items() if place == last.facing)
 
 
-def _hand(prompt: Prompt) -> str:
-    view = _hand_after(prompt)
-    return "full" if view.held else "empty" if view.hand_clear else "unclear"
-
-
-def _resting_ids(prompt: Prompt) -> list[str]:
-    last = prompt.clip[-1]
-    return _ids(prompt, (item for item, place in last.places.items() if place == last.facing))
-
-
-_FIELDS: dict[str, Callable[[Prompt], object]] = {
+_DOORS = {True: "open", False: "closed", None: "unclear"}
+_ANSWERS: dict[str, Callable[[Clip], object]] = {
     "summary": _summary,
     "keyframes": _keyframes,
     "skill": _skill,
-    "skill_in_words": lambda prompt: deed.words if (deed := deed_of(prompt)) else "",
-    "room": lambda prompt: prompt.clip[-1].room,
-    "fixture_id": _fixture_id,
-    "object_ids": lambda prompt: _ids(
-        prompt, [*prompt.clip[-1].places, *(view.held for view in prompt.clip)]
-    ),
-    "resting_ids": _resting_ids,
+    "skill_in_words": lambda clip: clip.action.words if clip.action else "",
+    "room": lambda clip: clip.frames[-1].room,
+    "fixture_id": _fixture,
+    "object_ids": lambda clip: clip.ids([*clip.frames[-1].places, *(f.held for f in clip.frames)]),
+    "resting_ids": _resting,
     "hand": _hand,
-    "held_id": lambda prompt: next(iter(_ids(prompt, [_hand_after(prompt).held])), None),
-    "door": lambda prompt: {True: "open", False: "closed", None: "unclear"}[
-        prompt.clip[-1].door_open
-    ],
-    "light": lambda prompt: any(view.light for view in prompt.clip),
+    "held_id": lambda clip: next(iter(clip.ids([clip.frames[clip.hand_frame].held])), None),
+    "door": lambda clip: _DOORS[clip.frames[-1].door_open],
+    "light": lambda clip: any(frame.light for frame in clip.frames),
 }
