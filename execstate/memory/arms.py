@@ -20,6 +20,7 @@ from execstate.memory.textlog import TextLog
 from execstate.memory.truth import TrueState
 from execstate.memory.uniform import UniformFrames
 from execstate.memory.verified import VerifiedLedger
+from execstate.memory.window import Window
 from execstate.prompts import fingerprints
 
 ARMS: dict[str, type[Memory]] = {
@@ -33,6 +34,7 @@ ARMS: dict[str, type[Memory]] = {
     "notes": Notes,
     "truth": TrueState,
     "verified": VerifiedLedger,
+    "window": Window,
 }
 DEFAULT_ARMS = ("nomem", "uniform", "mem", "memer", "rr")
 
@@ -106,4 +108,7 @@ def _parse_options(arm: Arm, text: str) -> dict[str, Any]:
         memory = arm.memory_class.model_validate(given)
     except ValidationError as error:
         raise UserError(f"arm {arm.design}: {explain(error)}") from error
-    return memory.model_dump(mode="json", include=known, exclude_defaults=True)
+    fields = arm.memory_class.model_fields
+    named = {name for name in known if fields[name].json_schema_extra == {"always_named": True}}
+    changed = memory.model_dump(mode="json", include=known, exclude_defaults=True)
+    return changed | memory.model_dump(mode="json", include=named)

@@ -93,6 +93,19 @@ def test_uniform_spreads_its_frames_from_first_to_last(chunks, cap):
     assert min(gaps) >= max(1, max(gaps) - 1)
 
 
+@pytest.mark.parametrize(("k", "first_frame"), [(1, 8), (2, 4), (9, 0)])
+def test_a_window_keeps_its_last_chunks_whole_and_nothing_else(k, first_frame):
+    memory, prompt = remember(f"window:k={k}", [None] * 3, [GO, PICK, PLACE])
+    frames, text = shown(memory)
+    assert frames == list(range(first_frame, 12)) and len(memory.chunks) == min(k, 3)
+    assert [words in text for words in ("put the", "pick up", "go to")] == [True, k > 1, k > 2]
+    assert prompt is None
+
+
+def test_a_windows_name_always_gives_its_length():
+    assert parse_arm("window").name == parse_arm("Window:k=4").name == "window:k=4"
+
+
 def test_mem_replaces_its_summary_and_keeps_it_when_the_writer_fails():
     memory, prompt = remember("mem", [{"summary": "one"}, {"summary": "{{ two }}"}, None])
     assert "{{ two }}" in prompt
