@@ -74,6 +74,16 @@ def test_images_follow_the_camera_model(backend):
 
 
 @pytest.mark.usefixtures("drawing_sim")
+def test_depth_is_metres_along_the_cameras_axis(backend):
+    scene = layout((RED, (4.5, 1, 0.5), 0), (BLUE, (1, -1.2, -0.5), 0))
+    depth, bodies = backend.depth(scene, CAMERA, SIZE), backend.segment(scene, CAMERA, SIZE)
+    assert (depth.dtype, depth.shape) == (np.float32, (120, 160))
+    assert np.array_equal(depth == 0, bodies == NOTHING)
+    assert np.median(depth[bodies == RED]) == pytest.approx(4.0, abs=0.005)
+    assert depth[-1, -1] == pytest.approx(0.9, abs=0.001)
+
+
+@pytest.mark.usefixtures("drawing_sim")
 def test_a_texture_is_upright_and_not_mirrored(backend):
     picture = backend.render(layout((POSTER, (2, 0, 0.5), math.pi)), CAMERA, SIZE)
     assert (picture[np.ix_((35, 85), (55, 105))] > 120).tolist() == (QUARTERS > 0).tolist()

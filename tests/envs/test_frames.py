@@ -11,6 +11,7 @@ from execstate.core.cell import Cell
 from execstate.core.record import Action, State, Unit
 from execstate.envs import Conditions, House, Simulation, stage_for
 from execstate.envs.houses import generate_house
+from execstate.envs.scene.view import View
 from execstate.oracle_plan import build_suite
 from tests.envs.census import SIZE, take_census, wander
 from tests.envs.flat import FLAT, play, simulation
@@ -64,6 +65,19 @@ def test_what_is_shut_in_leaves_no_pixel_different(drawing_sim):
     assert full.jpeg(full.current) == bare.jpeg(bare.current)
     play(full, "open cabinet")
     assert full.stage.segment(full.current.view, SIZE).mask("apple").mean() > 0.002
+
+
+@pytest.mark.parametrize("at", ["desk", "cabinet", "stool"])
+def test_a_housemates_arm_is_large_comes_from_the_left_and_hides_nothing(drawing_sim, at):
+    episode = simulation(drawing_sim, at=at, on={"apple": at}, open=("cabinet",))
+    stage, alone = episode.stage, episode.current.view
+    x, y, z = alone.objects[0].pose[:3]
+    view = alone._replace(housemate=(x, y, z + 0.04))
+    seen = stage.segment(view, SIZE)
+    assert seen.mask("housemate").mean() > 0.04 and seen.mask("housemate")[:, 0].any()
+    assert seen.mask("apple").sum() > 0.8 * stage.segment(alone, SIZE).mask("apple").sum()
+    assert View.from_json(view.to_json()) == view
+    assert "housemate" not in alone.to_json()
 
 
 def test_the_light_shows_in_the_two_middle_frames(drawing_sim):

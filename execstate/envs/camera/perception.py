@@ -64,9 +64,10 @@ class Perception:
         scene, eye = self._scene, np.array(view.camera[:3])
         behind = self._unobstructed(view.camera, view.doors, view.objects, view.absent)
         robot = scene.robot(view)
+        arms = scene.arms(view) if view.housemate else robot
         watched = robot.select(np.arange(1, len(robot.bodies)))
         directions, framed = self._aim(watched, view.camera)
-        near = self._backend.cast(robot, eye, np.concatenate([directions, behind.directions]))
+        near = self._backend.cast(arms, eye, np.concatenate([directions, behind.directions]))
         count = len(directions)
 
         unhidden = behind.targets[near.distances[count:] > behind.distances].tolist()
@@ -78,7 +79,7 @@ class Perception:
         in_front = near.distances[:count] < self._backend.cast(behind.layout, eye, directions)[1]
         struck = near.bodies[:count] == np.repeat(watched.bodies, PROBES)
         clear = (framed & in_front & struck).reshape(-1, PROBES).sum(axis=1)
-        lit = view.light is not None and self._light_shows(view.light, behind.layout, robot, view)
+        lit = view.light is not None and self._light_shows(view.light, behind.layout, arms, view)
         return Percept(things, lit, self._read_hand(watched, clear, view.camera))
 
     def _read_hand(

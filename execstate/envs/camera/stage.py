@@ -36,7 +36,7 @@ class Segmentation(NamedTuple):
     owners: tuple[str, ...]
 
     def mask(self, owner: str) -> Bools:
-        """The pixels that show a thing (by id), ``robot``, ``structure`` or ``<id>/light``."""
+        """The pixels of an id, ``<id>/light``, ``robot``, ``housemate`` or ``structure``."""
         return np.array([*(name == owner for name in self.owners), False])[self.bodies]
 
     def shown(self) -> set[str]:
@@ -67,6 +67,10 @@ class Stage:
     def jpeg(self, view: View, size: Size) -> bytes:
         return to_jpeg(self.render(view, size))
 
+    def depth(self, view: View, size: Size) -> NDArray[np.float32]:
+        """Metres along the camera's axis for each pixel of ``render``; 0 where there is nothing."""
+        return self.backend.depth(*self._shot(view, size), size)
+
     def segment(self, view: View, size: Size) -> Segmentation:
         bodies = self.backend.segment(*self._shot(view, size), size)
         return Segmentation(bodies, tuple(self.scene.owners))
@@ -76,7 +80,7 @@ class Stage:
         if aspect < ASPECT:
             camera = camera._replace(fov=2 * math.atan(math.tan(camera.fov / 2) * ASPECT / aspect))
         around = self._culler.in_sight(self.scene.furnished(view), camera, aspect)
-        return self.scene.robot(view).joined(around), camera
+        return self.scene.arms(view).joined(around), camera
 
     def _frame_id(self, view: View, size: Size) -> str:
         return digest(self._identity, size, view.to_json())

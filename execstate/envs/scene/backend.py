@@ -60,5 +60,8 @@ class Backend(Protocol):
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
         """An evenly lit picture: height × width × RGB, top row first."""
 
+    def depth(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.float32]:
+        """The same picture, as metres along the camera's axis, and 0 where there is nothing."""
+
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
         """The same picture, as the index of the body that each pixel shows."""

@@ -8,13 +8,14 @@ import numpy as np
 from execstate.core.house import House, Thing
 from execstate.envs.scene.backend import Body, Layout
 from execstate.envs.scene.geometry import Bools, Floats, lengths, rotation, turn_about
+from execstate.envs.scene.housemate import housemate_bodies, housemate_poses
 from execstate.envs.scene.robot import robot_bodies
 from execstate.envs.scene.scenery import settle
 from execstate.envs.scene.structure import room_parts
 from execstate.envs.scene.view import Placed, View
 from execstate.envs.shapes import Door, Part, Shape, shape_of
 
-ROBOT, STRUCTURE = "robot", "structure"
+ROBOT, HOUSEMATE, STRUCTURE = "robot", "housemate", "structure"
 ORIGIN = (0.0, 0.0, 0.0)
 
 
@@ -23,7 +24,7 @@ def light_of(fixture: str) -> str:
 
 
 class Scene:
-    """A house's bodies. Each is owned by a thing, a light, the robot or the structure."""
+    """A house's bodies. Each belongs to a thing, a light, the robot, the housemate or the walls."""
 
     def __init__(self, house: House, plain: bool) -> None:
         self.house = house
@@ -45,6 +46,8 @@ class Scene:
             self._add(light_of(fixture.id), shape.light, light_of(fixture.id), fixture)
         for item in house.objects:
             self._add(item.id, self.shapes[item.id].parts, item.id, item)
+        for body in housemate_bodies():
+            self._add(body.name, body.parts, HOUSEMATE)
 
         bounds = np.array([_bounds(body.parts) for body in self.bodies], dtype=float)
         self.centres: Floats = bounds.mean(axis=1)
@@ -96,6 +99,14 @@ class Scene:
             positions.append(np.array(view.held.pose[:3]))
             rotations.append(rotation(*view.held.pose[3:]))
         return Layout(np.array(bodies), np.array(positions), np.array(rotations))
+
+    def arms(self, view: View) -> Layout:
+        """The robot with what it holds, and then the housemate, if the view has one."""
+        if view.housemate is None:
+            return self.robot(view)
+        bodies = np.array([self.index[body.name] for body in housemate_bodies()])
+        housemate = Layout(bodies, *housemate_poses(view.camera, view.housemate))
+        return self.robot(view).joined(housemate)
 
     def is_container(self, place: str | None) -> bool:
         return place in self._containers

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 from execstate.core.caption import Motion
-from execstate.core.house import Pose
+from execstate.core.house import Pose, Vector
 
 Size = tuple[int, int]
 """An image's width and height in pixels."""
@@ -62,6 +62,8 @@ class View(NamedTuple):
     """The objects in play, other than the held one."""
     cleared: tuple[str, ...]
     """Scenery that is left out, to make room for the objects in play."""
+    housemate: Vector | None = None
+    """The point in the house to which a person's arm reaches, from the left of the picture."""
 
     @property
     def absent(self) -> tuple[str, ...]:
@@ -81,6 +83,8 @@ class View(NamedTuple):
             "light": self.light,
             "objects": [_placed_to_json(placed) for placed in self.objects],
             "cleared": list(self.cleared),
+            # Left out when there is none, as frames' ids are hashes of this.
+            **({"housemate": list(self.housemate)} if self.housemate else {}),
         }
 
     @classmethod
@@ -97,6 +101,7 @@ class View(NamedTuple):
             light=data["light"],
             objects=tuple(_placed_from_json(placed) for placed in data["objects"]),
             cleared=tuple(data["cleared"]),
+            housemate=tuple(data["housemate"]) if "housemate" in data else None,
         )
 
 

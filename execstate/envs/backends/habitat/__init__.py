@@ -35,6 +35,9 @@ class HabitatBackend:
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
         return self._painter.render(layout, camera, size)
 
+    def depth(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.float32]:
+        return self._painter.depth(layout, camera, size)
+
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
         return self._painter.segment(layout, camera, size)
 

@@ -1,4 +1,4 @@
-"""Colour and semantic images from Habitat's cameras."""
+"""Colour, depth and semantic images from Habitat's cameras."""
 
 import math
 from collections.abc import Sequence
@@ -33,6 +33,9 @@ class Painter:
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
         rgba = with_opengl(self._observe, "COLOR", layout, camera, size)
         return np.stack([rgba[..., channel] for channel in range(3)], axis=-1)
+
+    def depth(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.float32]:
+        return with_opengl(self._observe, "DEPTH", layout, camera, size).astype(np.float32)
 
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
         return with_opengl(self._observe, "SEMANTIC", layout, camera, size).astype(np.intp) - 1
@@ -84,6 +87,6 @@ def _sensor(kind: str, size: Size) -> Any:
     spec.uuid, spec.sensor_type = f"{kind} {size}", getattr(library.SensorType, kind)
     spec.resolution, spec.position = [size[1], size[0]], magnum().Vector3()
     spec.near, spec.far = NEAR, FAR
-    if kind == "SEMANTIC":
+    if kind != "COLOR":
         spec.channels = 1
     return spec

@@ -54,6 +54,10 @@ class MujocoBackend:
         with opengl():
             return self._painter.render(layout, camera, size)
 
+    def depth(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.float32]:
+        with opengl():
+            return self._painter.depth(layout, camera, size)
+
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
         with opengl():
             return self._painter.segment(layout, camera, size)

@@ -1,4 +1,4 @@
-"""Colour and segmentation images from MuJoCo's renderer."""
+"""Colour, depth and segmentation images from MuJoCo's renderer."""
 
 import math
 import weakref
@@ -69,11 +69,19 @@ class Painter:
 
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
         self._arrange(layout, camera)
-        return self._draw(size, segment=False)
+        return self._pixels(self._draw(size, segment=False))
+
+    def depth(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.float32]:
+        self._arrange(layout, camera)
+        nearness = np.empty(size[::-1], dtype=np.float32)
+        self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+        mujoco.mjr_readPixels(None, nearness, self._draw(size, segment=False), self._context)
+        metres = NEAR * FAR / (NEAR + nearness[::-1] * (FAR - NEAR))
+        return np.where(nearness[::-1] > 0, metres, np.float32(0))
 
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
         geoms = self._arrange(layout, camera)
-        codes = self._draw(size, segment=True) @ np.array((1, 1 << 8, 1 << 16))
+        codes = self._pixels(self._draw(size, segment=True)) @ np.array((1, 1 << 8, 1 << 16))
         bodies: Ints = np.concatenate([[NOTHING], self._body_of[geoms]])[codes]
         return bodies
 
@@ -102,7 +110,7 @@ class Painter:
             eye.frustum_bottom = -eye.frustum_top
         return geoms
 
-    def _draw(self, size: Size, segment: bool) -> NDArray[np.uint8]:
+    def _draw(self, size: Size, segment: bool) -> Any:
         width, height = size
         if (self._context.offWidth, self._context.offHeight) != size:
             mujoco.mjr_resizeOffscreen(width, height, self._context)
@@ -110,7 +118,10 @@ class Painter:
         self._scene.flags[mujoco.mjtRndFlag.mjRND_SEGMENT] = segment
         self._scene.flags[mujoco.mjtRndFlag.mjRND_IDCOLOR] = segment
         viewport = mujoco.MjrRect(0, 0, width, height)
-        pixels = np.empty((height, width, 3), dtype=np.uint8)
         mujoco.mjr_render(viewport, self._scene, self._context)
+        return viewport
+
+    def _pixels(self, viewport: Any) -> NDArray[np.uint8]:
+        pixels = np.empty((viewport.height, viewport.width, 3), dtype=np.uint8)
         mujoco.mjr_readPixels(pixels, None, viewport, self._context)
         return np.ascontiguousarray(pixels[::-1])
