@@ -2,28 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from execstate.cli.run_options import with_settings
 from execstate.core.errors import UserError
+from execstate.runs.settings import SuiteSettings
 
 
+@with_settings(SuiteSettings)
 def suite(
-    family: Annotated[
-        list[str] | None,
-        typer.Option(metavar="F", help="find, restore, routine or resume. Repeatable."),
-    ] = None,
-    cells: Annotated[
-        int | None, typer.Option(metavar="N", help="The number of cells of each family.")
-    ] = None,
-    houses: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="A file or folder of houses to use, not generated ones."),
-    ] = None,
-    suite_seed: Annotated[
-        int | None, typer.Option(metavar="S", help="Decides the houses and cells.  [default: 0]")
-    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the suite here, as files to edit.")
     ] = None,
@@ -38,21 +27,24 @@ def suite(
             help="List the ids in a generated house, such as house-0-17, or one of --houses.",
         ),
     ] = None,
+    **settings: Any,
 ) -> None:
     """Build, save or check a suite of cells, and print what it holds."""
     from execstate import oracle_plan
     from execstate.oracle_plan.files import check_unused
 
+    chosen = SuiteSettings.load(**settings)
+    family, cells, houses = chosen.families, chosen.cells, chosen.houses
     if ids is not None:
-        if any(given is not None for given in (family, cells, suite_seed, out, check)):
+        if out or check or chosen.model_fields_set - {"houses"}:
             raise UserError("--ids takes no option but --houses")
         print(oracle_plan.describe_house(oracle_plan.load_house(ids, houses)))
         return
     if out is not None:
         check_unused(out)
     if check is None:
-        made = oracle_plan.build_suite(family, cells, houses, suite_seed or 0)
-    elif houses is None and suite_seed is None:
+        made = oracle_plan.build_suite(family, cells, houses, chosen.suite_seed)
+    elif not chosen.model_fields_set & {"houses", "suite_seed"}:
         made = oracle_plan.load_suite(check).select(family, cells)
     else:
         raise UserError("--check reads cells that exist, so it takes no --houses or --suite-seed")

@@ -57,7 +57,7 @@ class Meter:
             self._bar.stop()
 
     def show(self, done_now: int, details: list[str]) -> None:
-        """``done_now`` counts this sitting's jobs, from whose pace the time left is judged."""
+        """``done_now`` counts this invocation's jobs, from whose pace the time left is judged."""
         elapsed = monotonic() - self._started
         done = self._done_before + done_now
         left = [f"{clock((self._total - done) * elapsed / done_now)} left"] if done_now else []

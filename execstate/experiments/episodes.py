@@ -6,12 +6,11 @@ from typing import Any
 
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
-from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.messages import Ask
 from execstate.core.progress import say
 from execstate.core.store import Json, Trace, trace_name
-from execstate.memory import DEFAULT_ARMS, Arm, parse_arm
+from execstate.memory import Arm
 from execstate.models import MODEL_FACTORS
 from execstate.oracle_plan import Suite, build_suite, load_suite
 from execstate.runs.dry_run import Estimate, estimate
@@ -80,10 +79,7 @@ def run(config: str | Path | None = None, **settings: Any) -> Outcome | Estimate
 
 def plan_run(settings: RunSettings) -> Work:
     """The episodes that the settings ask for. A batch is one cell and seed, under all arms."""
-    arms = {arm.name: arm for arm in map(parse_arm, settings.arms or DEFAULT_ARMS)}
-    redo = [parse_arm(text).name for text in settings.redo]
-    if strays := [name for name in redo if name not in arms]:
-        raise UserError(f"--redo {strays[0]} is not among this command's arms: add it with --arm")
+    arms, redo = settings.parse_arms()
     conditions = settings.conditions
     if not settings.dry_run and settings.ray is None:
         from execstate.envs.simulation import require_backend
@@ -100,7 +96,7 @@ def plan_run(settings: RunSettings) -> Work:
             house = suite.houses[cell.house]
             jobs = [
                 EpisodeJob(house, cell, arm, seed, settings.model, conditions, model_settings)
-                for arm in arms.values()
+                for arm in arms
             ]
             batches.append(Batch(f"cell {cell.id}, seed {seed}", jobs, shared=house))
     source = settings.suite or settings.houses
@@ -110,7 +106,7 @@ def plan_run(settings: RunSettings) -> Work:
         conditions,
         fixed={"suite_seed": settings.suite_seed},
         suite=suite,
-        arms=list(arms.values()),
+        arms=arms,
         redo=redo,
         origin=source.resolve().name if source else "",
     )

@@ -30,8 +30,8 @@ from execstate.replay.source import (
     Source,
     parse_trace,
 )
-from execstate.replay.spread import spread
 from execstate.runs.manifest import code_digest
+from execstate.runs.parallel import parallel_map
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,10 @@ def verify_episodes(source: Source, episodes: Sequence[Listed]) -> Verification:
         for episode in episodes
         for cell in [cells.get(episode.cell)]
     ]
-    results = spread(_Verifier(source), tasks, "episodes verified")
+    results = parallel_map(_Verifier(source), tasks, "episodes verified")
     differences = [result.difference for result in results if result.difference]
     notes = sorted({note for result in results for note in result.notes})
-    makers = {sitting.versions.get("code") for sitting in run.manifest.sittings}
+    makers = {start.versions.get("code") for start in run.manifest.invocations}
     if differences and makers != {code_digest()}:
         notes.append("The run was made by another version of execstate, which may explain it.")
     return Verification(len(results), sum(result.turns for result in results), differences, notes)

@@ -18,8 +18,8 @@ class CapReached(Exception):
 
 
 @dataclass(eq=False)
-class Tab:
-    """One open batch's calls and cost, those of earlier sittings included."""
+class Account:
+    """One open batch's calls and cost, those of earlier invocations included."""
 
     max_calls: int
     calls: int = 0
@@ -27,41 +27,41 @@ class Tab:
 
 
 class Budget:
-    def __init__(self, cap: float | None, shard: str, history: History, dearest: float) -> None:
-        """``dearest`` is a first guess at the worst case of one call."""
+    def __init__(self, cap: float | None, shard: str, history: History, worst_call: float) -> None:
+        """``worst_call`` is a first guess at the worst case of one call."""
         self._left = float("inf") if cap is None else shard_allowance(cap, shard, history.charged)
         self.cost = history.cost
         self.unconfirmed = history.unconfirmed
         self._reserved: list[float] = []
-        self._tabs: set[Tab] = set()
-        self._dearest = dearest
+        self._accounts: set[Account] = set()
+        self._worst_call = worst_call
         self._overrun = 1.0
         self._settled_calls = history.settled_calls
         self._settled_cost = history.settled_cost
         self._has_seen_a_batch = False
         self._queue = asyncio.Lock()
         self._call_ended = asyncio.Event()
-        self._tab_closed = asyncio.Event()
+        self._account_closed = asyncio.Event()
 
-    async def open(self, tab: Tab) -> bool:
+    async def open(self, account: Account) -> bool:
         """Wait until there is room for a batch. False if there never will be."""
-        while self._dearest + self._likely_need([*self._tabs, tab]) > self._left:
-            if self._tabs:
-                self._tab_closed.clear()
-                await self._tab_closed.wait()
-            elif self._settled_calls and not tab.calls:
+        while self._worst_call + self._likely_need([*self._accounts, account]) > self._left:
+            if self._accounts:
+                self._account_closed.clear()
+                await self._account_closed.wait()
+            elif self._settled_calls and not account.calls:
                 return False
             else:
                 break  # Either nothing is known of costs yet, or money is sunk in this batch.
-        self._tabs.add(tab)
+        self._accounts.add(account)
         return True
 
-    def close(self, tab: Tab) -> None:
-        self._tabs.remove(tab)
-        self._has_seen_a_batch |= tab.calls > 0
-        self._settled_calls += tab.calls
-        self._settled_cost += tab.cost
-        self._tab_closed.set()
+    def close(self, account: Account) -> None:
+        self._accounts.remove(account)
+        self._has_seen_a_batch |= account.calls > 0
+        self._settled_calls += account.calls
+        self._settled_cost += account.cost
+        self._account_closed.set()
 
     async def reserve(self, worst_case: float) -> float:
         """Set a call's worst case aside, waiting for calls in flight to turn out cheaper."""
@@ -72,11 +72,13 @@ class Budget:
                 self._call_ended.clear()
                 await self._call_ended.wait()
             amount = worst_case * self._overrun
-            self._dearest = max(self._dearest, amount)
+            self._worst_call = max(self._worst_call, amount)
             self._reserved.append(amount)
             return amount
 
-    def settle(self, tab: Tab, reserved: float, cost: float | None, *, replied: bool) -> None:
+    def settle(
+        self, account: Account, reserved: float, cost: float | None, *, replied: bool
+    ) -> None:
         """End a reservation. A cost of None is unknown, and counts as all that was reserved."""
         self._reserved.remove(reserved)
         if cost is None:
@@ -87,16 +89,16 @@ class Budget:
         if cost > reserved > 0:  # This model counts more tokens than any we allowed for.
             self._overrun = self._overrun * _MARGIN * cost / reserved
         self._left -= cost
-        tab.calls += replied
-        tab.cost += cost
+        account.calls += replied
+        account.cost += cost
         self._call_ended.set()
 
-    def _likely_need(self, tabs: list[Tab]) -> float:
-        per_call = self._dearest
-        # Earlier sittings may have run cheaper arms, so their costs vouch for one batch only.
-        if self._settled_calls and (self._has_seen_a_batch or len(tabs) == 1):
+    def _likely_need(self, accounts: list[Account]) -> float:
+        per_call = self._worst_call
+        # Earlier invocations may have run cheaper arms, so their costs vouch for one batch only.
+        if self._settled_calls and (self._has_seen_a_batch or len(accounts) == 1):
             per_call = _MARGIN * self._settled_cost / self._settled_calls
-        return per_call * sum(max(tab.max_calls - tab.calls, 1) for tab in tabs)
+        return per_call * sum(max(account.max_calls - account.calls, 1) for account in accounts)
 
 
 def shard_allowance(cap: float, shard: str, charged: Mapping[str, float]) -> float:

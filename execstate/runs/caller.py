@@ -11,7 +11,7 @@ from execstate.core.errors import UserError
 from execstate.core.messages import ProviderFault, Reply, Request
 from execstate.core.progress import say
 from execstate.models import CallFailed, Fault, Pricing, Provider, key_variables
-from execstate.runs.budget import Budget, Tab
+from execstate.runs.budget import Account, Budget
 from execstate.runs.journal import Journal
 from execstate.runs.settings import EngineSettings
 from execstate.runs.throttle import Throttle
@@ -48,12 +48,12 @@ class Caller:
         self.cut_short = 0
 
     async def ask(
-        self, job: str, key: CallKey, request: Request, tab: Tab, *, failed_before: bool
+        self, job: str, key: CallKey, request: Request, account: Account, *, failed_before: bool
     ) -> Reply | ProviderFault:
         """Get a durable reply, or give up on this call. If all calls are doomed, stop the run."""
         retrying = AsyncRetrying(retry=self._worth_retrying, wait=_BACKOFF)
         try:
-            reply: Reply = await retrying(self._try, job, key, request, tab)
+            reply: Reply = await retrying(self._try, job, key, request, account)
         except CallFailed as failure:
             # A resumed run begins with the requests that a filter rejected, and must get past them.
             if not (failed_before and failure.fault is Fault.REJECTED):
@@ -85,7 +85,7 @@ class Caller:
             return state.attempt_number < _TRIES_BEFORE_ANY_REPLY[failure.fault]
         return failure.fault.is_passing
 
-    async def _try(self, job: str, key: CallKey, request: Request, tab: Tab) -> Reply:
+    async def _try(self, job: str, key: CallKey, request: Request, account: Account) -> Reply:
         await self.throttle.acquire()
         try:
             reserved = await self._budget.reserve(self._pricing.worst_case(request) or 0.0)
@@ -93,13 +93,13 @@ class Caller:
             self.throttle.release()
             raise
         # From here on money is at stake, so stopping the job must not stop the call.
-        attempt = asyncio.create_task(self._attempt(job, key, request, tab, reserved))
+        attempt = asyncio.create_task(self._attempt(job, key, request, account, reserved))
         self._attempts.add(attempt)
         attempt.add_done_callback(self._landed)
         return await asyncio.shield(attempt)
 
     async def _attempt(
-        self, job: str, key: CallKey, request: Request, tab: Tab, reserved: float
+        self, job: str, key: CallKey, request: Request, account: Account, reserved: float
     ) -> Reply:
         cost: float | None = 0.0
         reply = None
@@ -121,7 +121,7 @@ class Caller:
             self._stop(error)  # Before the slot is free: another reply could not be kept either.
             raise
         finally:
-            self._budget.settle(tab, reserved, cost, replied=reply is not None)
+            self._budget.settle(account, reserved, cost, replied=reply is not None)
             self.throttle.release()
 
     async def _call(self, request: Request) -> Reply:

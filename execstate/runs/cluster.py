@@ -10,8 +10,8 @@ import ray
 from ray.exceptions import RayError
 
 from execstate.core.errors import UserError
-from execstate.runs.lanes import WorkerLost
 from execstate.runs.manifest import code_digest
+from execstate.runs.pool import WorkerLost
 from execstate.runs.worker import Event, Order, Worker
 
 _CONNECT_SECONDS = 10

@@ -1,4 +1,4 @@
-"""One sitting: feeds batches to workers, carries their calls to the model, and stores traces."""
+"""Feeds batches to workers, carries their calls to the model, and stores traces."""
 
 import asyncio
 import math
@@ -15,13 +15,13 @@ from execstate.core.messages import Image, Reply
 from execstate.core.progress import say
 from execstate.core.store import store_frames, write_atomically
 from execstate.models import Pricing, Provider
-from execstate.runs.budget import Budget, CapReached, Tab
+from execstate.runs.budget import Account, Budget, CapReached
 from execstate.runs.caller import Caller
 from execstate.runs.journal import History, Journal
-from execstate.runs.lanes import Backlog, Lane, Pool, WorkerLost, short_ones_last
+from execstate.runs.pool import Backlog, WorkerLost, WorkerPool, WorkerSlot, short_ones_last
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Batch, Job
-from execstate.runs.worker import Answer, Asked, CallKey, Crashed, Finished
+from execstate.runs.worker import CallKey, Crashed, Finished, Resume, Suspended
 
 _JOBS_PER_SLOT = 1.5
 """More jobs are open than calls may be in flight, since some are simulating or backing off."""
@@ -32,7 +32,7 @@ _MOST_WORKERS_LOST = 4
 @dataclass(frozen=True)
 class _OpenBatch:
     batch: Batch
-    tab: Tab
+    account: Account
     traces: dict[str, Finished] = field(default_factory=dict)
     stored_frames: set[str] = field(default_factory=set)
     """Most requests show no new frame, and so need not wait for the disk."""
@@ -40,7 +40,12 @@ class _OpenBatch:
 
 class Coordinator:
     def __init__(
-        self, batches: Sequence[Batch], settings: EngineSettings, folder: Path, history: History
+        self,
+        batches: Sequence[Batch],
+        settings: EngineSettings,
+        folder: Path,
+        history: History,
+        set_aside: float,
     ) -> None:
         self._batches = batches
         self._settings = settings
@@ -49,13 +54,14 @@ class Coordinator:
         names = (job.name for batch in batches for job in batch.jobs)
         self._failed_before = {name for name in names if (folder / name).exists()}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._open_jobs: Counter[Lane] = Counter()
+        self._open_jobs: Counter[WorkerSlot] = Counter()
         self._job_ended = asyncio.Event()
         self._disk = ThreadPoolExecutor(1)
         self._interrupted = False
 
-        dearest = Pricing(settings).cost(0, settings.max_output_tokens) or 0.0
-        self.budget = Budget(settings.max_cost, settings.shard, history, dearest)
+        worst_call = Pricing(settings).cost(0, settings.max_output_tokens) or 0.0
+        cap = settings.max_cost and max(0.0, settings.max_cost - set_aside)
+        self.budget = Budget(cap, settings.shard, history, worst_call)
         self.caller: Caller | None = None
         self.stopped: BaseException | None = None
         self.capped = False
@@ -67,7 +73,7 @@ class Coordinator:
         """By label, the jobs that made another request than their journalled one."""
         self.workers_lost = 0
 
-    async def run(self, provider: Provider | None, pool: Pool) -> None:
+    async def run(self, provider: Provider | None, pool: WorkerPool) -> None:
         """Without a provider, ``builtin`` answers inside the workers."""
         settings = self._settings
         workers = min(settings.workers or pool.cores, len(self._batches))
@@ -85,9 +91,9 @@ class Coordinator:
                     batches = short_ones_last(batches, workers * jobs_each)
             backlog = Backlog(batches)
             for _ in range(workers):
-                lane = Lane(pool)
-                cleanup.push_async_callback(lane.close)
-                self._spawn(self._feed(lane, backlog, jobs_each))
+                slot = WorkerSlot(pool)
+                cleanup.push_async_callback(slot.close)
+                self._spawn(self._feed(slot, backlog, jobs_each))
             while self._tasks:
                 await asyncio.wait(self._tasks)
 
@@ -120,44 +126,44 @@ class Coordinator:
         if self.stopped:
             task.cancel()
 
-    async def _feed(self, lane: Lane, backlog: Backlog, most_jobs: int) -> None:
-        while batch := backlog.take(lane):
+    async def _feed(self, slot: WorkerSlot, backlog: Backlog, most_jobs: int) -> None:
+        while batch := backlog.take(slot):
             paid = [r for job in batch.jobs for r in self._known.get(job.name, {}).values()]
-            tab = Tab(batch.max_calls, len(paid), sum(reply.cost or 0.0 for reply in paid))
-            if not await self.budget.open(tab):
+            account = Account(batch.max_calls, len(paid), sum(reply.cost or 0.0 for reply in paid))
+            if not await self.budget.open(account):
                 self.capped = True
                 return
-            self._open_jobs[lane] += len(batch.jobs)
-            opened = _OpenBatch(batch, tab)
+            self._open_jobs[slot] += len(batch.jobs)
+            opened = _OpenBatch(batch, account)
             for job in batch.jobs:
-                self._spawn(self._do(job, opened, lane))
-            while self._open_jobs[lane] >= most_jobs:
+                self._spawn(self._do(job, opened, slot))
+            while self._open_jobs[slot] >= most_jobs:
                 self._job_ended.clear()
                 await self._job_ended.wait()
 
-    async def _do(self, job: Job, opened: _OpenBatch, lane: Lane) -> None:
-        opened.traces[job.name] = await self._see_through(job, opened, lane)
-        self._open_jobs[lane] -= 1
+    async def _do(self, job: Job, opened: _OpenBatch, slot: WorkerSlot) -> None:
+        opened.traces[job.name] = await self._see_through(job, opened, slot)
+        self._open_jobs[slot] -= 1
         self._job_ended.set()
         if len(opened.traces) == len(opened.batch.jobs):
-            self.budget.close(opened.tab)
+            self.budget.close(opened.account)
             await self._on_disk(self._store, opened.traces)
 
-    async def _see_through(self, job: Job, opened: _OpenBatch, lane: Lane) -> Finished:
+    async def _see_through(self, job: Job, opened: _OpenBatch, slot: WorkerSlot) -> Finished:
         batch, known = opened.batch, self._known.pop(job.name, {})
         for _ in range(_MOST_WORKERS_LOST):
-            link = lane.link
+            worker = slot.worker
             try:
-                event = await lane.start(job, batch.shared, dict(known) if self.caller else None)
-                if isinstance(event, Asked) and any(call == event.key[0] for call, _ in known):
+                event = await slot.start(job, batch.shared, dict(known) if self.caller else None)
+                if isinstance(event, Suspended) and any(call == event.key[0] for call, _ in known):
                     self.diverged[job.label] += 1
-                while isinstance(event, Asked):
+                while isinstance(event, Suspended):
                     answer = await self._answer(job, event, opened, known)
-                    event = await link.step(answer)
+                    event = await worker.step(answer)
             except WorkerLost as loss:
                 cause = str(loss)
-                self.workers_lost += lane.link is link
-                await lane.replace(link)
+                self.workers_lost += slot.worker is worker
+                await slot.replace(worker)
                 continue
             if isinstance(event, Crashed):
                 raise UserError(f"{job.label} failed on {batch.name}: {event.cause}")
@@ -165,18 +171,20 @@ class Coordinator:
         raise UserError(f"{_MOST_WORKERS_LOST} workers died in turn on {batch.name} ({cause})")
 
     async def _answer(
-        self, job: Job, asked: Asked, opened: _OpenBatch, known: dict[CallKey, Reply]
-    ) -> Answer:
+        self, job: Job, asked: Suspended, opened: _OpenBatch, known: dict[CallKey, Reply]
+    ) -> Resume:
         assert self.caller
         images = (part for part in asked.request.parts if isinstance(part, Image))
         if new := [image for image in images if image.id not in opened.stored_frames]:
             await self._on_disk(store_frames, self._folder, new)
             opened.stored_frames.update(image.id for image in new)
-        tab, failed = opened.tab, job.name in self._failed_before
-        reply = await self.caller.ask(job.name, asked.key, asked.request, tab, failed_before=failed)
+        account, failed = opened.account, job.name in self._failed_before
+        reply = await self.caller.ask(
+            job.name, asked.key, asked.request, account, failed_before=failed
+        )
         if isinstance(reply, Reply):
             known[asked.key] = reply
-        return Answer(job.name, reply)
+        return Resume(job.name, reply)
 
     def _on_disk(self, write: Callable[..., None], *arguments: object) -> Awaitable[None]:
         """Write off the event loop. What is handed over gets written even if the run stops."""

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import get_args
 
 from execstate.core.messages import Purpose, Usage
-from execstate.core.store import Json, read_lines
+from execstate.core.store import MANIFEST, Json, read_lines
 from execstate.models import ModelOptions, Pricing
 from execstate.runs.journal import read_history
-from execstate.runs.stored import open_run
+from execstate.runs.stored import StoredRun, open_run
 
 
 @dataclass
@@ -51,8 +51,7 @@ class CostReport:
 def cost_report(folder: str | Path) -> CostReport:
     """Calls, tokens, dollars and seconds for each arm, split by what they were spent on."""
     run = open_run(folder)
-    prices = {name: run.settings.get(name) for name in ("input_price", "output_price")}
-    pricing = Pricing(ModelOptions.model_validate({"model": run.model} | prices))
+    pricing = _pricing(run)
     found: dict[str, ArmCosts] = defaultdict(ArmCosts)
     for path in run.trace_paths():
         record, summary = read_lines(path, 2)
@@ -65,3 +64,18 @@ def cost_report(folder: str | Path) -> CostReport:
     history = read_history(run.folder, (), pricing)
     paid = history.cost if pricing.known else None
     return CostReport(run.model, arms, paid, history.unconfirmed, history.served_by)
+
+
+def charged_within(root: Path, options: ModelOptions, but: Path | None = None) -> float:
+    """The most that the runs in a folder may have cost. ``options`` price their own model."""
+    manifests = (path for depth in ("", "*/", "*/*/") for path in root.glob(depth + MANIFEST))
+    charged = 0.0
+    for run in (open_run(path.parent) for path in manifests if path.parent != but):
+        pricing = Pricing(options) if run.model == options.model else _pricing(run)
+        charged += sum(read_history(run.folder, (), pricing).charged.values())
+    return charged
+
+
+def _pricing(run: StoredRun) -> Pricing:
+    prices = {name: run.settings.get(name) for name in ("input_price", "output_price")}
+    return Pricing(ModelOptions.model_validate({"model": run.model} | prices))

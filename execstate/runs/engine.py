@@ -1,31 +1,26 @@
 """Doing any kind of work in a run folder, from the checks beforehand to the last word."""
 
-import asyncio
 import errno
-import signal
-import threading
-from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from execstate.core.errors import UserError
 from execstate.core.progress import Meter, say
 from execstate.models import BUILTIN, Pricing, check_key, connect, key_variables
 from execstate.runs.budget import CapReached
 from execstate.runs.coordinator import Coordinator
+from execstate.runs.costs import charged_within
 from execstate.runs.folder import choose_folder, claim, still_to_do
 from execstate.runs.journal import read_history
-from execstate.runs.lanes import Pool
 from execstate.runs.manifest import Manifest
+from execstate.runs.parallel import supervise
+from execstate.runs.pool import WorkerPool
 from execstate.runs.processes import LocalPool
 from execstate.runs.settings import EngineSettings
 from execstate.runs.status import details, summary, warnings
 from execstate.runs.work import Outcome, Work
 
-_SECONDS_BETWEEN_LOOKS = 0.2
 _RESUME = "Nothing finished is lost: the same command resumes"
 
 
@@ -43,11 +38,16 @@ def preflight(settings: EngineSettings) -> None:
         raise UserError("--ray needs Ray: pip install 'execstate[ray]'")
 
 
-def execute(work: Work, settings: EngineSettings) -> Outcome:
+def execute(
+    work: Work, settings: EngineSettings, *, within: Path | None = None, held_back: float = 0.0
+) -> Outcome:
     """Do whatever of the work its folder does not hold yet.
 
     Reaching the cap and provider faults are reported in the outcome. Anything else that stops the
     run raises ``UserError``, or ``KeyboardInterrupt`` once the calls in flight have landed.
+
+    All runs in the folder ``within``, such as a sweep's, share the one cap. ``held_back`` dollars
+    of it are left for later work.
     """
     if settings.dry_run:
         raise ValueError("a dry run is made with estimate()")
@@ -57,15 +57,16 @@ def execute(work: Work, settings: EngineSettings) -> Outcome:
     wanted = Manifest.of(work, settings)
     folder = choose_folder(work, settings, wanted)
     try:
-        with claim(folder, work, settings, wanted):
-            return _sit(work, settings, folder)
+        with claim(folder, work, settings, wanted, within):
+            beside = charged_within(within, settings, but=folder) if within else 0.0
+            return _execute(work, settings, folder, beside + held_back)
     except OSError as error:
         cause = f"{error.filename or folder}: {error.strerror}"
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         raise UserError(f"{cause}\n{_RESUME}, once there is room" if is_full else cause) from error
 
 
-def _sit(work: Work, settings: EngineSettings, folder: Path) -> Outcome:
+def _execute(work: Work, settings: EngineSettings, folder: Path, set_aside: float) -> Outcome:
     mine = [batch for batch in work.batches if settings.owns(batch.name)]
     batches = still_to_do(folder, mine)
     names = {job.name for batch in batches for job in batch.jobs}
@@ -77,75 +78,45 @@ def _sit(work: Work, settings: EngineSettings, folder: Path) -> Outcome:
     resuming = f", resuming with {done:,} of {total:,} {work.unit} done" if done else ""
     say(f"Run folder: {folder}{resuming}")
 
-    sitting = Coordinator(batches, settings, folder, history)
+    coordinator = Coordinator(batches, settings, folder, history, set_aside)
     if batches:
         provider = None if settings.model == BUILTIN else connect(settings)
         with closing(_pool(settings)) as pool, Meter(total, done, work.unit) as meter:
-            _supervise(sitting, sitting.run(provider, pool), meter, settings)
+            supervise(
+                coordinator.run(provider, pool),
+                coordinator.interrupt,
+                lambda: meter.show(
+                    coordinator.finished + coordinator.errors, details(coordinator, settings)
+                ),
+            )
 
     is_priced = Pricing(settings).known
     outcome = Outcome(
         folder=folder,
         total=total,
-        finished=done + sitting.finished,
-        errors=sitting.errors,
-        calls=sitting.caller.replies if sitting.caller else 0,
-        cost=sitting.budget.cost if is_priced else None,
-        unconfirmed_cost=sitting.budget.unconfirmed,
-        capped=sitting.capped,
+        finished=done + coordinator.finished,
+        errors=coordinator.errors,
+        calls=coordinator.caller.replies if coordinator.caller else 0,
+        cost=coordinator.budget.cost if is_priced else None,
+        unconfirmed_cost=coordinator.budget.unconfirmed,
+        capped=coordinator.capped,
     )
-    if outcome.finished or outcome.calls or sitting.stopped is None or outcome.capped:
+    if outcome.finished or outcome.calls or coordinator.stopped is None or outcome.capped:
         say(summary(outcome, work.unit, settings))
-    for warning in warnings(sitting, history, work.unit, settings):
+    for warning in warnings(coordinator, history, work.unit, settings):
         say(f"Warning: {warning}")
-    if isinstance(sitting.stopped, KeyboardInterrupt):
+    if isinstance(coordinator.stopped, KeyboardInterrupt):
         say(f"Interrupted. {_RESUME}.")
-    if isinstance(sitting.stopped, UserError) and (outcome.finished or outcome.calls):
-        raise UserError(f"{sitting.stopped}\n{_RESUME}")
-    if sitting.stopped and not isinstance(sitting.stopped, CapReached):
-        raise sitting.stopped
+    if isinstance(coordinator.stopped, UserError) and (outcome.finished or outcome.calls):
+        raise UserError(f"{coordinator.stopped}\n{_RESUME}")
+    if coordinator.stopped and not isinstance(coordinator.stopped, CapReached):
+        raise coordinator.stopped
     return outcome
 
 
-def _pool(settings: EngineSettings) -> Pool:
+def _pool(settings: EngineSettings) -> WorkerPool:
     if settings.ray is None:
         return LocalPool(key_variables(settings))
     from execstate.runs.cluster import RayPool
 
     return RayPool(settings.ray)
-
-
-def _supervise(
-    sitting: Coordinator, running: Coroutine[Any, Any, None], meter: Meter, settings: EngineSettings
-) -> None:
-    """Run the event loop on a thread of its own, since this one may have a notebook's."""
-    loop = asyncio.new_event_loop()
-
-    def run_loop() -> None:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.run(running)
-
-    def interrupt() -> None:
-        with suppress(RuntimeError):  # The loop has just closed.
-            loop.call_soon_threadsafe(sitting.interrupt)
-
-    with ThreadPoolExecutor(1) as thread, _on_stop_signal(interrupt):
-        ended = thread.submit(run_loop)
-        try:
-            while not wait([ended], _SECONDS_BETWEEN_LOOKS).done:
-                meter.show(sitting.finished + sitting.errors, details(sitting, settings))
-        except BaseException:
-            interrupt()
-            raise
-        ended.result()
-
-
-@contextmanager
-def _on_stop_signal(react: Callable[[], None]) -> Iterator[None]:
-    """Ctrl-C, and the SIGTERM that Slurm sends at the time limit."""
-    with ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                earlier = signal.signal(number, lambda *_: react())
-                restore.callback(signal.signal, number, earlier or signal.SIG_DFL)
-        yield

@@ -36,18 +36,25 @@ def choose_folder(work: Work, settings: EngineSettings, wanted: Manifest) -> Pat
     if settings.model == BUILTIN:
         # Free results are not worth a refusal, or a table that is stale or wider than asked for.
         jobs = [job.name for batch in work.batches for job in batch.jobs]
-        identity += [code_digest(), jobs, wanted.model_dump(exclude={"sittings"})]
+        identity += [code_digest(), jobs, wanted.model_dump(exclude={"invocations"})]
     model = re.sub(r"[^a-z0-9.]+", "-", settings.model.lower().rpartition("/")[2])[:40]
     kind = "" if work.kind == "run" else f"{work.kind}-"
     return Path("runs") / f"{kind}{model}-{digest(identity)[:8]}"
 
 
 @contextmanager
-def claim(run: Path, work: Work, settings: EngineSettings, wanted: Manifest) -> Iterator[None]:
+def claim(
+    run: Path, work: Work, settings: EngineSettings, wanted: Manifest, within: Path | None
+) -> Iterator[None]:
     """Hold this shard of the folder, and record in it what the work depends on."""
     _refuse_other_folders(run)
     (run / _LOCKS).mkdir(parents=True, exist_ok=True)
     with ExitStack() as held:
+        if within and settings.shard == "1/1":
+            try:  # Two processes in different runs would each think the rest of the cap theirs.
+                held.enter_context(FileLock(within / ".lock", blocking=False))
+            except Timeout:
+                raise UserError(f"{within} is in use by another execstate process") from None
         with FileLock(run / _LOCKS / "folder"):
             others = _running_shards(run)
             count = settings.shard_numbers[1]

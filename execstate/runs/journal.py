@@ -1,6 +1,6 @@
 """The journal: every paid reply, on disk before anything is done with it.
 
-Each sitting appends to a file of its own. A call leaves a ``sent`` line with its worst-case cost,
+Each start appends to a file of its own. A call leaves a ``sent`` line with its worst-case cost,
 and then a ``reply`` line, or a ``refused`` line if it certainly cost nothing.
 """
 
@@ -84,7 +84,7 @@ class Journal:
 
 @dataclass
 class History:
-    """What earlier sittings left in the journal."""
+    """What earlier invocations left in the journal."""
 
     replies: dict[str, dict[CallKey, Reply]] = field(default_factory=lambda: defaultdict(dict))
     """For the jobs that are still to do."""

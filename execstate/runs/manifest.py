@@ -10,7 +10,7 @@ from typing import Literal
 from zlib import crc32
 
 import orjson
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 import execstate
 from execstate.core.errors import UserError, explain
@@ -22,6 +22,12 @@ from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Work
 
 _COMMON_PROMPTS = ("prompts/shared/", "prompts/policy/")
+_ALWAYS_STORED = {
+    *("model", "thinking", "media_resolution", "temperature", "max_output_tokens"),
+    *("sim", "observe", "image_width", "image_height", "slip", "miss", "feedback"),
+    *("ask_holding", "writer_goal", "writer_action"),
+}
+"""Any other setting is left out at its default, so folders older than it still match."""
 _PACKAGES = (
     "mujoco",
     "habitat-sim",
@@ -42,36 +48,43 @@ class StoredArm(BaseModel):
         return {f: d for f, d in self.fingerprint.items() if f.startswith(_COMMON_PROMPTS)}
 
 
-class Sitting(BaseModel):
+class Invocation(BaseModel):
     started: datetime
     settings: Json
     versions: dict[str, str]
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, serialize_by_alias=True):
     format: Literal["execstate.run/1"] = "execstate.run/1"
     kind: str
     fixed: Json
     """The settings that results depend on."""
-    sittings: list[Sitting] = []
-    """Each start, with all of its settings."""
+    invocations: list[Invocation] = Field(default=[], alias="sittings")
+    """Each start, with all of its settings. The alias is their key in the file."""
     arms: dict[str, StoredArm] = {}
     cells: dict[str, str] = {}
     """Digests, by id; so are the houses."""
     houses: dict[str, str] = {}
 
+    @property
+    def sittings(self) -> list[Invocation]:
+        """`invocations`, by the name that they have in the file."""
+        return self.invocations
+
     @classmethod
     def of(cls, work: Work, settings: EngineSettings) -> "Manifest":
-        fixed = (
-            settings.model_dump(include={"model", *MODEL_FACTORS}) | work.conditions.model_dump()
-        )
+        fixed: Json = {}
+        for model, names in ((settings, {"model", *MODEL_FACTORS}), (work.conditions, None)):
+            changed = model.model_dump(mode="json", exclude_defaults=True).keys() | _ALWAYS_STORED
+            values = model.model_dump(mode="json", include=names)
+            fixed |= {name: value for name, value in values.items() if name in changed}
         cells = work.suite.cells if work.suite else []
         houses = work.suite.houses if work.suite else {}
         now = datetime.now(UTC).replace(microsecond=0)
         return cls(
             kind=work.kind,
             fixed=orjson.loads(orjson.dumps(fixed | dict(work.fixed))),
-            sittings=[Sitting(started=now, settings=settings.to_json(), versions=_versions())],
+            sittings=[Invocation(started=now, settings=settings.to_json(), versions=_versions())],
             arms={a.name: StoredArm(fingerprint=a.fingerprint, source=a.source) for a in work.arms},
             cells={cell.id: digest(cell.model_dump(mode="json")) for cell in cells},
             houses={name: house.digest for name, house in houses.items()},
@@ -129,10 +142,10 @@ class Manifest(BaseModel):
         }
 
     def version_changes(self, new: "Manifest") -> str:
-        """How the code that simulates differs from the last sitting's, if it does."""
-        if not self.sittings:
+        """How the code that simulates differs from the last invocation's, if it does."""
+        if not self.invocations:
             return ""
-        old, now = self.sittings[-1].versions, new.sittings[-1].versions
+        old, now = self.invocations[-1].versions, new.invocations[-1].versions
         names = ("execstate", "code", "mujoco", "habitat-sim")
         changed = (name for name in names if name in old and old[name] != now.get(name, old[name]))
         return ", ".join(f"{name} {old[name]}, now {now[name]}" for name in changed)
@@ -141,7 +154,7 @@ class Manifest(BaseModel):
         return Manifest(
             kind=self.kind,
             fixed=self.fixed,
-            sittings=self.sittings + new.sittings,
+            sittings=self.invocations + new.invocations,
             arms=self.arms | new.arms,
             cells=self.cells | new.cells,
             houses=self.houses | new.houses,

@@ -13,7 +13,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from execstate.runs.garbage import collect_seldom
-from execstate.runs.lanes import WorkerLost
+from execstate.runs.pool import WorkerLost
 from execstate.runs.worker import Event, Order, Worker
 
 _HEADER_BYTES = 4
@@ -22,15 +22,11 @@ _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}
 """There is a worker to each core, so threads in NumPy or Mesa's rasteriser only get in the way."""
 
 
-def worker_environment(secret_variables: Collection[str] = ()) -> dict[str, str]:
-    inherited = {k: v for k, v in os.environ.items() if k not in secret_variables}
-    search_path = os.pathsep.join(entry or os.curdir for entry in sys.path)
-    return _ONE_THREAD | inherited | {"PYTHONPATH": search_path}
-
-
 class LocalPool:
     def __init__(self, secret_variables: Collection[str]) -> None:
-        self._environment = worker_environment(secret_variables)
+        inherited = {k: v for k, v in os.environ.items() if k not in secret_variables}
+        search_path = os.pathsep.join(entry or os.curdir for entry in sys.path)
+        self._environment = _ONE_THREAD | inherited | {"PYTHONPATH": search_path}
 
     @property
     def cores(self) -> int:

@@ -1,14 +1,18 @@
 """The settings of a run. Each field is at once a flag, a TOML key and a Python keyword."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from execstate.core.conditions import Conditions, Observe
+from execstate.core.errors import UserError
 from execstate.core.seeding import digest
-from execstate.core.settings import Metavar, Repeatable, UserPath
+from execstate.core.settings import Metavar, Repeatable, Settings, UserPath
 from execstate.models import BUILTIN, ModelOptions
+
+if TYPE_CHECKING:
+    from execstate.memory import Arm
 
 
 def _shard(text: str) -> str:
@@ -63,9 +67,38 @@ class EngineSettings(ModelOptions):
         return self.model_dump(mode="json") | {"base_url": self.server}
 
 
-class WorldSettings(EngineSettings, Conditions):
-    """The engine's settings and the conditions of the experiment, side by side."""
+class HouseSettings(Settings):
+    """Where the houses come from."""
 
+    houses: UserPath | None = Field(
+        default=None, description="A file or folder of houses. Default: generated ones."
+    )
+    suite_seed: int = Field(
+        default=0, ge=0, lt=2**63, description="Decides the houses and the cells."
+    )
+
+
+class SuiteSettings(HouseSettings):
+    """Which cells to build, for ``execstate suite`` and every command that runs them."""
+
+    families: Repeatable[str] = Field(
+        default=(), description="A task family. Default: all of them."
+    )
+    cells: int | None = Field(
+        default=None, ge=1, description="How many cells of each family. Default: all of them."
+    )
+
+
+class WorldSettings(EngineSettings, Conditions):
+    """The engine's settings, the arms and the conditions of the experiment, side by side."""
+
+    arms: Repeatable[str] = Field(
+        default=(), description="A memory arm, such as memer:cap=16. Default: the study's five."
+    )
+    redo: Annotated[Repeatable[str], Metavar("ARM")] = Field(
+        default=(),
+        description="If this arm has changed, replace its traces, paying only for new requests.",
+    )
     observe: Observe = Field(
         default="captions",
         description="How the model is shown frames. Default: pixels, but captions for builtin.",
@@ -75,6 +108,19 @@ class WorldSettings(EngineSettings, Conditions):
     def conditions(self) -> Conditions:
         return Conditions(**{name: getattr(self, name) for name in Conditions.model_fields})
 
+    def parse_arms(self, *beside_default: str) -> "tuple[list[Arm], list[str]]":
+        """The arms to run, and the names of those to redo."""
+        from execstate.memory import DEFAULT_ARMS, parse_arm
+
+        texts = self.arms or (*DEFAULT_ARMS, *beside_default)
+        arms = {arm.name: arm for arm in map(parse_arm, texts)}
+        redo = [parse_arm(text).name for text in self.redo]
+        if strays := [name for name in redo if name not in arms]:
+            raise UserError(
+                f"--redo {strays[0]} is not among this command's arms: add it with --arm"
+            )
+        return list(arms.values()), redo
+
     @model_validator(mode="before")
     @classmethod
     def _hosted_models_see_pixels(cls, values: Any) -> Any:
@@ -82,32 +128,13 @@ class WorldSettings(EngineSettings, Conditions):
         return {"observe": "pixels"} | values if is_hosted else values
 
 
-class RunSettings(WorldSettings):
+class RunSettings(WorldSettings, SuiteSettings):
     """The settings of ``execstate run``."""
 
-    families: Repeatable[str] = Field(
-        default=(), description="A task family to run. Default: all of them."
-    )
-    arms: Repeatable[str] = Field(
-        default=(), description="A memory arm, such as memer:cap=16. Default: the study's five."
-    )
-    cells: int | None = Field(
-        default=None, ge=1, description="How many cells of each family. Default: all of them."
-    )
     seeds: Repeatable[Annotated[int, Field(ge=0, lt=2**63)]] = Field(
         default=(0,), min_length=1, description="One repeat of the cells, with its own luck."
     )
-    houses: UserPath | None = Field(
-        default=None, description="A file or folder of houses. Default: generated ones."
-    )
-    suite_seed: int = Field(
-        default=0, ge=0, lt=2**63, description="Decides the houses and the cells."
-    )
     suite: UserPath | None = Field(default=None, description="A saved suite to take cells from.")
-    redo: Annotated[Repeatable[str], Metavar("ARM")] = Field(
-        default=(),
-        description="If this arm has changed, replace its traces, paying only for new requests.",
-    )
 
     @model_validator(mode="after")
     def _has_one_source_of_cells(self) -> Self:

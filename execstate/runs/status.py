@@ -1,4 +1,4 @@
-"""The wording of a sitting's progress, its result and its warnings."""
+"""The wording of a run's progress, its result and its warnings."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,17 +11,17 @@ from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Outcome
 
 
-def details(sitting: Coordinator, settings: EngineSettings) -> list[str]:
-    caller = sitting.caller
+def details(coordinator: Coordinator, settings: EngineSettings) -> list[str]:
+    caller = coordinator.caller
     if caller is None:
         return []
     cap = "" if settings.max_cost is None else f" of {dollars(settings.max_cost)}"
     shown = {
-        f"{dollars(sitting.budget.cost)}{cap}": sitting.budget.cost,
+        f"{dollars(coordinator.budget.cost)}{cap}": coordinator.budget.cost,
         f"{caller.replies:,} calls": True,
         f"{caller.throttle.in_flight}/{caller.throttle.limit} in flight": True,
         f"{caller.faults:,} faults": caller.faults,
-        f"{sitting.errors:,} errors": sitting.errors,
+        f"{coordinator.errors:,} errors": coordinator.errors,
     }
     return [text for text, worth_showing in shown.items() if worth_showing]
 
@@ -41,20 +41,20 @@ def summary(outcome: Outcome, unit: str, settings: EngineSettings) -> str:
 
 
 def warnings(
-    sitting: Coordinator, history: History, unit: str, settings: EngineSettings
+    coordinator: Coordinator, history: History, unit: str, settings: EngineSettings
 ) -> Iterator[str]:
-    caller = sitting.caller
-    if sitting.errors:
-        [(cause, _)] = sitting.error_causes.most_common(1)
+    caller = coordinator.caller
+    if coordinator.errors:
+        [(cause, _)] = coordinator.error_causes.most_common(1)
         yield (
-            f"{sitting.errors:,} {unit} ended in error and count in no metric; the same command "
-            f"tries them again. The commonest cause: {cause}"
+            f"{coordinator.errors:,} {unit} ended in error and count in no metric; the same "
+            f"command tries them again. The commonest cause: {cause}"
         )
     if mixed := several_models(history.served_by + (caller.served_by if caller else Counter())):
         yield mixed
-    if sitting.unusable:
+    if coordinator.unusable:
         yield (
-            f"{sitting.unusable:,} replies could not be used. After two running, a turn is "
+            f"{coordinator.unusable:,} replies could not be used. After two running, a turn is "
             "invalid or a memory goes unwritten; `execstate cost` counts them by arm"
         )
     if caller and caller.cut_short:
@@ -62,13 +62,13 @@ def warnings(
             f"{caller.cut_short:,} replies ran into --max-output-tokens "
             f"{settings.max_output_tokens}, and an unusable reply counts against the policy"
         )
-    for label, count in sitting.diverged.items():
+    for label, count in coordinator.diverged.items():
         yield (
             f"{label} made other requests than before in {count:,} resumed {unit}, so some calls "
             "were paid for anew. If you did not change it, it depends on chance or on the clock"
         )
-    if sitting.workers_lost:
-        yield f"{sitting.workers_lost} worker(s) died and were replaced; no call was repeated"
+    if coordinator.workers_lost:
+        yield f"{coordinator.workers_lost} worker(s) died and were replaced; no call was repeated"
 
 
 def several_models(calls: Counter[str]) -> str | None:

@@ -27,18 +27,18 @@ class StoredRun:
 
     @property
     def settings(self) -> store.Json:
-        """Those of the latest sitting. ``base_url`` is cut down to its scheme, host and port."""
-        sittings = self.manifest.sittings
-        return sittings[-1].settings if sittings else self.manifest.fixed
+        """Those of the latest invocation. ``base_url`` is cut down to its scheme, host and port."""
+        invocations = self.manifest.invocations
+        return invocations[-1].settings if invocations else self.manifest.fixed
 
     @property
     def conditions(self) -> Conditions:
         fixed = self.manifest.fixed
-        return Conditions(**{name: fixed[name] for name in Conditions.model_fields})
+        return Conditions(**{name: fixed[name] for name in Conditions.model_fields.keys() & fixed})
 
     @cached_property
     def suite(self) -> "Suite":
-        """The cells of all sittings."""
+        """The cells of all invocations."""
         from execstate.oracle_plan import load_suite
 
         return load_suite(self.folder / SUITE)

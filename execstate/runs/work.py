@@ -36,7 +36,7 @@ class Job(Protocol):
 
     def run(self, ask: Ask) -> Trace:
         """Do the job. If ``ask`` raises ``ProviderFault``, return a trace whose record has
-        ``"end": "error"`` and the cause as ``"error"``, and the next sitting will try again.
+        ``"end": "error"`` and the cause as ``"error"``, and the next invocation will try again.
         """
 
     def in_captions(self) -> "Job":
@@ -70,7 +70,7 @@ class Work:
     """Further settings that results depend on, as JSON values. These, the conditions and the
     model's options cannot change within a folder, and they name the default folder."""
     suite: "Suite | None" = None
-    """Stored in the folder. Later sittings may add cells, but not alter them."""
+    """Stored in the folder. Later invocations may add cells, but not alter them."""
     arms: "Sequence[Arm]" = ()
     """Stored and guarded likewise."""
     redo: Sequence[str] = ()
@@ -87,12 +87,12 @@ class Outcome:
     total: int
     """The jobs that were asked for, of this shard."""
     finished: int
-    """Those with a trace that does not end in ``error``, from any sitting."""
+    """Those with a trace that does not end in ``error``, from any invocation."""
     errors: int
     calls: int
-    """Replies from a hosted model in this sitting."""
+    """Replies from a hosted model in this invocation."""
     cost: float | None
-    """US dollars, over all sittings; None if the model has no price."""
+    """US dollars, over all invocations; None if the model has no price."""
     unconfirmed_cost: float
     """The most that calls whose replies never arrived may have cost besides."""
     capped: bool

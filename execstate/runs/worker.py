@@ -6,8 +6,9 @@ A worker answers each order with one event, and has no key, no network and no fi
 import io
 import pickle
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from greenlet import greenlet
 
@@ -33,13 +34,21 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Resume:
     name: str
     reply: Reply | ProviderFault
 
 
 @dataclass(frozen=True)
-class Asked:
+class Apply:
+    """Asks for a function's result in place of an event. It goes with the first item only."""
+
+    item: object
+    function: Callable[[Any], object] | None
+
+
+@dataclass(frozen=True)
+class Suspended:
     key: CallKey
     request: Request
 
@@ -57,8 +66,8 @@ class Crashed:
     cause: str
 
 
-Order = Start | Answer
-Event = Asked | Finished | Crashed
+Order = Start | Resume | Apply
+Event = Suspended | Finished | Crashed
 
 
 class Worker:
@@ -71,6 +80,9 @@ class Worker:
     def step(self, order: Order) -> Event:
         """Advance one job to its next unanswered call, or to its end."""
         try:
+            if isinstance(order, Apply):
+                self._shared = order.function or self._shared
+                return self._shared(order.item)  # type: ignore[operator, no-any-return]
             if isinstance(order, Start):
                 runner = greenlet(self._run)
                 event: Event = runner.switch(order)
@@ -79,7 +91,7 @@ class Worker:
                 event = runner.switch(order.reply)
         except (Exception, SystemExit) as error:
             return Crashed(describe_crash(error))
-        if isinstance(event, Asked):
+        if isinstance(event, Suspended):
             self._suspended[order.name] = runner
         return event
 
@@ -109,7 +121,7 @@ class Worker:
             if key in known:
                 return known[key]
             parts = tuple(p if isinstance(p, str) else self._rendered(p) for p in request.parts)
-            reply: Reply | ProviderFault = suspend(Asked(key, replace(request, parts=parts)))
+            reply: Reply | ProviderFault = suspend(Suspended(key, replace(request, parts=parts)))
             if isinstance(reply, ProviderFault):
                 raise reply
             return reply

@@ -5,7 +5,7 @@ import pytest
 from execstate import replay
 from execstate.core import store
 from execstate.core.errors import UserError
-from execstate.replay import spread
+from execstate.runs import parallel
 from tests.replay.editing import edited
 
 ONE = replay.Selection(cells=["restore-000"], arms=["mem"])
@@ -116,7 +116,7 @@ def test_stored_pictures_are_checked(pixel_run, tmp_path):
 
 
 def test_workers_keep_the_order_and_pass_on_a_users_error(monkeypatch, tmp_path):
-    monkeypatch.setattr(spread, "ITEMS_WORTH_A_WORKER", 1)
-    assert spread.spread(abs, range(-5, 0), "numbers") == [5, 4, 3, 2, 1]
+    monkeypatch.setattr(parallel, "ITEMS_WORTH_A_WORKER", 1)
+    assert parallel.parallel_map(abs, range(-5, 0), "numbers") == [5, 4, 3, 2, 1]
     with pytest.raises(UserError, match="not a run folder"):
-        spread.spread(store.trace_paths, [tmp_path] * 2, "folders")
+        parallel.parallel_map(store.trace_paths, [tmp_path] * 2, "folders")

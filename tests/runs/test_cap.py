@@ -17,7 +17,7 @@ def billed(server, calls=None):
     return sum(call.input_tokens + 200 * server.output_tokens for call in calls) / 1e6
 
 
-def test_the_cap_holds_over_sittings_and_strands_no_money(server, tmp_path):
+def test_the_cap_holds_over_invocations_and_strands_no_money(server, tmp_path):
     work = toy_work(30, "abc")
     for cap in (0.5, 0.5, 1.3):
         outcome = toy_run(server, tmp_path, work, max_cost=cap, workers=2, **PRICED)

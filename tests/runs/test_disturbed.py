@@ -42,22 +42,22 @@ def test_twenty_kills_at_random_moments(server, hosted, builtin_run):
     rng = random.Random(0)
     for kill in range(20):
         calls_before = len(server.calls)
-        sitting = processes.Process(target=run, kwargs=hosted)
-        sitting.start()
+        invocation = processes.Process(target=run, kwargs=hosted)
+        invocation.start()
         # Some kills come while the folder is being set up, and the rest among the calls.
         calls = 0 if kill < 4 else rng.randint(1, 14)
         while len(server.calls) < calls_before + calls or not (hosted["out"] / "locks").exists():
-            assert sitting.is_alive(), "the run ended before all the kills"
+            assert invocation.is_alive(), "the run ended before all the kills"
             time.sleep(0.001)
         time.sleep(rng.uniform(0, 0.01 if calls else 0.1 * kill))
-        sitting.kill()
-        sitting.join()
+        invocation.kill()
+        invocation.join()
     outcome = run(**hosted)
 
     assert as_builtin(outcome.folder) == records(builtin_run)
     needed = calls_used(outcome.folder)
     assert len(server.calls) - needed <= 20 * CONCURRENCY
-    assert outcome.calls < needed - 50, "the killed sittings' replies were kept"
+    assert outcome.calls < needed - 50, "the killed invocations' replies were kept"
     billed = sum(call.input_tokens + server.output_tokens for call in server.calls) / 1e6
     assert outcome.cost <= billed <= outcome.cost + outcome.unconfirmed_cost
 

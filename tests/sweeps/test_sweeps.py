@@ -67,7 +67,7 @@ def test_a_cap_counts_what_other_values_spent_before_a_price_was_given(tmp_path)
 
 def test_a_file_in_place_of_the_folder_is_named(tmp_path):
     (tmp_path / "taken").touch()
-    with pytest.raises(UserError, match=r"cannot write to the folder .*taken"):
+    with pytest.raises(UserError, match=r"taken.*Not a directory"):
         sweep(factor="slip", out=tmp_path / "taken", **SMALL | {"cells": 1})
 
 

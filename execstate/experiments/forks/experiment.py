@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from execstate.core import store
 from execstate.core.errors import UserError
-from execstate.core.progress import say
+from execstate.core.progress import dollars, say
 from execstate.core.seeding import digest
 from execstate.core.store import Json
 from execstate.experiments.forks.choosing import choose_points, one_point
@@ -23,16 +24,21 @@ from execstate.experiments.forks.models import choose_models, model_label
 from execstate.experiments.forks.points import Point
 from execstate.experiments.forks.report import ForkReport, read_report
 from execstate.experiments.forks.settings import ForkSettings
-from execstate.experiments.forks.sittings import (
-    Share,
-    estimate_shares,
-    execute_shares,
-    other_folder,
-)
 from execstate.models import BUILTIN
 from execstate.oracle_plan import Suite
-from execstate.runs import Batch, Estimate, Outcome, StoredRun, Work, open_run, preflight
-from execstate.runs.folder import choose_folder
+from execstate.runs import (
+    Batch,
+    Estimate,
+    Outcome,
+    StoredRun,
+    Work,
+    estimate,
+    execute,
+    open_run,
+    preflight,
+)
+from execstate.runs.costs import charged_within
+from execstate.runs.folder import choose_folder, still_to_do
 from execstate.runs.manifest import Manifest
 
 
@@ -67,14 +73,14 @@ def fork(
     folder = choose_folder(own, original, Manifest.of(own, original))
     if folder.resolve().is_relative_to(source.folder.resolve()):
         raise UserError(f"{folder} is inside the run, which a fork never changes: choose an --out")
-    shares = [Share(own, original.model_copy(update={"out": folder}))]
+    parts = [(own, original.model_copy(update={"out": folder}))]
     if other:
         work = _work(source, [j for j in jobs if isinstance(j.intervention, OtherModel)], chosen)
-        out = other_folder(folder, model_label(other))
-        shares.append(Share(work, other.model_copy(update={"out": out})))
+        out = folder / "models" / store.safe_name(model_label(other))
+        parts.append((work, other.model_copy(update={"out": out})))
     if chosen.dry_run:
-        return estimate_shares(shares)
-    outcomes = execute_shares(folder, shares)
+        return [estimate(*part) for part in parts]
+    outcomes = _ask_both(folder, *parts) if other else [execute(*parts[0], within=folder)]
     notes = note_left_out(folder, left_out)
     return Fork(folder, outcomes, read_report(folder, [job.name for job in jobs], notes))
 
@@ -86,6 +92,30 @@ def stored_memory(run: str | Path, config: str | Path | None = None, **settings:
         raise UserError("--show-memory needs one turn: give --cell, --arm and --turn")
     state: Json = one_point(_open(run), chosen, chosen.turn).line["memory"]
     return state
+
+
+def _ask_both(
+    folder: Path, own: tuple[Work, ForkSettings], other: tuple[Work, ForkSettings]
+) -> list[Outcome]:
+    """The controls, and then the other model at the turns that have theirs."""
+    work, settings = other
+    held_back = 0.0
+    if settings.max_cost is not None:
+        # Controls alone prove nothing, so they must leave the other model enough to match them.
+        first, second = (estimate(*part).total.cost or 0.0 for part in (own, other))
+        left = max(0.0, settings.max_cost - charged_within(folder, settings))
+        held_back = left * second / (first + second) if second else 0.0
+        say(f"{dollars(held_back)} of --max-cost is kept for {settings.model}.")
+    outcomes = [execute(*own, within=folder, held_back=held_back)]
+    uncontrolled = {batch.name for batch in still_to_do(folder, list(own[0].batches))}
+    if batches := [batch for batch in work.batches if batch.name not in uncontrolled]:
+        outcomes.append(execute(replace(work, batches=batches), settings, within=folder))
+        for path in store.trace_paths(outcomes[-1].folder):
+            trace = store.read_trace(path)
+            del trace.summary["usage"]  # Its calls are on the other folder's bill.
+            copy = folder / path.relative_to(outcomes[-1].folder)
+            store.write_atomically(copy, trace.to_bytes(), durable=False)
+    return outcomes
 
 
 def _open(folder: str | Path) -> StoredRun:

@@ -17,7 +17,7 @@ _LEFT_OUT = "beyond_repair.jsonl"
 
 
 def note_left_out(fork: Path, moments: Iterable["Moment"]) -> list[Json]:
-    """Add these turns to those of earlier sittings, and return them as they are stored."""
+    """Add these turns to those of earlier invocations, and return them as they are stored."""
     notes = [
         dict(zip(("cell", "arm", "seed", "turn"), moment.identity, strict=True))
         | {"failure": moment.failures[0], "cause": moment.beyond_repair}

@@ -146,7 +146,7 @@ class ForkReport:
 
 
 def fork_report(folder: str | Path) -> ForkReport:
-    """The report on every fork that the folder holds, from all of its sittings."""
+    """The report on every fork that the folder holds, from every start."""
     run = _open(folder)
     names = [path.relative_to(run.folder).as_posix() for path in run.trace_paths()]
     return read_report(run.folder, names, read_left_out(run.folder))

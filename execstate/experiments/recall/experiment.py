@@ -12,7 +12,6 @@ from execstate.envs.simulation import require_backend
 from execstate.experiments.recall.job import RecallJob
 from execstate.experiments.recall.scripts import draw_scripts
 from execstate.experiments.recall.settings import RecallSettings
-from execstate.memory import DEFAULT_ARMS, parse_arm
 from execstate.oracle_plan.pools import generated_pool, sampled_pool
 from execstate.prompts import fingerprints
 from execstate.runs import Batch, Estimate, Outcome, Work, estimate, execute, preflight
@@ -31,10 +30,7 @@ def recall(config: str | Path | None = None, **settings: Any) -> Outcome | Estim
 
 def plan_recall(settings: RecallSettings) -> Work:
     """A batch is one episode under all arms."""
-    arms = {arm.name: arm for arm in map(parse_arm, settings.arms or (*DEFAULT_ARMS, "truth"))}
-    redo = [parse_arm(text).name for text in settings.redo]
-    if strays := [name for name in redo if name not in arms]:
-        raise UserError(f"--redo {strays[0]} is not among this command's arms: add it with --arm")
+    arms, redo = settings.parse_arms("truth")
     conditions, seed, source = settings.conditions, settings.suite_seed, settings.houses
     if not settings.dry_run and settings.ray is None:
         require_backend(conditions)
@@ -45,10 +41,7 @@ def plan_recall(settings: RecallSettings) -> Work:
     batches = [
         Batch(
             script.cell.id,
-            [
-                RecallJob(house, script, a, settings.seed, settings.model, conditions)
-                for a in arms.values()
-            ],
+            [RecallJob(house, script, a, settings.seed, settings.model, conditions) for a in arms],
             shared=house,
         )
         for house, script in sorted(dealt, key=lambda pair: pair[0].id)
@@ -59,7 +52,7 @@ def plan_recall(settings: RecallSettings) -> Work:
         "houses": source and digest([pool.inventory(n).house.digest for n in range(pool.size)]),
         "question_prompts": digest(fingerprints("recall")),
     }
-    return Work("recall", batches, conditions, fixed, arms=list(arms.values()), redo=redo)
+    return Work("recall", batches, conditions, fixed, arms=arms, redo=redo)
 
 
 def _refuse_other_episodes(work: Work, settings: RecallSettings) -> None:

@@ -142,7 +142,7 @@ def make_table(
         if recordings.setdefault(result.cell, result.recording) != result.recording:
             raise UserError(
                 f"{folder}: the arms saw different frames of {result.cell}, as the simulator "
-                "changed between sittings; run them together in another --out"
+                "changed between starts; run them together in another --out"
             )
     if baseline is not None:
         baseline = choose("baseline arm", baseline, by_arm)

@@ -10,11 +10,11 @@ from execstate.core.store import Json, safe_name, write_atomically
 from execstate.replay.marks import FAILURES
 from execstate.replay.pictures import best_jpeg, rendering_fault, stored_jpeg
 from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
-from execstate.replay.spread import spread
 from execstate.replay.story import tell
 from execstate.replay.viewer import ASSETS
 from execstate.replay.viewer.index import read_index
 from execstate.replay.viewer.payloads import episode_payload, script
+from execstate.runs.parallel import parallel_map
 
 RENDERED_WIDTH = 320
 """Enough for the page's largest frame, at under half the size of a whole one."""
@@ -45,7 +45,7 @@ def write_html(
     try:
         _prepare(folder)
         copier = _Copier(source, folder, pixels, can_render=not fault)
-        spread(copier, [e.key for e in source.select() if e.key in kept], "episodes copied")
+        parallel_map(copier, [e.key for e in source.select() if e.key in kept], "episodes copied")
         index |= {
             "name": source.path.resolve().name,
             "total": len(index["episodes"]),

@@ -17,7 +17,7 @@ class WorkerLost(Exception):
     pass
 
 
-class Link(Protocol):
+class WorkerHandle(Protocol):
     """One worker. It takes orders in the sequence in which ``step`` was called."""
 
     def step(self, order: Order) -> Awaitable[Event]: ...
@@ -25,21 +25,21 @@ class Link(Protocol):
     async def close(self) -> None: ...
 
 
-class Pool(Protocol):
+class WorkerPool(Protocol):
     @property
     def cores(self) -> int: ...
 
-    def start(self) -> Link: ...
+    def start(self) -> WorkerHandle: ...
 
     def close(self) -> None: ...
 
 
-class Lane:
+class WorkerSlot:
     """A place for one worker, which is replaced if it dies."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: WorkerPool) -> None:
         self._pool = pool
-        self.link = pool.start()
+        self.worker = pool.start()
         self._shared: object = None
 
     def start(
@@ -51,15 +51,15 @@ class Lane:
         pickled = io.BytesIO()
         _JobPickler(pickled, shared).dump(job)
         sent = cloudpickle.dumps(shared) if is_new else None
-        return self.link.step(Start(job.name, pickled.getvalue(), sent, known))
+        return self.worker.step(Start(job.name, pickled.getvalue(), sent, known))
 
-    async def replace(self, dead: Link) -> None:
-        if self.link is dead:
-            self.link, self._shared = self._pool.start(), None
+    async def replace(self, dead: WorkerHandle) -> None:
+        if self.worker is dead:
+            self.worker, self._shared = self._pool.start(), None
             await dead.close()
 
     async def close(self) -> None:
-        await self.link.close()
+        await self.worker.close()
 
 
 class _JobPickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -72,17 +72,17 @@ class _JobPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class Backlog:
-    """Hands out batches in order, keeping those of one house on one lane while others have work."""
+    """Hands out batches in order, keeping those of one house on one slot while others have work."""
 
     def __init__(self, batches: Sequence[Batch]) -> None:
         runs = groupby(batches, lambda batch: id(batch if batch.shared is None else batch.shared))
         self._unclaimed = deque(deque(run) for _, run in runs)
-        self._claimed: dict[Lane, deque[Batch]] = {}
+        self._claimed: dict[WorkerSlot, deque[Batch]] = {}
 
-    def take(self, lane: Lane) -> Batch | None:
-        if not self._claimed.get(lane) and self._unclaimed:
-            self._claimed[lane] = self._unclaimed.popleft()
-        if own := self._claimed.get(lane):
+    def take(self, slot: WorkerSlot) -> Batch | None:
+        if not self._claimed.get(slot) and self._unclaimed:
+            self._claimed[slot] = self._unclaimed.popleft()
+        if own := self._claimed.get(slot):
             return own.popleft()
         longest = max(self._claimed.values(), key=len, default=None)
         return longest.pop() if longest else None
