@@ -1,5 +1,6 @@
 """One reading of every provider's failures."""
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -112,6 +113,8 @@ def from_response(status: int, headers: Mapping[str, str], body: object) -> Call
 
 
 def _message(body: object) -> str:
+    with suppress(ValueError, RecursionError):
+        body = json.loads(body) if isinstance(body, str) else body
     while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
         body = inner
     return str(body)

@@ -2,16 +2,21 @@
 
 import os
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
 from execstate.core.errors import did_you_mean
 from execstate.core.settings import Metavar, Settings
+from execstate.models.providers import PROVIDERS, provider_class
+
+if TYPE_CHECKING:
+    from execstate.models.providers.base import HostedModel
 
 BUILTIN = "builtin"
-PROVIDERS = ("gemini", "vertex", "openai", "anthropic")
+_MODEL_FORMS = ", ".join([BUILTIN, *(f"{name}/NAME" for name in PROVIDERS)])
+_BUILTIN_CHOICES = dict.fromkeys(("base_url", "thinking", "media_resolution", "temperature"), ())
 MODEL_FACTORS = {"thinking", "media_resolution", "temperature", "max_output_tokens"}
 """The options, beside the model itself, that results depend on."""
 
@@ -19,10 +24,7 @@ MODEL_FACTORS = {"thinking", "media_resolution", "temperature", "max_output_toke
 class ModelOptions(Settings):
     """Which model is asked, where, and how."""
 
-    model: str = Field(
-        default=BUILTIN,
-        description="builtin, gemini/NAME, vertex/NAME, openai/NAME or anthropic/NAME.",
-    )
+    model: str = Field(default=BUILTIN, description=f"One of {_MODEL_FORMS}.")
     base_url: Annotated[str | None, Metavar("URL")] = Field(
         default=None,
         repr=False,
@@ -71,6 +73,10 @@ class ModelOptions(Settings):
         url = urlsplit(self.base_url)
         return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
 
+    def hosted(self) -> "HostedModel":
+        """The model's provider, not yet opened. ``builtin`` has none."""
+        return provider_class(self.provider)(self)
+
     @model_validator(mode="before")
     @classmethod
     def _takes_the_sdks_address(cls, values: Any) -> Any:
@@ -100,10 +106,8 @@ class ModelOptions(Settings):
         if provider in PROVIDERS and name:
             return f"{provider}/{name}"
         choices = [BUILTIN, *(f"{known}/{name or provider}" for known in PROVIDERS)]
-        raise ValueError(
-            f"{model!r} is not builtin, gemini/NAME, vertex/NAME, openai/NAME or anthropic/NAME"
-            + (did_you_mean(model, choices) if name else "")
-        )
+        hint = did_you_mean(model, choices) if name else ""
+        raise ValueError(f"{model!r} is not {' or '.join(_MODEL_FORMS.rsplit(', ', 1))}{hint}")
 
     @field_validator("base_url")
     @classmethod
@@ -119,15 +123,10 @@ class ModelOptions(Settings):
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both --input-price and --output-price, or neither")
         # A setting that is recorded but never sent would misdescribe the results.
-        unused = {
-            BUILTIN: ("base_url", "thinking", "media_resolution", "temperature"),
-            "anthropic": ("media_resolution", "temperature"),
-        }
-        for name in unused.get(self.provider, ()):
-            if getattr(self, name) is not None:
-                raise ValueError(f"--model {self.model} takes no --{name.replace('_', '-')}")
-        if self.provider == "openai" and self.media_resolution == "medium":
-            raise ValueError("openai models take --media-resolution low or high")
-        if self.provider == "anthropic" and self.thinking == "minimal":
-            raise ValueError("anthropic models take --thinking none, low, medium or high")
+        choices = _BUILTIN_CHOICES if self.model == BUILTIN else self.hosted().choices
+        for name, taken in choices.items():
+            if getattr(self, name) not in (None, *taken):
+                flag = f"--{name.replace('_', '-')}"
+                what = f"{flag} {' or '.join(taken)}" if taken else f"no {flag}"
+                raise ValueError(f"--model {self.model} takes {what}")
         return self

@@ -5,7 +5,6 @@ from contextlib import suppress
 from execstate.core.messages import Request
 from execstate.models.options import BUILTIN, ModelOptions
 
-_PRICE_LISTS = {"gemini": "google", "vertex": "google"}
 MOST_TOKENS_PER_IMAGE = 5000
 _MOST_FRAMING_TOKENS = 500
 
@@ -36,7 +35,7 @@ class Pricing:
             output_tokens=output_tokens,
             cache_read_tokens=min(cached_tokens, input_tokens),
         )
-        price_list = _PRICE_LISTS.get(options.provider, options.provider)
+        price_list = options.hosted().price_list
         costs = []
         for name in {options.model_name, served_by} - {""}:
             with suppress(LookupError):

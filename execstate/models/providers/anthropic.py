@@ -1,69 +1,78 @@
 """Claude, through Anthropic's Messages API."""
 
+from importlib.util import find_spec
 from typing import Any
 
-import anthropic
+import orjson
+from pybase64 import b64encode_as_string
 
+from execstate.core.errors import UserError
 from execstate.core.messages import Image, Request
-from execstate.models.base import Completion, base64_jpeg
-from execstate.models.faults import from_response
-from execstate.models.options import ModelOptions
-from execstate.models.transport import from_transport, http_client
+from execstate.models.base import Completion
+from execstate.models.providers.base import HostedModel, given
 
 
-class Anthropic:
-    def __init__(self, options: ModelOptions, key: str | None) -> None:
-        self._options = options
-        http = http_client()
-        self._client = anthropic.AsyncAnthropic(
+class Anthropic(HostedModel):
+    key_variables = ("ANTHROPIC_API_KEY",)
+    price_list = "anthropic"
+    choices = {
+        "media_resolution": (),
+        "temperature": (),
+        "thinking": ("none", "low", "medium", "high"),
+    }
+
+    def key(self) -> str | None:
+        if find_spec("anthropic") is None:
+            raise UserError("anthropic models need their SDK: pip install 'execstate[anthropic]'")
+        return super().key()
+
+    def open(self) -> None:
+        key = self.key()
+        from anthropic import AsyncAnthropic
+
+        super().open()
+        self.sdk = AsyncAnthropic(
             api_key=key,
-            base_url=options.base_url,
+            base_url=self.options.base_url,
             max_retries=0,
-            timeout=http.timeout,
-            http_client=http,
+            timeout=self.http.timeout,
+            http_client=self.http,
         )
 
-    async def complete(self, request: Request) -> Completion:
+    def body(self, request: Request) -> dict[str, Any]:
+        from anthropic import transform_schema
+
+        level = self.options.thinking
         # The API refuses limits such as maxItems; the SDK moves them into the descriptions.
-        schema = anthropic.transform_schema(request.schema)
-        output: Any = {"format": {"type": "json_schema", "schema": schema}}
-        thinking: Any = anthropic.omit
-        if self._options.thinking == "none":
-            thinking = {"type": "disabled"}
-        elif self._options.thinking:
-            thinking = {"type": "adaptive"}
-            output["effort"] = self._options.thinking
-        # It also refuses blank text.
-        content = [_part(part) for part in request.parts if str(part).strip()]
-        try:
-            response = await self._client.messages.create(
-                model=self._options.model_name,
-                max_tokens=self._options.max_output_tokens,
-                system=request.system,
-                messages=[{"role": "user", "content": content}],
-                output_config=output,
-                thinking=thinking,
-            )
-        except anthropic.APIStatusError as error:
-            raise from_response(error.status_code, error.response.headers, error.body) from None
-        except anthropic.APIConnectionError as error:
-            raise from_transport(error.__cause__ or error) from None
-        usage = response.usage
-        cached = usage.cache_read_input_tokens or 0
+        output = {"type": "json_schema", "schema": transform_schema(request.schema)}
+        content = [_part(part) for part in request.parts if str(part).strip()]  # And blank text.
+        return given(
+            model=self.options.model_name,
+            max_tokens=self.options.max_output_tokens,
+            system=request.system,
+            messages=[{"role": "user", "content": content}],
+            output_config=given(format=output, effort=None if level == "none" else level),
+            thinking=level and {"type": "disabled" if level == "none" else "adaptive"},
+        )
+
+    async def send(self, body: dict[str, Any]) -> Any:
+        return await self.sdk.post("/v1/messages", cast_to=object, content=orjson.dumps(body))
+
+    def read(self, body: Any) -> Completion:
+        usage = body["usage"]
+        cached = usage.get("cache_read_input_tokens") or 0
+        written = usage.get("cache_creation_input_tokens") or 0
         return Completion(
-            text="".join(block.text for block in response.content if block.type == "text"),
-            served_by=response.model,
-            input_tokens=usage.input_tokens + cached + (usage.cache_creation_input_tokens or 0),
-            output_tokens=usage.output_tokens,
+            text="".join(block["text"] for block in body["content"] if block["type"] == "text"),
+            served_by=body["model"],
+            input_tokens=usage["input_tokens"] + cached + written,
+            output_tokens=usage["output_tokens"],
             cached_tokens=cached,
         )
 
-    async def close(self) -> None:
-        await self._client.close()
 
-
-def _part(part: str | Image) -> Any:
+def _part(part: str | Image) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
-    source = {"type": "base64", "media_type": "image/jpeg", "data": base64_jpeg(part)}
-    return {"type": "image", "source": source}
+    data = b64encode_as_string(part.jpeg())
+    return {"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": data}}

@@ -1,112 +1,79 @@
-"""Gemini, through the Gemini API or through Vertex AI."""
+"""Gemini, through the Gemini API."""
 
-import os
+import json
 from typing import Any
 
-import google.auth
-import httpx2
-from google import genai
-from google.auth.exceptions import DefaultCredentialsError, RefreshError, TransportError
-from google.genai import errors, types
+from pybase64 import b64encode_as_string
 
-from execstate.core.errors import UserError
 from execstate.core.messages import Image, Request
-from execstate.models.base import Completion, seed32
-from execstate.models.faults import CallFailed, Fault, from_response
-from execstate.models.options import ModelOptions
-from execstate.models.transport import from_transport, http_client
+from execstate.models.base import Completion
+from execstate.models.faults import CallFailed, Fault
+from execstate.models.providers.base import HostedModel, given
 
 
-class Gemini:
-    def __init__(self, options: ModelOptions, key: str | None) -> None:
-        self._options = options
-        access = {"api_key": key} if key else cloud_account()
+class Gemini(HostedModel):
+    key_variables: tuple[str, ...] = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
+    price_list = "google"
+
+    def access(self) -> dict[str, Any]:
+        return {"enterprise": False, "api_key": self.key()}
+
+    def open(self) -> None:
+        from google.genai import Client, types
+
+        super().open()
         # With a client of our own the SDK keeps off aiohttp, over which it retries unasked.
-        self._http = http_client()
-        self._client = genai.Client(
-            enterprise=options.provider == "vertex",
-            http_options=types.HttpOptions(
-                base_url=options.base_url, httpx_async_client=self._http
-            ),
-            **access,
-        )
-        resolution = options.media_resolution
-        self._config = types.GenerateContentConfig(
-            response_mime_type="application/json",
-            max_output_tokens=options.max_output_tokens,
-            temperature=options.temperature,
-            thinking_config=_thinking(options.thinking),
-            media_resolution=(
-                types.MediaResolution(f"MEDIA_RESOLUTION_{resolution.upper()}")
-                if resolution
-                else None
-            ),
-            # Either would let one call become several, past the cost that was reserved for it.
-            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-            automatic_continuation=False,
-        )
+        http = types.HttpOptions(base_url=self.options.base_url, httpx_async_client=self.http)
+        self.sdk = Client(http_options=http, **self.access())
 
-    async def complete(self, request: Request) -> Completion:
-        own = {
-            "system_instruction": request.system,
-            "response_json_schema": request.schema,
-            "seed": seed32(request),
+    def body(self, request: Request) -> dict[str, Any]:
+        level, resolution = self.options.thinking, self.options.media_resolution
+        thinking = (
+            {"thinkingBudget": 0} if level == "none" else {"thinkingLevel": str(level).upper()}
+        )
+        return {
+            "systemInstruction": {"parts": [{"text": request.system}]},
+            "contents": [{"role": "user", "parts": [_part(p) for p in request.parts if p]}],
+            "generationConfig": given(
+                responseMimeType="application/json",
+                responseJsonSchema=request.schema,
+                maxOutputTokens=self.options.max_output_tokens,
+                temperature=self.options.temperature,
+                thinkingConfig=level and thinking,
+                mediaResolution=resolution and f"MEDIA_RESOLUTION_{resolution.upper()}",
+                seed=request.seed % 2**31,
+            ),
         }
-        try:
-            response = await self._client.aio.models.generate_content(
-                model=self._options.model_name,
-                contents=types.Content(role="user", parts=[_part(p) for p in request.parts if p]),
-                config=self._config.model_copy(update=own),
-            )
-        except errors.APIError as error:
-            raise from_response(error.code, error.response.headers, error.details) from None
-        except httpx2.RequestError as error:
-            raise from_transport(error) from None
-        except TransportError as error:
-            raise CallFailed(Fault.UNREACHABLE, str(error)) from None
-        except RefreshError as error:
-            raise CallFailed(Fault.BROKEN if error.retryable else Fault.KEY, str(error)) from None
-        if not (response.candidates or response.prompt_feedback or response.usage_metadata):
+
+    async def send(self, body: dict[str, Any]) -> Any:
+        config: Any = {
+            # The finished body replaces the SDK's, which takes far longer to check and encode.
+            "http_options": {"extra_body": body},
+            "should_return_http_response": True,
+            # Either would let one call become several, past the cost that was reserved for it.
+            "automatic_function_calling": {"disable": True},
+            "automatic_continuation": False,
+        }
+        response: Any = await self.sdk.aio.models.generate_content(
+            model=self.options.model_name, contents="", config=config
+        )
+        return json.loads(response.sdk_http_response.body)
+
+    def read(self, body: Any) -> Completion:
+        if not body.keys() & {"candidates", "promptFeedback", "usageMetadata"}:
             raise CallFailed(Fault.LOST, "the response holds nothing")
-        usage = response.usage_metadata or types.GenerateContentResponseUsageMetadata()
+        usage = body.get("usageMetadata") or {}
+        parts = (body.get("candidates") or [{}])[0].get("content", {}).get("parts", [])
         return Completion(
-            text=response.text or "",
-            served_by=response.model_version or self._options.model_name,
-            input_tokens=usage.prompt_token_count or 0,
-            output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
-            cached_tokens=usage.cached_content_token_count or 0,
+            text="".join(part.get("text", "") for part in parts if not part.get("thought")),
+            served_by=body.get("modelVersion") or self.options.model_name,
+            input_tokens=usage.get("promptTokenCount", 0),
+            output_tokens=usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0),
+            cached_tokens=usage.get("cachedContentTokenCount", 0),
         )
 
-    async def close(self) -> None:
-        await self._http.aclose()
-        self._client.close()
 
-
-def cloud_account() -> dict[str, Any]:
-    project = os.environ.get("GOOGLE_CLOUD_PROJECT")
-    if not project:
-        raise UserError(
-            "vertex models need GOOGLE_CLOUD_PROJECT to be set, "
-            "or an express-mode key in the variable that --api-key-env names"
-        )
-    try:
-        credentials, _ = google.auth.default(["https://www.googleapis.com/auth/cloud-platform"])
-    except DefaultCredentialsError as error:
-        raise UserError(
-            "vertex models need Google Cloud credentials: run "
-            "`gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS"
-        ) from error
-    location = os.environ.get("GOOGLE_CLOUD_LOCATION") or "global"
-    return {"credentials": credentials, "project": project, "location": location}
-
-
-def _thinking(level: str | None) -> types.ThinkingConfig | None:
-    if level == "none":
-        return types.ThinkingConfig(thinking_budget=0)
-    return types.ThinkingConfig(thinking_level=types.ThinkingLevel(level)) if level else None
-
-
-def _part(part: str | Image) -> types.Part:
+def _part(part: str | Image) -> dict[str, Any]:
     if isinstance(part, str):
-        return types.Part(text=part)
-    return types.Part.from_bytes(data=part.jpeg(), mime_type="image/jpeg")
+        return {"text": part}
+    return {"inlineData": {"mimeType": "image/jpeg", "data": b64encode_as_string(part.jpeg())}}

@@ -8,7 +8,6 @@ import httpx2
 from execstate.core.messages import Request
 from execstate.models.base import Completion
 from execstate.models.faults import CallFailed, Fault
-from execstate.models.transport import from_transport
 
 FINGERPRINT = "fp_ollama"
 _TOKENS_PER_IMAGE = 768
@@ -17,7 +16,7 @@ _FEWEST_CHARACTERS_PER_TOKEN = 3
 
 
 @dataclass(frozen=True)
-class Limits:
+class LoadedModel:
     """What the loaded model takes. None is unknown, as behind a gateway."""
 
     context: int | None
@@ -36,18 +35,15 @@ class Limits:
             raise CallFailed(Fault.CONTEXT, f"about {needed} tokens, and Ollama has {self.context}")
 
 
-async def limits_of(model: str, base_url: httpx2.URL, http: httpx2.AsyncClient) -> Limits:
+async def limits_of(model: str, base_url: httpx2.URL, http: httpx2.AsyncClient) -> LoadedModel:
     """Ask the server's own API, which lies beside ``/v1``."""
-    try:
-        loaded = await http.get(base_url.join("../api/ps"))
-        shown = await http.post(base_url.join("../api/show"), json={"model": model})
-    except httpx2.TransportError as error:
-        raise from_transport(error) from None
+    loaded = await http.get(base_url.join("../api/ps"))
+    shown = await http.post(base_url.join("../api/show"), json={"model": model})
     names = (model.lower(), f"{model.lower()}:latest")
     models = _fields(loaded).get("models", [])
     context = next((m.get("context_length") for m in models if m["name"].lower() in names), None)
     capabilities = _fields(shown).get("capabilities")
-    return Limits(context or None, "vision" in capabilities if capabilities else None)
+    return LoadedModel(context or None, "vision" in capabilities if capabilities else None)
 
 
 def _fields(response: httpx2.Response) -> Any:
