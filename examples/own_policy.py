@@ -3,10 +3,11 @@
 This one never looks: it issues the plan's steps in order, and then says that it is done.
 """
 
-from execstate.audit import make_table, print_table
+from execstate.audit import make_table
 from execstate.core.record import Action
 from execstate.envs import HouseEnv
 from execstate.oracle_plan import build_suite
+from execstate.report import print_table
 
 
 def open_loop(plan):

@@ -21,6 +21,7 @@ MOVED_MODULES = {
     **_into("envs.", "envs.motion.", "arrangement poses"),
     **_into("agent.providers.", "models.providers.", "anthropic gemini ollama openai"),
     **_into("", "experiments.", "recall sweeps"),
+    "audit.plotting": "report.style",
     "agent.builtin": "models.builtin",
     "agent.providers": "models",
     "envs.backends.protocol": "envs.scene.backend",
@@ -34,6 +35,7 @@ MOVED_MODULES = {
 """A package takes its modules along."""
 
 MOVED_NAMES = {
+    **_into("audit.", "report.", "print_study print_table write_outputs"),
     **_into("runs.", "experiments.", "EpisodeJob plan_run run"),
 }
 

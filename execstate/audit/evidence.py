@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from execstate.audit.layout import format_fraction
 from execstate.audit.metrics import METRICS
 from execstate.audit.reading import Origin
 from execstate.audit.scoring import Scored
 from execstate.audit.table import Table
-from execstate.audit.text import choose, printable
+from execstate.audit.text import choose, format_fraction, printable
 from execstate.core import store
 from execstate.core.jsonfiles import read_objects
 from execstate.core.record import Episode

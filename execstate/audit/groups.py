@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from execstate.audit.compare import Comparison, Pairs, PValue
 from execstate.audit.metrics import METRICS, Metric
 from execstate.audit.scoring import ENDINGS, Ending, Scored
-from execstate.audit.stats import cluster_intervals
+from execstate.audit.stats import ratios_by_house
 from execstate.core.errors import UserError
 
 
@@ -83,17 +81,10 @@ class Group:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float] | None]:
         """Each metric's 95% interval."""
-        if not self.scored:
-            return dict.fromkeys(self.metrics)
-        k, n = (
-            [
-                np.bincount(self.clusters, [row.counts[key][part] for row in self.scored])
-                for key in self.metrics
-            ]
-            for part in (0, 1)
-        )
+        counts = [[row.counts[key][:2] for row in self.scored] for key in self.metrics]
         bounded = [entry.metric.kind != "mean" for entry in self.metrics.values()]
-        return dict(zip(self.metrics, cluster_intervals(k, n, bounded), strict=True))
+        ratios = ratios_by_house(self.clusters, counts, bounded)
+        return {key: ratio.interval for key, ratio in zip(self.metrics, ratios, strict=True)}
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -7,19 +7,15 @@ from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
 import numpy as np
-import rich.box
-import rich.table
-from rich.console import Console
 
 from execstate.audit.compare import Pairs
 from execstate.audit.metrics import METRICS
 from execstate.audit.scoring import Scored
 from execstate.audit.stats import ALPHA, Floats
 from execstate.audit.table import Table
-from execstate.audit.text import DASH, choose, printable
+from execstate.audit.text import choose
 from execstate.core import store
 from execstate.core.errors import UserError
-from execstate.report.grids import print_whole
 
 MAX_CELLS = 1_000_000
 # The cautious size takes the pilot's noise at this one-sided upper confidence limit.
@@ -89,35 +85,6 @@ def plan_study(
     return sizes
 
 
-def print_study(pilot: Table, sizes: Sequence[StudySize]) -> None:
-    console, asked = Console(markup=False, emoji=False, highlight=False), sizes[0]
-    for model in dict.fromkeys(size.model for size in sizes):
-        grid = rich.table.Table("Family", "Arm", box=rich.box.SIMPLE_HEAD)
-        for heading in ("Pilot", "Cells", "Cautious", "Calls", "Cost"):
-            grid.add_column(heading, justify="right")
-        own = [size for size in sizes if size.model == model]
-        notes = {note: i for i, note in enumerate(sorted({s.note for s in own} - {""}), start=1)}
-        for size in own:
-            counts = size.pilot_cells, size.cells, size.cells_cautious, size.calls
-            grid.add_row(
-                printable(size.family),
-                printable(pilot.label(size.arm)),
-                *(DASH if count is None else f"{count:,}" for count in counts),
-                f"{DASH} ({notes[size.note]})" if size.cost is None else f"${size.cost:,.2f}",
-            )
-        question = (
-            f"Cells per family to detect a difference of {asked.difference:g} in {asked.metric} "
-            f"from {pilot.label(pilot.baseline or '')}, with power {asked.power:g} at level "
-            f"{asked.alpha:g}, one seed each"
-        )
-        console.print(printable(question), style="bold")
-        print_whole(console, grid)
-        for note, number in notes.items():
-            console.print(f"({number}) {note}")
-        legend = "Calls and cost cover the arm and the baseline. Cautious allows for a lucky pilot."
-        console.print(printable(" ".join([legend, *pilot.caption(model, tests=False)])))
-
-
 def mcnemar_power(cells: int, discordant: float, difference: float, alpha: float = ALPHA) -> float:
     """The chance that the exact test rejects in the true direction.
 
@@ -126,9 +93,9 @@ def mcnemar_power(cells: int, discordant: float, difference: float, alpha: float
     """
     from scipy.stats import binom
 
-    spread = 8 * math.sqrt(cells * discordant) + 1
+    reach = 8 * math.sqrt(cells * discordant) + 1
     pairs = np.arange(
-        max(0, int(cells * discordant - spread)), min(cells, int(cells * discordant + spread)) + 1
+        max(0, int(cells * discordant - reach)), min(cells, int(cells * discordant + reach)) + 1
     )
     most_against = binom.ppf(alpha / 2, pairs, 0.5) - 1
     rejects = binom.cdf(most_against, pairs, (1 - difference / discordant) / 2)

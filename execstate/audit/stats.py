@@ -1,6 +1,8 @@
 """Paired tests and intervals, as plain functions of counts. Every random draw has a fixed seed."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -144,6 +146,49 @@ def cluster_intervals(
         return float(low), float(min(high, ceiling))
 
     return [interval(row) for row in range(len(events))]
+
+
+class Ratio(NamedTuple):
+    """``k / n`` and its 95% interval. All but the counts are None if ``n`` is 0."""
+
+    k: float
+    n: int
+    value: float | None
+    ci_low: float | None
+    ci_high: float | None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return None if self.ci_low is None or self.ci_high is None else (self.ci_low, self.ci_high)
+
+
+def ratios_by_house(
+    houses: Sequence[Any], counts: Sequence[ArrayLike], bounded: Sequence[bool] | None = None
+) -> list[Ratio]:
+    """Sum several ratios, each with an interval that resamples houses.
+
+    ``houses`` names the house of each observation, and each of ``counts`` has a ``(k, n)`` for
+    each observation. ``bounded`` says which ratios cannot exceed 1; by default, all.
+    """
+    if not houses:
+        return [Ratio(0, 0, None, None, None)] * len(counts)
+    number = {name: index for index, name in enumerate(sorted(set(houses)))}
+    clusters = [number[name] for name in houses]
+    rows = np.array(counts, dtype=float)
+    k, n = ([np.bincount(clusters, row[:, part]) for row in rows] for part in (0, 1))
+    intervals = cluster_intervals(k, n, bounded or [True] * len(rows))
+    totals = ((math.fsum(row[:, 0]), int(row[:, 1].sum())) for row in rows)
+    return [
+        Ratio(int(k) if k.is_integer() else k, n, k / n if n else None, *interval or (None, None))
+        for (k, n), interval in zip(totals, intervals, strict=True)
+    ]
+
+
+def adjust(tests: Iterable[Any]) -> None:
+    """Set ``p_holm`` on each object whose ``p`` is not None, taking them as one family."""
+    tested = [test for test in tests if test.p is not None]
+    for test, adjusted in zip(tested, holm([test.p for test in tested]), strict=True):
+        test.p_holm = adjusted
 
 
 def _blocks(rows: Floats) -> Iterator[Floats]:

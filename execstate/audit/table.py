@@ -1,7 +1,7 @@
 """Table 3: every metric for every model, family and arm."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from execstate.audit.groups import Group
 from execstate.audit.metrics import METRICS
 from execstate.audit.reading import Sources
 from execstate.audit.scoring import Renames, Scored, score_sources
-from execstate.audit.stats import holm
+from execstate.audit.stats import adjust
 from execstate.audit.text import arm_label, arm_order, choose
 from execstate.audit.variant import DEFAULT_VARIANT, Variant
 from execstate.core.errors import UserError
@@ -113,7 +113,8 @@ def make_table(
             for arm in columns
             if arm in by_arm
         ]
-        _adjust(block)
+        # Holm's family is every test of every arm within one model and task family.
+        adjust(t for group in block for entry in group.metrics.values() for t in entry.tests)
         groups += block
     if not groups:
         raise UserError("the chosen arms have no episodes in the chosen families")
@@ -123,10 +124,3 @@ def make_table(
 def _block_order(model: str, family: str) -> tuple[str, int, str]:
     standard = ("find", "restore", "routine", "resume")
     return model, standard.index(family) if family in standard else len(standard), family
-
-
-def _adjust(block: Iterable[Group]) -> None:
-    """Holm's family is every test of every arm within one model and task family."""
-    tests = [test for group in block for entry in group.metrics.values() for test in entry.tests]
-    for test, adjusted in zip(tests, holm([test.p for test in tests]), strict=True):
-        test.p_holm = adjusted

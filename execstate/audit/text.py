@@ -1,7 +1,6 @@
-"""Keeps names and other free text as text in each output format, and formats numbers."""
+"""Names and numbers as they are printed, and names as users type them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
 from rich.cells import cell_len, chop_cells
@@ -10,32 +9,6 @@ from execstate.core.errors import UserError, did_you_mean
 
 ARM_LABELS = {"nomem": "NoMem", "uniform": "Unif", "mem": "MEM", "memer": "MemER", "rr": "R&R"}
 DASH = "–"
-
-_LATEX = {
-    **{char: "\\" + char for char in "&%$#_{}"},
-    **{char: "{" + char + "}" for char in "[]*"},  # after \\ these would be read as its options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
-    '"': "''",
-    "–": "--",
-    "—": "---",
-    "−": "$-$",
-    "×": r"$\times$",
-    "†": r"$\dagger$",
-    "‡": r"$\ddagger$",
-    "’": "'",
-    "ß": r"\ss{}",
-    "ø": r"\o{}",
-    "ł": r"\l{}",
-}
-_LATEX_ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True)
-)
 
 
 def arm_label(arm: str) -> str:
@@ -65,31 +38,8 @@ def wrap_name(name: str, width: int) -> list[str]:
     return [line.rstrip() for line in lines]
 
 
-def csv_text(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|~$#]|&(?=#?\w+;)", r"\\\g<0>", printable(text))
-
-
-def latex_text(text: str) -> str:
-    """Escape text for pdflatex. A character that it cannot set appears as its code point."""
-    escaped = re.sub(r"([-,'])(?=\1)", "\\1\0", unicodedata.normalize("NFC", printable(text)))
-    return "".join("{}" if char == "\0" else _latex_character(char) for char in escaped)
-
-
-def _latex_character(char: str) -> str:
-    if char in _LATEX or char.isascii():
-        return _LATEX.get(char, char)
-    letter, *marks = list(unicodedata.normalize("NFD", char))
-    if letter.isascii() and len(marks) == 1 and marks[0] in _LATEX_ACCENTS:
-        return f"\\{_LATEX_ACCENTS[marks[0]]}{{{letter}}}"
-    greek = re.fullmatch(r"GREEK SMALL LETTER (?!OMICRON)(\w+)", unicodedata.name(char, ""))
-    if greek and "\u03b1" <= char <= "\u03c9":
-        return f"$\\{greek[1].lower().replace('lamda', 'lambda')}$"
-    return f"{{[}}U+{ord(char):04X}{{]}}"
+def format_fraction(k: float, n: int) -> str:
+    return f"{k:.0f}/{n}" if float(k).is_integer() else f"{k:.1f}/{n}"
 
 
 def format_p(p: float | None) -> str:

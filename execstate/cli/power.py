@@ -31,7 +31,7 @@ def power(
     rename: shared.Rename = None,
 ) -> None:
     """From a pilot run, say how many cells detect a difference, and at what cost."""
-    from execstate import audit
+    from execstate import audit, report
 
     pilot = audit.make_table(
         sources,
@@ -47,4 +47,4 @@ def power(
     if as_json:
         shared.print_json(sizes)
     else:
-        audit.print_study(pilot, sizes)
+        report.print_study(pilot, sizes)

@@ -11,7 +11,7 @@ from execstate.runs.settings import RunSettings
 @with_settings(RunSettings)
 def run(**settings: Any) -> None:
     """Run the experiment, or resume it, and print Table 3."""
-    from execstate import audit, experiments, runs
+    from execstate import experiments, report, runs
     from execstate.core import store
     from execstate.replay.viewer.index import audit_and_index
 
@@ -23,5 +23,5 @@ def run(**settings: Any) -> None:
         stored = len(store.trace_paths(outcome.folder))
         if stored > outcome.finished + outcome.errors:
             typer.echo(f"The table is of all {stored:,} episodes in the folder.", err=True)
-        audit.print_table(audit_and_index(outcome.folder))
+        report.print_table(audit_and_index(outcome.folder))
     exit_if_incomplete(outcome)

@@ -26,7 +26,7 @@ def table(
     ] = None,
 ) -> None:
     """Print Table 3 from runs or episode records."""
-    from execstate import audit
+    from execstate import audit, report
 
     result = audit.make_table(
         sources,
@@ -37,10 +37,10 @@ def table(
         families=families or (),
     )
     # Files come first, so that a reader who leaves early, such as `head`, does not cost them.
-    written = [] if out is None else audit.write_outputs(result, out)
+    written = [] if out is None else report.write_outputs(result, out)
     if as_json:
         shared.print_json(result.to_json())
     else:
-        audit.print_table(result, full=full)
+        report.print_table(result, full=full)
     if written:
         typer.echo(f"Wrote {len(written)} files to {out}", err=True)

@@ -1,12 +1,12 @@
 """What a suite or a house holds, as plain text."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from statistics import fmean
 
 from execstate.core.cell import Cell
 from execstate.core.house import House
 from execstate.oracle_plan.suite import Suite
+from execstate.report import TextTable, to_text
 
 
 def describe_suite(suite: Suite) -> str:
@@ -24,7 +24,7 @@ def describe_suite(suite: Suite) -> str:
                 f"{fmean(len(cell.plan) for cell in cells):.1f}",
             )
         )
-    return f"{_columns(rows, numbers=True)}\ndigest {suite.digest}"
+    return to_text([TextTable(rows[0], rows[1:]), f"digest {suite.digest}"])
 
 
 def describe_house(house: House) -> str:
@@ -38,21 +38,9 @@ def describe_house(house: House) -> str:
             if fixture.room == room.id and fixture.site:
                 rows.append((fixture.id, fixture.description, fixture.role, room.name))
                 rows += at_home[fixture.id]
-    return _columns(rows, numbers=False)
+    return to_text([TextTable(rows[0], rows[1:], names=4)])
 
 
 def _uses_container(house: House, cell: Cell) -> bool:
     named = filter(None, (step.surface_id for step in cell.plan))
     return any(house.fixture_by_id[name].role == "container" for name in named)
-
-
-def _columns(rows: Sequence[Sequence[str]], numbers: bool) -> str:
-    shown = [[text if text.isprintable() else ascii(text) for text in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-    return "\n".join(
-        "  ".join(
-            text.rjust(width) if numbers and index else text.ljust(width)
-            for index, (text, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in shown
-    )

@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 from matplotlib.font_manager import FontProperties, findfont
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from execstate.audit.plotting import GREY, INK, drawable, wrap_to
 from execstate.core.errors import UserError
 from execstate.core.store import write_atomically
 from execstate.replay.examples import COLOURS, picture, provenance, title, verified_stories
 from execstate.replay.source import PathLike, Selection, Source
 from execstate.replay.story import Moment, Story
+from execstate.report.style import GREY, INK, drawable, wrap_to
 
 _PICTURE = (640, 480)
 _SIZE = (1024, 480)

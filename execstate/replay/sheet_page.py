@@ -6,10 +6,10 @@ from functools import partial
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from execstate.audit.plotting import GREY, INK, drawable, wrap_to
 from execstate.replay.examples import COLOURS, picture, provenance, title
 from execstate.replay.source import Source
 from execstate.replay.story import Moment, Story
+from execstate.report.style import GREY, INK, drawable, wrap_to
 
 _WIDTH = 504  # Seven inches: both columns of a conference paper.
 _MARGIN = 4

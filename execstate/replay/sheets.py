@@ -8,7 +8,6 @@ from pathlib import Path
 from matplotlib.backends.backend_pdf import PdfPages
 
 from execstate.audit import score
-from execstate.audit.plotting import plot_style
 from execstate.audit.text import choose, plural, printable
 from execstate.core.errors import UserError
 from execstate.core.progress import say
@@ -18,6 +17,7 @@ from execstate.replay.marks import FAILURES, MARKS
 from execstate.replay.sheet_page import draw_page
 from execstate.replay.source import EVERYTHING, Listed, PathLike, Selection, Source
 from execstate.replay.story import Moment, Story
+from execstate.report.style import plot_style
 
 ROWS_A_PAGE = 8
 _DPI = 300

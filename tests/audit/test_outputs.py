@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 import subprocess
 
@@ -11,8 +12,8 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from execstate.audit import make_table, print_table, write_outputs
-from execstate.audit.text import latex_text
 from execstate.core.errors import UserError
+from execstate.report.latex import latex_text
 from tests.audit.synthetic import HABITS, errand, experiment
 
 ODD = ["=1+1", "my_arm", "$x^2$ |[b]<i>", "a\\b{%#~\n\x1b[2J", "é λ 记忆"]
@@ -50,7 +51,7 @@ def test_the_terminal_table_fits_with_ten_arms_and_loses_no_figure(width):
     table = make_table(experiment(12, arms=arms))
     text = printed(table, width, full=True)
     assert max(map(cell_len, text.splitlines())) <= min(width, 100)
-    repeats = " ".join(line for line in text.splitlines() if line.startswith("Repeat"))
+    repeats = " ".join(re.findall(r"^Repeat.*\n.*", text, re.MULTILINE))
     assert all(f"{g.metrics['repeat'].k}/{g.metrics['repeat'].n}" in repeats for g in table.groups)
 
 
@@ -83,7 +84,7 @@ def test_latex_compiles_and_keeps_names(out):
     assert latex_text("my_arm --multi") == r"my\_arm -{}-multi"
 
 
-@pytest.mark.parametrize("name", ["table3", "tradeoff"])
+@pytest.mark.parametrize("name", ["table3"])
 def test_pictures_carry_names_and_caption(out, name):
     text = pdf_text(out / f"{name}.pdf")
     for part in ("R&R", "=1+1", "my_arm‡", "$x^2$", "no evidence about VLMs", "Errors: 1", "Flags"):
@@ -115,6 +116,6 @@ def test_csv_and_json_agree_in_pandas(out):
 def test_outputs_when_every_episode_failed(tmp_path):
     table = make_table([errand(end="error"), errand(arm="mem", end="error")])
     assert "–" in printed(table, full=True)
-    assert len(write_outputs(table, tmp_path)) == 10
+    assert len(write_outputs(table, tmp_path)) == 11
     with pytest.raises(UserError, match="cannot write to the folder"):
         write_outputs(table, tmp_path / "table3.md")

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
-from execstate.audit.stats import ALPHA, cluster_intervals, sign_flip_test
+from execstate.audit.stats import ALPHA, ratios_by_house, sign_flip_test
 from execstate.core.store import Json
 
 CONTROL = "control"
@@ -98,19 +98,12 @@ class Comparison:
 
     @cached_property
     def shares(self) -> dict[str, Share]:
-        sizes = Counter(result.house for result in self.results)
-        hits = [[r for r in self.results if r.outcome == outcome] for outcome in self.outcomes]
-        by_house = [Counter(result.house for result in found) for found in hits]
-        houses = sorted(sizes)
-        intervals = cluster_intervals(
-            [[counts[house] for house in houses] for counts in by_house],
-            [[sizes[house] for house in houses]] * len(hits),
-            [True] * len(hits),
-        )
+        counts = [[(r.outcome == outcome, 1) for r in self.results] for outcome in self.outcomes]
+        ratios = ratios_by_house([result.house for result in self.results], counts)
         return {
-            outcome: Share(len(found), len(self.results), interval, [r.trace for r in found])
-            for outcome, found, interval in zip(self.outcomes, hits, intervals, strict=True)
-            if interval
+            outcome: Share(int(k), n, (low or 0.0, high or 0.0), traces)
+            for outcome, (k, n, _, low, high) in zip(self.outcomes, ratios, strict=True)
+            for traces in [[r.trace for r in self.results if r.outcome == outcome]]
         }
 
     def gain_in(self, outcome: str) -> float:

@@ -3,42 +3,22 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from execstate.audit.text import DASH, arm_label, format_p, plural, printable
+from execstate.audit.text import DASH, arm_label, format_p, plural
 from execstate.experiments.forks.comparison import FAILURE_OUTCOMES, Comparison
 from execstate.experiments.forks.report import ArmReport, ForkReport
+from execstate.report import Row, TableCell, TextTable, print_report
 
-_WIDTH = 100
 _HEADINGS = ("cured", "p [Holm]", "repeated", "swapped", "healthy broken", "p [Holm]")
 
 
 def print_fork_report(report: ForkReport) -> None:
     """Print within 100 columns: a block for each arm, and under it what the evidence supports."""
-    width = min(Console().width, _WIDTH) if Console().is_terminal else _WIDTH
-    console = Console(width=width, markup=False, emoji=False, highlight=False)
-
-    def say(text: str, style: str = "") -> None:
-        for line in Text(printable(text), style).wrap(console, width):
-            line.rstrip()
-            console.print(line)
-
     length = "to the end" if report.to_end else "for one turn"
-    say(f"Forks {length}, of {report.model}", "bold")
+    blocks: list[TextTable | str] = [f"Forks {length}, of {report.model}"]
     for arm in report.arms:
-        console.print()
-        say(_heading(arm), "bold")
-        console.print(_table(arm))
-        for line in _actions(arm):
-            say(line)
-        if arm.verdict:
-            say(arm.verdict.text)
-    console.print()
-    for note in report.notes():
-        say(note, "dim")
+        blocks += [TextTable(["", *_HEADINGS], list(_rows(arm)), _heading(arm)), *_actions(arm)]
+        blocks += [arm.verdict.text, " "] if arm.verdict else []
+    print_report([*blocks, *report.notes()])
 
 
 def _heading(arm: ArmReport) -> str:
@@ -52,35 +32,29 @@ def _heading(arm: ArmReport) -> str:
     )
 
 
-def _table(arm: ArmReport) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
-    table.add_column("", overflow="fold", min_width=10)
-    for heading in _HEADINGS:
-        table.add_column(heading, justify="right", overflow="fold")
+def _rows(arm: ArmReport) -> Iterator[Row]:
     for entry in arm.entries:
         cured, *others = (_share(entry.failures, outcome) for outcome in FAILURE_OUTCOMES)
         broken = _share(entry.healthy, "broken")
-        name = Text(printable(entry.intervention))
-        table.add_row(name, cured, _test(entry.failures), *others, broken, _test(entry.healthy))
-    return table
+        cells = [cured, _test(entry.failures), *others, broken, _test(entry.healthy)]
+        yield [entry.intervention, *cells]
 
 
-def _share(comparison: Comparison | None, outcome: str) -> Text:
+def _share(comparison: Comparison | None, outcome: str) -> TableCell:
     if comparison is None:
-        return Text(DASH)
+        return TableCell(DASH)
     share = comparison.shares[outcome]
-    low, high = share.interval
-    return Text.assemble(
-        f"{share.value:.0%} {share.k}/{share.n}\n", (f"{100 * low:.0f}–{high:.0%}", "dim")
-    )
+    interval = f"{100 * share.interval[0]:.0f}–{share.interval[1]:.0%}"
+    return TableCell(f"{share.value:.0%}", detail=f"{share.k}/{share.n}", note=interval)
 
 
-def _test(comparison: Comparison | None) -> Text:
+def _test(comparison: Comparison | None) -> TableCell:
     if comparison is None or comparison.p is None:
-        return Text()
-    return Text.assemble(
-        (f"{format_p(comparison.p)} [{format_p(comparison.p_holm)}]\n", ""),
-        (f"{100 * comparison.gain:+.0f} points", "bold" if comparison.is_raised else "dim"),
+        return TableCell()
+    return TableCell(
+        f"{format_p(comparison.p)} [{format_p(comparison.p_holm)}]",
+        note=f"{100 * comparison.gain:+.0f} points",
+        style="bold" if comparison.is_raised else "",
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from execstate.audit.caption import BUILTIN_NOTICE
-from execstate.audit.stats import holm
+from execstate.audit.stats import adjust
 from execstate.audit.text import arm_label, arm_order, plural
 from execstate.core import store
 from execstate.core.errors import UserError, explain
@@ -208,7 +208,5 @@ def compare(arm: str, results: Sequence[Result]) -> ArmReport:
                 Comparison(healthy, HEALTHY_OUTCOMES) if healthy else None,
             )
         )
-    tests = {c: c.p for entry in entries for c in entry.comparisons if c.p is not None}
-    for comparison, adjusted in zip(tests, holm(list(tests.values())), strict=True):
-        comparison.p_holm = adjusted
+    adjust(comparison for entry in entries for comparison in entry.comparisons)
     return ArmReport(arm, entries, conclude(entries))

@@ -1,16 +1,12 @@
 """The read phase's table as text, within 100 columns."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 
 from execstate.audit.stats import ALPHA
-from execstate.audit.text import DASH, arm_label, format_p, printable
-from execstate.experiments.recall.table import RATES, Entry, Group, RecallTable
+from execstate.audit.text import DASH, arm_label, format_p
+from execstate.experiments.recall.table import RATES, RecallEntry, RecallGroup, RecallTable
+from execstate.report import RULE, Row, TableCell, TextTable, print_report
 
-WIDTH = 100
-_LABEL, _COLUMN = 21, 13
-_ARMS_IN_A_BLOCK = (WIDTH - _LABEL) // _COLUMN
 _HEADLINES = ("moved_surface", "all_four")
 _AMOUNTS = {
     "words_shown": ("Words shown", "{:,.0f}"),
@@ -25,9 +21,6 @@ _AMOUNTS = {
 
 def print_table(table: RecallTable, *, full: bool = False) -> None:
     """``full`` gives the interval and p of every rate, not only of the two headline ones."""
-    print(textwrap.fill(f"Read phase of {printable(table.model)}", WIDTH), end="\n\n")
-    for first in range(0, len(table.groups), _ARMS_IN_A_BLOCK):
-        print("\n".join(_block(table.groups[first : first + _ARMS_IN_A_BLOCK], full)), end="\n\n")
     tests = (
         f" p is against {arm_label(table.baseline)}, by flipping the signs of whole episodes. "
         "Holm's family is every rate of every arm; * marks Holm p < .05."
@@ -35,46 +28,39 @@ def print_table(table: RecallTable, *, full: bool = False) -> None:
         else " There is no baseline arm, so no test."
     )
     more = " --full prints every interval and p; --misses lists the misses."
-    print(textwrap.fill(printable(table.caption + tests + more), WIDTH))
+    headings = ["", *(group.label for group in table.groups)]
+    rows, title = list(_rows(table.groups, full)), f"Read phase of {table.model}"
+    print_report([TextTable(headings, rows, title, table.caption + tests + more)])
 
 
-def _block(groups: Sequence[Group], full: bool) -> Iterator[str]:
-    rule = "─" * (_LABEL + _COLUMN * len(groups))
-    titles = [textwrap.wrap(printable(group.label), _COLUMN - 1) for group in groups]
-    yield from (_row("", line) for line in zip_longest(*titles, fillvalue=""))
-    yield rule
+def _rows(groups: Sequence[RecallGroup], full: bool) -> Iterator[Row]:
     for key, rate in RATES.items():
         entries = [group.metrics[key] for group in groups]
-        yield _row(rate.label, [_percent(entry) for entry in entries])
-        yield _row("", [f"{entry.k}/{entry.n}" for entry in entries])
+        yield [rate.label, *map(_percent, entries)]
         if full or key in _HEADLINES:
-            yield _row("    95% interval", [_interval(entry) for entry in entries])
+            yield ["    95% interval", *map(_interval, entries)]
             if any(entry.p is not None for entry in entries):
-                yield _row("    p", [format_p(entry.p) for entry in entries])
-                yield _row("    Holm p", [format_p(entry.p_holm) for entry in entries])
-    yield rule
+                yield ["    p", *(format_p(entry.p) for entry in entries)]
+                yield ["    Holm p", *(format_p(entry.p_holm) for entry in entries)]
+    yield RULE
     for cause in groups[0].misses:
-        label = f"Missed: {cause.replace('_', ' ')}"
-        yield _row(label, [f"{group.misses[cause]:,}" for group in groups])
-    yield rule
+        yield [f"Missed: {cause.replace('_', ' ')}", *(f"{g.misses[cause]:,}" for g in groups)]
+    yield RULE
     for key, (label, shape) in _AMOUNTS.items():
         values = [group.metrics[key].value for group in groups]
-        yield _row(label, [DASH if value is None else shape.format(value) for value in values])
-    yield _row("Episodes", [f"{len(group.results):,}" for group in groups])
+        yield [label, *(DASH if value is None else shape.format(value) for value in values)]
+    yield ["Episodes", *(f"{len(group.results):,}" for group in groups)]
     if any(group.errors for group in groups):
-        yield _row("Errors, left out", [f"{group.errors:,}" for group in groups])
+        yield ["Errors, left out", *(f"{group.errors:,}" for group in groups)]
 
 
-def _row(label: str, cells: Sequence[str]) -> str:
-    return (label.ljust(_LABEL) + "".join(cell.rjust(_COLUMN) for cell in cells)).rstrip()
-
-
-def _percent(entry: Entry) -> str:
+def _percent(entry: RecallEntry) -> TableCell:
     mark = "*" if entry.p_holm is not None and entry.p_holm < ALPHA else ""
-    return DASH if entry.value is None else f"{mark}{entry.value:.1%}"
+    value = DASH if entry.value is None else f"{entry.value:.1%}"
+    return TableCell(value, mark, f"{entry.k}/{entry.n}")
 
 
-def _interval(entry: Entry) -> str:
+def _interval(entry: RecallEntry) -> str:
     if entry.ci_low is None or entry.ci_high is None:
         return DASH
     return f"{100 * entry.ci_low:.1f}–{100 * entry.ci_high:.1f}"

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple, get_args
 
 from execstate.audit.caption import BUILTIN_NOTICE
-from execstate.audit.stats import cluster_intervals, holm, ratio_test
+from execstate.audit.stats import adjust, ratio_test, ratios_by_house
 from execstate.audit.text import arm_label, arm_order, choose, plural
 from execstate.core.errors import UserError
 from execstate.core.store import Json
@@ -47,7 +47,7 @@ RATES = {
 
 
 @dataclass
-class Entry:
+class RecallEntry:
     k: float | None
     n: int
     value: float | None
@@ -58,13 +58,13 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Group:
+class RecallGroup:
     arm: str
     privileged: bool
     results: list[Result]
     """Without those that ended in error."""
     errors: int
-    metrics: dict[str, Entry]
+    metrics: dict[str, RecallEntry]
 
     @property
     def label(self) -> str:
@@ -81,7 +81,7 @@ class RecallTable:
     model: str
     conditions: Json
     baseline: str | None
-    groups: list[Group]
+    groups: list[RecallGroup]
 
     @property
     def episodes(self) -> list[Result]:
@@ -154,34 +154,16 @@ def make_table(
         _group(by_arm[arm], [] if baseline in (arm, None) else by_arm[baseline or ""])
         for arm in filter(None, names)
     ]
-    tested = [(e, e.p) for group in groups for e in group.metrics.values() if e.p is not None]
-    for (entry, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
-        entry.p_holm = adjusted
+    adjust(entry for group in groups for entry in group.metrics.values())
     run = open_run(folder)
     return RecallTable(run.model, run.conditions.model_dump(), baseline, groups)
 
 
-def rate_entries(results: Sequence[Result], rates: Sequence[Rate]) -> list[Entry]:
-    """Each rate with an interval that resamples houses."""
-    if not results:
-        return [Entry(0, 0, None) for _ in rates]
-    column = {house: index for index, house in enumerate(sorted({r.house for r in results}))}
-    ks, ns = ([[0] * len(column) for _ in rates] for _ in range(2))
-    for row, rate in enumerate(rates):
-        for result in results:
-            k, n = rate.of(result)
-            ks[row][column[result.house]] += k
-            ns[row][column[result.house]] += n
-    intervals = cluster_intervals(ks, ns, [True] * len(rates))
-    return [
-        Entry(k, n, k / n, *interval) if interval else Entry(0, 0, None)
-        for k, n, interval in zip(map(sum, ks), map(sum, ns), intervals, strict=True)
-    ]
-
-
-def _group(rows: list[Result], baseline: list[Result]) -> Group:
+def _group(rows: list[Result], baseline: list[Result]) -> RecallGroup:
     done = [result for result in rows if result.end != "error"]
-    metrics = dict(zip(RATES, rate_entries(done, list(RATES.values())), strict=True))
+    counts = [list(map(rate.of, done)) for rate in RATES.values()]
+    ratios = ratios_by_house([result.house for result in done], counts)
+    metrics = {key: RecallEntry(*ratio) for key, ratio in zip(RATES, ratios, strict=True)}
     others = {result.cell: result for result in baseline if result.end != "error"}
     paired = [result for result in done if result.cell in others]
     for key, rate in RATES.items():
@@ -201,5 +183,5 @@ def _group(rows: list[Result], baseline: list[Result]) -> Group:
     }
     for key, (values, n) in amounts.items():
         total = None if None in values else sum(filter(None, values))
-        metrics[key] = Entry(total, n, total / n if n and total is not None else None)
-    return Group(rows[0].arm, rows[0].privileged, done, len(rows) - len(done), metrics)
+        metrics[key] = RecallEntry(total, n, total / n if n and total is not None else None)
+    return RecallGroup(rows[0].arm, rows[0].privileged, done, len(rows) - len(done), metrics)

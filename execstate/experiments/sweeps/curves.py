@@ -4,24 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
-from rich import box
-from rich.console import Console
-from rich.table import Table as Grid
-
-from execstate.audit import METRICS, Table, cluster_interval
+from execstate.audit import METRICS, Table
 from execstate.audit.caption import BUILTIN_NOTICE, USUAL_CONDITIONS
 from execstate.audit.scoring import Scored
-from execstate.audit.text import arm_label, printable
+from execstate.audit.stats import ratios_by_house
+from execstate.audit.text import arm_label
 from execstate.core.store import Json
 from execstate.experiments.sweeps.settings import FACTORS, FactorName
-from execstate.report.grids import print_whole
+from execstate.report import TableCell, TextTable, print_report
 
 PLOTTED = ("success", "forgetting", "false_belief")
 
 
 @dataclass(frozen=True)
-class Source:
+class PointSource:
     """Where the episodes of one arm at one value are."""
 
     arm: str
@@ -62,21 +58,22 @@ class Curves:
         return {"factor": self.factor, "caption": self.caption, "points": points}
 
     def print(self) -> None:
-        console = Console(width=100, markup=False, emoji=False, highlight=False)
-        console.print(FACTORS[self.factor].label)
-        for metric in PLOTTED:
-            grid = Grid(METRICS[metric].label, box=box.SIMPLE_HEAD, pad_edge=False)
-            for name in self.levels.values():
-                grid.add_column(name, justify="right")
-            for arm, label in self.labels.items():
-                cells = (f"{p.k / p.n:.1%} {p.k}/{p.n}" for p in self.line(arm, metric))
-                grid.add_row(printable(label), *cells)
-            print_whole(console, grid)
-        console.print(self.caption)
+        def row(arm: str, metric: str) -> list[TableCell]:
+            points = self.line(arm, metric)
+            return [TableCell(f"{p.k / p.n:.1%}", detail=f"{p.k}/{p.n}") for p in points]
+
+        tables = [
+            TextTable(
+                [METRICS[metric].label, *self.levels.values()],
+                [[label, *row(arm, metric)] for arm, label in self.labels.items()],
+            )
+            for metric in PLOTTED
+        ]
+        print_report([FACTORS[self.factor].label, *tables, self.caption])
 
 
 def trace_curves(
-    factor: FactorName, sources: Sequence[Source], tables: Mapping[Path, Table]
+    factor: FactorName, sources: Sequence[PointSource], tables: Mapping[Path, Table]
 ) -> Curves:
     """Count only the cells and seeds that every point has, so that points can be compared."""
     episodes = {
@@ -118,8 +115,7 @@ def trace_curves(
     return Curves(factor, points, labels, " ".join(filter(None, sentences)))
 
 
-def _point(source: Source, metric: str, rows: Sequence[Scored]) -> Point:
-    _, houses = np.unique([row.house or "" for row in rows], return_inverse=True)
-    k = np.bincount(houses, [row.counts[metric].k for row in rows])
-    low, high = cluster_interval(k, np.bincount(houses)) or (0.0, 1.0)
-    return Point(source.arm, source.level, metric, int(k.sum()), len(rows), low, high)
+def _point(source: PointSource, metric: str, rows: Sequence[Scored]) -> Point:
+    counts = [row.counts[metric][:2] for row in rows]
+    [ratio] = ratios_by_house([row.house or "" for row in rows], [counts])
+    return Point(source.arm, source.level, metric, int(ratio.k), ratio.n, *ratio.interval or (0, 1))

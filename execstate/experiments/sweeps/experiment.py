@@ -6,7 +6,7 @@ from typing import Any
 
 from execstate.audit import make_table
 from execstate.experiments import plan_run
-from execstate.experiments.sweeps.curves import Curves, Source, trace_curves
+from execstate.experiments.sweeps.curves import Curves, PointSource, trace_curves
 from execstate.experiments.sweeps.settings import SweepSettings
 from execstate.memory import parse_arm
 from execstate.runs import Estimate, Outcome, estimate, execute, preflight
@@ -48,18 +48,20 @@ def sweep(config: str | Path | None = None, **settings: Any) -> Sweep | list[Est
     return Sweep(folder, outcomes, trace_curves(chosen.factor, sources, tables))
 
 
-def _source(settings: SweepSettings, folder: Path, arm: str, level: float) -> Source:
+def _source(settings: SweepSettings, folder: Path, arm: str, level: float) -> PointSource:
     if settings.factor != "budget":
-        return Source(arm, level, folder / f"{settings.factor}-{level:g}", arm)
+        return PointSource(arm, level, folder / f"{settings.factor}-{level:g}", arm)
     # Budgets differ only in the arm, so they share a run, and an arm with no cap is run once.
     parsed = parse_arm(arm)
     cap = getattr(parsed.create(), "cap", None)
     if isinstance(cap, int):
         parsed = replace(parsed, options=parsed.options | {"cap": max(1, round(cap * level))})
-    return Source(arm, level, folder / "budget", parse_arm(parsed.name).name)
+    return PointSource(arm, level, folder / "budget", parse_arm(parsed.name).name)
 
 
-def _run_settings(settings: SweepSettings, source: Source, sources: list[Source]) -> SweepSettings:
+def _run_settings(
+    settings: SweepSettings, source: PointSource, sources: list[PointSource]
+) -> SweepSettings:
     arms = dict.fromkeys(other.recorded_arm for other in sources if other.run == source.run)
     changes: dict[str, Any] = {"out": source.run, "arms": tuple(arms)}
     if settings.factor != "budget":

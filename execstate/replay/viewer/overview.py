@@ -7,13 +7,14 @@ that lists the episodes behind it.
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from execstate.audit import METRICS, Group, Table, layout
+from execstate.audit import METRICS, Group, Table
 from execstate.audit.text import DASH, arm_label, format_p, plural
 from execstate.core import store
 from execstate.core.store import Json
 from execstate.replay.lines import ForkNote
 from execstate.replay.marks import ENDING_LABELS, FAILURES, MARKS
 from execstate.replay.source import Source
+from execstate.report.table3 import entries as layout
 
 if TYPE_CHECKING:
     from execstate.experiments.forks.comparison import Comparison, Entry
@@ -60,14 +61,14 @@ def _family(table: Table, groups: list[Group]) -> Json:
                 "rule": index == 0,
                 "entries": [_table_entry(group, line) for group in groups],
             }
-            for panel in layout.panels(table)
+            for panel in layout.sections(table)
             for index, line in enumerate(panel.lines)
         ],
     }
 
 
-def _table_entry(group: Group, line: layout.Line) -> Json:
-    cell = layout.cell(group, line)
+def _table_entry(group: Group, line: layout.MetricRow) -> Json:
+    cell = layout.entry_text(group, line)
     query = {"model": group.model, "family": group.family, "group": group.arm, "metric": line.key}
     tests = {"p [Holm]": cell.p, "b:c": cell.discordant, "† p, of cells": cell.both}
     return {

@@ -7,13 +7,14 @@ from execstate.audit.groups import Group
 from execstate.audit.metrics import METRICS
 from execstate.audit.stats import ALPHA
 from execstate.audit.table import Table
-from execstate.audit.text import DASH, format_p
+from execstate.audit.text import DASH, format_fraction, format_p
+from execstate.report.tables import TableCell
 
 MARKS = "Marks: *p<.05; **also after Holm; †the test over cells eligible in both arms disagrees."
 
 
 @dataclass(frozen=True)
-class Line:
+class MetricRow:
     """A metric as printed. ``of_episodes`` shows a rate or mean as a share of episodes."""
 
     key: str
@@ -22,7 +23,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Cell:
+class EntryText:
     """The texts of one entry. Those that do not apply are empty."""
 
     value: str
@@ -32,14 +33,19 @@ class Cell:
     p: str = ""  # raw [adjusted]
     both: str = ""  # the test that † points to
 
+    def cell(self) -> TableCell:
+        return TableCell(
+            self.value, self.marks, self.fraction, style="bold" if "*" in self.marks else ""
+        )
+
 
 @dataclass(frozen=True)
-class Panel:
+class Section:
     title: str
-    lines: tuple[Line, ...]
+    lines: tuple[MetricRow, ...]
 
 
-_PANELS = {
+_SECTIONS = {
     "Outcomes and redo": (
         *("success", "goal", "forgetting", "false_belief"),
         *("redo_narrow", "redo_wide", "redo_units"),
@@ -55,25 +61,27 @@ _PANELS = {
 }
 
 
-def panels(table: Table) -> list[Panel]:
-    """The table's metrics in print order. A metric that no panel names joins the last."""
+def sections(table: Table) -> list[Section]:
+    """The table's metrics in print order. A metric that no section names joins the last."""
     present = table.groups[0].metrics
-    placed = {key for keys in _PANELS.values() for key in keys}
-    contents = [[key for key in keys if key in present] for keys in _PANELS.values()]
+    placed = {key for keys in _SECTIONS.values() for key in keys}
+    contents = [[key for key in keys if key in present] for keys in _SECTIONS.values()]
     contents[-1] += [key for key in present if key not in placed]
     return [
-        Panel(title, tuple(line for key in keys for line in _lines(key)))
-        for title, keys in zip(_PANELS, contents, strict=True)
+        Section(title, tuple(line for key in keys for line in _lines(key)))
+        for title, keys in zip(_SECTIONS, contents, strict=True)
     ]
 
 
-def _lines(key: str) -> list[Line]:
+def _lines(key: str) -> list[MetricRow]:
     metric = METRICS[key]
-    lines = [Line(key, metric.label)]
+    lines = [MetricRow(key, metric.label)]
     if metric.kind != "share" and metric.has_mcnemar:
         # McNemar's p tests a share of episodes, so it is printed beside that and not the mean.
         lines.append(
-            Line(key, f"{metric.label.split()[0].removesuffix('s')} episodes", of_episodes=True)
+            MetricRow(
+                key, f"{metric.label.split()[0].removesuffix('s')} episodes", of_episodes=True
+            )
         )
     return lines
 
@@ -84,11 +92,7 @@ def format_value(key: str, value: float) -> str:
     return "100%" if value == 1 else f"{value:.1%}"
 
 
-def format_fraction(k: float, n: int) -> str:
-    return f"{k:.0f}/{n}" if float(k).is_integer() else f"{k:.1f}/{n}"
-
-
-def format_interval(group: Group, line: Line) -> str:
+def format_interval(group: Group, line: MetricRow) -> str:
     interval = None if line.of_episodes else group.intervals[line.key]
     if interval is None:
         return ""
@@ -96,26 +100,26 @@ def format_interval(group: Group, line: Line) -> str:
     return f"[{low.removesuffix('%')}, {high.removesuffix('%')}]"
 
 
-def cell(group: Group, line: Line) -> Cell:
+def entry_text(group: Group, line: MetricRow) -> EntryText:
     entry = group.metrics[line.key]
     k, n = (
         (entry.episodes_with, entry.episodes_eligible) if line.of_episodes else (entry.k, entry.n)
     )
     if not n:
-        return Cell(DASH, "0/0")
+        return EntryText(DASH, "0/0")
     value = format_value("success" if line.of_episodes else line.key, k / n)
     fraction = format_fraction(k, n)
     compared = entry.comparison
     is_share = line.of_episodes or entry.metric.kind == "share"
     test = compared and (compared.episodes if is_share else compared.mean)
     if not compared or not test:
-        return Cell(value, fraction)
+        return EntryText(value, fraction)
     p = f"{format_p(test.p)} [{format_p(test.p_holm)}]"
     if not is_share:
-        return Cell(value, fraction, _stars(test), p=p)
+        return EntryText(value, fraction, _stars(test), p=p)
     both = f"{format_p(compared.p_both)} of {compared.n_both}" if compared.disagree else ""
     marks = _stars(test) + "†" * compared.disagree
-    return Cell(value, fraction, marks, f"{compared.b}:{compared.c}", p, both)
+    return EntryText(value, fraction, marks, f"{compared.b}:{compared.c}", p, both)
 
 
 def _stars(test: PValue) -> str:

@@ -4,6 +4,7 @@ import io
 import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -26,6 +27,10 @@ _COLOURS = (
 _MARKERS = "osD^vPX<>ph*"
 
 
+COLUMN_INCHES = 3.25
+"""One column of a two-column paper."""
+
+
 @contextmanager
 def plot_style() -> Iterator[None]:
     """Build and save figures inside this. Text is never read as mathtext or TeX."""
@@ -36,8 +41,8 @@ def plot_style() -> Iterator[None]:
             "text.hinting": "no_hinting",  # so that a PNG's text is as wide as measured
             "text.color": INK,
             "font.family": "DejaVu Sans",
-            "font.size": 8,
-            "axes.titlesize": 9,
+            "font.size": 7,
+            "axes.titlesize": 7.5,
             "axes.titleweight": "bold",
             "axes.spines.top": False,
             "axes.spines.right": False,
@@ -47,7 +52,7 @@ def plot_style() -> Iterator[None]:
             "grid.linewidth": 0.6,
             "legend.frameon": False,
             "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-            "savefig.dpi": 170,
+            "savefig.dpi": 300,
             "savefig.facecolor": "white",
         }
     ):
@@ -72,6 +77,7 @@ def save_figure(figure: Figure, path: Path) -> None:
     write_atomically(path, data.getvalue(), durable=False)
 
 
+@lru_cache(4096)
 def text_width(text: str, size: float, *, bold: bool = False) -> float:
     """The width of one line of text, in points like its size."""
     font = FontProperties(family="DejaVu Sans", size=size, weight="bold" if bold else "normal")

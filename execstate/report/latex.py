@@ -1,0 +1,131 @@
+"""A table as LaTeX that needs only booktabs and graphicx."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from execstate.audit.text import printable
+from execstate.report.fitting import Column, Part, Ruler, fit
+from execstate.report.tables import TableCell, TextTable
+
+COLUMN_POINTS = 229.0
+"""A column of the two-column ``article`` class, which is narrower than most conferences'."""
+
+_LATEX = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    **{char: "{" + char + "}" for char in "[]*"},  # after \\ these would be read as its options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': "''",
+    "–": "--",
+    "—": "---",
+    "−": "$-$",
+    "×": r"$\times$",
+    "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "§": r"\S{}",
+    "’": "'",
+    "ß": r"\ss{}",
+    "ø": r"\o{}",
+    "ł": r"\l{}",
+}
+_LATEX_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True)
+)
+
+
+def to_latex(table: TextTable, label: str, width: float = COLUMN_POINTS) -> str:
+    """A float whose columns are arranged to fit ``width`` points at footnote size."""
+    tabular = to_tabular(table, width, warnings=False)
+    # The width of text is only estimated, so what is still too wide shrinks a little.
+    body = rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%{_NL}{tabular}}}"
+    caption = latex_caption(table.title, table.warnings, table.caption, label)
+    return _NL.join([r"\begin{table}[tbp]", r"\centering", caption, body, r"\end{table}", ""])
+
+
+def latex_caption(title: str, warnings: Sequence[str], caption: str, label: str) -> str:
+    """The caption and label of a float, with the title and warnings in bold."""
+    bold = latex_text(" ".join([title and f"{title}.", *warnings]).strip())
+    return rf"\caption{{\textbf{{{bold}}} {latex_text(caption)}}}\label{{{label}}}\smallskip"
+
+
+def to_tabular(table: TextTable, width: float = COLUMN_POINTS, *, warnings: bool = True) -> str:
+    """A bare ``tabular`` to ``\\input``, with its warnings in a last row."""
+    parts = fit(table, width, _RULER)
+    blocks = [_NL.join(_tabular(part, width)) for part in parts]
+    if warnings and table.warnings:
+        room = max(part.width(_RULER.gap) for part in parts)
+        text = latex_text(" ".join(table.warnings))
+        blocks.append(rf"\parbox{{{room:.0f}pt}}{{\raggedright\bfseries {text}}}")
+    if len(blocks) > 1:
+        stacked = (r" \\ \addlinespace" + _NL).join(blocks)
+        blocks = [_NL.join([r"\begin{tabular}{@{}l@{}}", stacked, r"\end{tabular}"])]
+    return rf"{{\footnotesize%{_NL}{blocks[0]}}}%{_NL}"
+
+
+def _tabular(part: Part, width: float) -> Iterator[str]:
+    gap = next((gap for gap in (10, 8, 6, 5) if part.width(gap) <= width), _RULER.gap)
+    kinds = ["l" if c.is_name else "r@{}l" if _has_tail(c) else "r" for c in part.columns]
+    yield rf"\setlength{{\tabcolsep}}{{{gap / 2:g}pt}}%"
+    yield rf"\begin{{tabular}}{{@{{}}{''.join(kinds)}@{{}}}}"
+    yield r"\toprule"
+    for cells in part.lines():
+        texts = [_cell(cell, column) for cell, column in zip(cells, part.columns, strict=False)]
+        yield " & ".join(texts) + r" \\" if cells else r"\midrule"
+    yield r"\bottomrule"
+    yield r"\end{tabular}"
+
+
+def _has_tail(column: Column) -> bool:
+    return any(cell.marks or cell.small for lines in column.lines for cell in lines)
+
+
+def _cell(cell: TableCell, column: Column) -> str:
+    shape = {"": "%s", "bold": r"\textbf{%s}", "faint": r"{\scriptsize %s}"}[cell.style]
+    value = cell.text and shape % latex_text(cell.text)
+    tail = cell.marks and rf"\textsuperscript{{{latex_text(cell.marks)}}}"
+    tail += cell.small and rf"{{\scriptsize\ {latex_text(cell.small.strip())}}}"
+    if column.is_name or not _has_tail(column):
+        return value + tail
+    if _RULER.value(cell) > column.edge:
+        return rf"\multicolumn{{2}}{{l}}{{{value}{tail}}}"
+    return f"{value} & {tail}"
+
+
+def _points(text: str) -> float:
+    """Roughly the width in Computer Modern at 8 points, which is wider than Times."""
+    widths = {" .,:;il()[]'": 2.5, "fjrstI-": 3.3, "%&mMW<>=+": 7.2}
+    return sum(
+        next((w for chars, w in widths.items() if char in chars), 6.3 if char.isupper() else 4.3)
+        * (8 if ord(char) > 0x2E80 else 1)  # printed as its code point
+        for char in text
+    )
+
+
+_RULER = Ruler(_points, gap=4)
+_NL = "\n"
+
+
+def latex_text(text: str) -> str:
+    """Escape text for pdflatex. A character that it cannot set appears as its code point."""
+    escaped = re.sub(r"([-,'])(?=\1)", "\\1\0", unicodedata.normalize("NFC", printable(text)))
+    return "".join("{}" if char == "\0" else _latex_character(char) for char in escaped)
+
+
+def _latex_character(char: str) -> str:
+    if char in _LATEX or char.isascii():
+        return _LATEX.get(char, char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
+    if letter.isascii() and len(marks) == 1 and marks[0] in _LATEX_ACCENTS:
+        return f"\\{_LATEX_ACCENTS[marks[0]]}{{{letter}}}"
+    greek = re.fullmatch(r"GREEK SMALL LETTER (?!OMICRON)(\w+)", unicodedata.name(char, ""))
+    if greek and "\u03b1" <= char <= "\u03c9":
+        return f"$\\{greek[1].lower().replace('lamda', 'lambda')}$"
+    return f"{{[}}U+{ord(char):04X}{{]}}"

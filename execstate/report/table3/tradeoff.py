@@ -1,0 +1,125 @@
+"""The trade-off figure: forgetting against false belief, and how each arm's episodes ended."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from execstate.audit.caption import describe_intervals
+from execstate.audit.groups import Group
+from execstate.audit.scoring import Ending
+from execstate.audit.table import Table
+from execstate.audit.text import wrap_name
+from execstate.report.charts import legend_layout, save_with_caption
+from execstate.report.style import COLUMN_INCHES, GREY, INK, arm_styles, drawable, plot_style
+
+# Warm colours said done wrongly, and cool ones never said it. Each has its label and text colour.
+_ENDINGS: dict[Ending, tuple[str, str, str]] = {
+    "success": ("success", "#d9d9d9", INK),
+    "false_done": ("false done (B2)", "#c8501e", "white"),
+    "flawed_done": ("wrong count or order", "#f3b583", INK),
+    "unnoticed": ("never said done (A4)", "#1a5a96", "white"),
+    "budget": ("out of turns", "#7fb3dc", INK),
+    "guard": ("stuck in a loop", "#8a78b8", "white"),
+}
+# Hollow markers stay visible where arms coincide.
+_HOLLOW: dict[str, Any] = {"markersize": 5, "markerfacecolor": "none", "markeredgewidth": 1}
+
+
+def save_tradeoff(table: Table, model: str, stem: Path) -> list[Path]:
+    """One model's figure, a column wide, with a row for each family."""
+    families = table.families(model)
+    groups = [group for family in families.values() for group in family]
+    arms = [arm for arm in table.arms if any(group.arm == arm for group in groups)]
+    labels = ["\n".join(wrap_name(drawable(table.label(arm)), 14)) for arm in arms]
+    styles = arm_styles(table.arms)
+    limits = [_limit(groups, metric) for metric in ("forgetting", "false_belief")]
+    row_inches = 0.45 + max(0.75, 0.12 * sum(1 + label.count("\n") for label in labels))
+    with plot_style():
+        height = 0.75 + 0.06 * len(arms) + row_inches * len(families)
+        figure = Figure(figsize=(COLUMN_INCHES, height), layout="constrained")
+        rows = figure.subplots(len(families), 2, squeeze=False)
+        for (family, members), (left, right) in zip(families.items(), rows, strict=True):
+            left.set_title("\n".join(wrap_name(drawable(family), 22)), loc="left")
+            _draw_failures(left, members, styles, limits)
+            _draw_endings(right, members, arms)
+            right.set_yticks(range(len(arms)), labels, size=6)
+        left.set_xlabel("Any forgetting")
+        right.set_xlabel("How episodes ended")
+        markers = [
+            Line2D([], [], color=styles[a][0], marker=styles[a][1], ls="", **_HOLLOW) for a in arms
+        ]
+        endings = [Patch(color=colour) for _, colour, _ in _ENDINGS.values()]
+        names = [*labels, *(label for label, _, _ in _ENDINGS.values())]
+        layout = legend_layout(names) | {"ncols": 3, "fontsize": 6, "handlelength": 1}
+        figure.legend([*markers, *endings], names, loc="outside upper center", **layout)
+        caption = [
+            "Left: the share of episodes with any forgetting failure (A1–A4) and with any "
+            "false-belief failure (B1–B3); lower left is better.",
+            describe_intervals(groups),
+            "Right: how the episodes ended, as counts out of n.",
+            *table.caption(model, tests=False),
+        ]
+        return save_with_caption(
+            figure, stem, "Forgetting against false belief", " ".join(caption), ()
+        )
+
+
+def _limit(groups: Sequence[Group], metric: str) -> float:
+    highest = max((group.intervals[metric] or (0, 0))[1] for group in groups)
+    return max(0.1, math.ceil(highest * 10) / 10)
+
+
+def _draw_failures(
+    axes: Axes,
+    groups: Sequence[Group],
+    styles: Mapping[str, tuple[str, str]],
+    limits: Sequence[float],
+) -> None:
+    for group in groups:
+        x, y = group.metrics["forgetting"].value, group.metrics["false_belief"].value
+        across, up = group.intervals["forgetting"], group.intervals["false_belief"]
+        if x is None or y is None or across is None or up is None:
+            continue
+        colour, marker = styles[group.arm]
+        axes.plot(across, [y, y], [x, x], up, color=colour, linewidth=0.9, alpha=0.6)
+        axes.plot(x, y, marker=marker, color=colour, zorder=3, **_HOLLOW)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set_xlim(-0.04 * limits[0], limits[0])
+    axes.set_ylim(-0.04 * limits[1], limits[1])
+    axes.set_ylabel("Any false belief")
+    axes.grid(True)
+
+
+def _draw_endings(axes: Axes, groups: Sequence[Group], arms: Sequence[str]) -> None:
+    for group in groups:
+        y, left, endings = arms.index(group.arm), 0.0, group.endings
+        for ending, (_, colour, ink) in _ENDINGS.items():
+            if count := endings[ending]:
+                share = count / group.episodes
+                axes.barh(y, share, 0.78, left, color=colour, edgecolor="white", linewidth=0.4)
+                if share >= 0.06 * len(str(count)) + 0.01:
+                    axes.text(
+                        left + share / 2,
+                        y,
+                        str(count),
+                        size=6,
+                        color=ink,
+                        ha="center",
+                        va="center_baseline",
+                    )
+                left += share
+        axes.text(1.01, y, f"/{group.episodes}", size=6, color=GREY, va="center_baseline")
+    axes.set_xlim(0, 1)
+    axes.set_ylim(len(arms) - 0.5, -0.5)
+    axes.set_xticks([0, 0.5, 1], ["0%", "50%", "100%"])
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
