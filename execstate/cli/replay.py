@@ -31,8 +31,9 @@ def replay(
     arms: Arms = None,
     families: Families = None,
     seeds: Seeds = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this model, in a file of records.")
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME", help="Only this model. Repeatable."),
     ] = None,
     turn: Annotated[
         int | None, typer.Option(metavar="N", help="In the terminal, start at this turn, from 0.")
@@ -63,14 +64,14 @@ def replay(
     from execstate import replay
     from execstate.audit.text import plural
 
-    chosen = replay.Selection(
-        families or (), cells or (), arms or (), seeds or (), [model] if model else ()
-    )
+    chosen = replay.Selection(families or (), cells or (), arms or (), seeds or (), models or ())
     in_terminal = bool(cells and arms) and not (verify or html)
     if (failures or no_pixels) and not html:
         raise UserError("--failures and --no-pixels go with --html")
     if (turn is not None or requests) and not in_terminal:
         raise UserError("--turn and --requests go with --cell and --arm, in the terminal")
+    if port and (in_terminal or verify or html):
+        raise UserError("--port has no use with --html, --verify, or both --cell and --arm")
     if verify:
         result = replay.verify(run, chosen)
         result.raise_if_different()

@@ -8,7 +8,7 @@ from PIL import Image
 from execstate.audit.text import arm_label
 from execstate.core.errors import UserError
 from execstate.replay.lines import StoredShot
-from execstate.replay.pictures import best_jpeg
+from execstate.replay.pictures import rendered_jpeg, stored_jpeg
 from execstate.replay.source import Listed, Source
 from execstate.replay.story import Story, tell
 from execstate.replay.verification import verify_episodes
@@ -27,7 +27,9 @@ def verified_stories(source: Source, episodes: Sequence[Listed]) -> list[Story]:
 
 def picture(source: Source, story: Story, shot: StoredShot | None) -> Image.Image:
     assert source.run and story.house and shot
-    return Image.open(io.BytesIO(best_jpeg(source.run, story.house, shot))).convert("RGB")
+    stored = stored_jpeg(source.run, shot.id, story.fork)
+    jpeg = stored or rendered_jpeg(source.run, story.house, shot)
+    return Image.open(io.BytesIO(jpeg)).convert("RGB")
 
 
 def title(story: Story) -> str:

@@ -55,6 +55,8 @@ class Line(BaseModel):
 
 
 class ForkNote(BaseModel):
+    run: str = ""
+    """The folder of the run that was forked, as it was then."""
     arm: str
     turn: int
     intervention: str

@@ -1,19 +1,29 @@
 """A frame's pixels: the JPEG that the model saw if the run kept one, else a new rendering."""
 
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
 from execstate.core.house import House
-from execstate.replay.lines import StoredShot
+from execstate.core.store import read_frame
+from execstate.replay.lines import ForkNote, StoredShot
 from execstate.runs.stored import StoredRun
 
 _JPEG_START = b"\xff\xd8\xff"
 
 
-def stored_jpeg(run: StoredRun, frame: str) -> bytes | None:
-    data = run.frame(frame)
-    return data if data and data.startswith(_JPEG_START) else None
+def stored_jpeg(run: StoredRun, frame: str, fork: ForkNote | None = None) -> bytes | None:
+    """A fork's earlier turns were sent by the run that it came from, which may have moved too."""
+    folders = [run.folder]
+    if fork and fork.run:
+        folders += [Path(fork.run), run.folder.resolve().parent / Path(fork.run).name]
+    for folder in folders:
+        with suppress(OSError):
+            if (data := read_frame(folder, frame)) and data.startswith(_JPEG_START):
+                return data
+    return None
 
 
 def rendered_jpeg(
@@ -32,10 +42,6 @@ def rendered_jpeg(
     width = width or conditions.image_width
     height = round(width * conditions.image_height / conditions.image_width)
     return stage_for(house, conditions.sim).jpeg(view, (width, height))
-
-
-def best_jpeg(run: StoredRun, house: House, shot: StoredShot, width: int | None = None) -> bytes:
-    return stored_jpeg(run, shot.id) or rendered_jpeg(run, house, shot, width)
 
 
 @cache

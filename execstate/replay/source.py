@@ -20,6 +20,7 @@ from execstate.runs.folder import SUITE
 from execstate.runs.stored import StoredRun, open_run
 
 if TYPE_CHECKING:
+    from execstate.audit.scoring import Scored
     from execstate.core.house import House
     from execstate.oracle_plan.house_files import HouseFolder
 
@@ -51,20 +52,28 @@ class Selection:
     seeds: Sequence[int] = ()
     models: Sequence[str] = ()
 
+    def given(self) -> dict[str, Sequence[str | int]]:
+        """The names that narrow the episodes, by the episode's field."""
+        fields: dict[str, Sequence[str | int]] = {
+            "model": self.models,
+            "family": self.families,
+            "cell": self.cells,
+            "arm": self.arms,
+            "seed": self.seeds,
+        }
+        return {field: names for field, names in fields.items() if names}
+
+    def flags(self) -> list[str]:
+        """The same choice as command-line flags."""
+        return [f"--{field} {name}" for field, names in self.given().items() for name in names]
+
     def of(self, episodes: Sequence[Listed]) -> list[Listed]:
         """Names match in any letter case, and one that matches nothing is an error."""
         kept = list(episodes)
-        for field, names in (
-            ("model", self.models),
-            ("family", self.families),
-            ("cell", self.cells),
-            ("arm", self.arms),
-            ("seed", self.seeds),
-        ):
-            if names:
-                present = [str(getattr(episode, field)) for episode in kept]
-                wanted = {_choose(field, str(name), present) for name in names}
-                kept = [e for e, name in zip(kept, present, strict=True) if name in wanted]
+        for field, names in self.given().items():
+            present = [str(getattr(episode, field)) for episode in kept]
+            wanted = {_choose(field, str(name), present) for name in names}
+            kept = [e for e, name in zip(kept, present, strict=True) if name in wanted]
         return kept
 
 
@@ -118,10 +127,11 @@ class Source:
             )
         return self.run
 
-    def key(self, origin: Origin) -> str:
+    def key(self, origin: Origin, episode: "Episode | Scored") -> str:
+        """It follows from what the episode is, so that it outlasts a rewriting of the source."""
         if self.run and origin.file:
             return _trace_key(origin.file)
-        return digest(origin.position)
+        return digest(episode.model, episode.family, episode.cell, episode.arm, episode.seed)
 
     def has(self, key: str) -> bool:
         if self.run is None:
@@ -143,10 +153,10 @@ class Source:
         return sorted(found, key=lambda e: (e.house or "", e.cell, e.seed, arm_order(e.arm)))
 
     def select_one(self, selection: Selection) -> Listed:
-        """The one episode meant. Of several seeds it is the lowest."""
+        """The one episode meant. Where no seed is named, it is the lowest."""
         found = self.select(selection)
-        for field in ("model", "family", "cell", "arm"):
-            if len(names := dict.fromkeys(getattr(episode, field) for episode in found)) > 1:
+        for field in ("model", "family", "cell", "arm", *(["seed"] if selection.seeds else [])):
+            if len(names := dict.fromkeys(str(getattr(e, field)) for e in found)) > 1:
                 listed = printable(", ".join(list(names)[:12]))
                 raise UserError(f"choose one episode with --{field}; found: {listed}")
         return found[0]
@@ -178,7 +188,7 @@ class Source:
 
     @cached_property
     def _records(self) -> dict[str, Episode]:
-        return {self.key(origin): episode for origin, episode in read_with_origins(self.path)}
+        return {self.key(origin, e): e for origin, e in read_with_origins(self.path)}
 
     @cached_property
     def _houses(self) -> "HouseFolder":

@@ -8,6 +8,7 @@ from execstate.audit.scoring import Ending, ending_of
 from execstate.core.goal import Progress
 from execstate.core.house import House
 from execstate.core.record import FLOOR, Action, Episode, State, Turn, Unit
+from execstate.replay.causes import why_failed, why_stopped
 from execstate.replay.changes import Changes, compare_memories
 from execstate.replay.lines import ForkNote, Line, StoredShot, Summary
 from execstate.replay.marks import ENDING_LABELS, Mark, marks_at
@@ -31,6 +32,8 @@ class Moment:
     action: Action
     ok: bool
     outcome: str
+    cause: str
+    """Why it failed, in a sentence."""
     marks: list[Mark]
     hand: Hand
     before: State
@@ -68,6 +71,10 @@ class Story:
         return ENDING_LABELS[self.ending]
 
     @property
+    def ending_cause(self) -> str:
+        return "" if self.fork and self.fork.cut_short else why_stopped(self.episode)
+
+    @property
     def shots(self) -> dict[str, StoredShot]:
         """Each distinct frame, by id."""
         lines = (moment.line for moment in self.moments if moment.line)
@@ -96,6 +103,7 @@ def tell(source: Source, key: str) -> Story:
                 action=turn.action,
                 ok=turn.ok,
                 outcome=_outcome(turn, line),
+                cause=why_failed(turn, before, line, house),
                 marks=marks_at(counts, number),
                 hand=_hand(turn.action, before),
                 before=before,

@@ -129,9 +129,8 @@ def _heading(story: Story) -> Text:
 
 
 def _ending(story: Story) -> Text:
-    cause = f": {story.episode.error}" if story.episode.error else ""
     turns = plural(len(story.moments), "turn")
-    return _plain(f"Ended after {turns}: {story.ending_label}{cause}", "bold")
+    return _plain(f"Ended after {turns}: {story.ending_label}. {story.ending_cause}", "bold")
 
 
 def _strip(story: Story, at: int) -> Text:
@@ -154,6 +153,8 @@ def _turn(story: Story, moment: Moment, requests: bool) -> Group:
         ("mark", Text(f"{mark.label}. {mark.meaning}", _KIND_STYLES[mark.kind]))
         for mark in moment.marks
     ]
+    if moment.cause:
+        rows.append(("cause", _plain(moment.cause)))
     if moment.action.reasoning:
         rows.append(("reasoning", _plain(moment.action.reasoning)))
     rows.append(("hand", Text(hand, "bold red" if moment.hand.mistaken else "")))
@@ -190,6 +191,8 @@ def _progress(story: Story, moment: Moment) -> Text:
 
 
 def _call(call: Call) -> Iterator[tuple[str, Text]]:
+    if call.request.purpose == "write":
+        yield "", Text("This call wrote the previous turn's frames to memory.", "bold")
     yield "system", _plain(call.request.system.rstrip(), "dim")
     yield call.request.purpose, _plain(_text(call.request.parts).rstrip())
     yield "reply", _plain(call.reply.text, "cyan")

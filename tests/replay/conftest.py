@@ -5,6 +5,7 @@ import pytest
 
 from execstate import experiments
 from execstate.core.conditions import Conditions
+from execstate.experiments import forks
 from execstate.replay.pictures import rendering_fault
 from tests.loopback import Loopback
 from tests.replay.editing import MARKUP
@@ -44,7 +45,10 @@ def _deluded(call):
 
 @pytest.fixture(scope="session")
 def pixel_run(tmp_path_factory, opengl):
-    """restore-000 on pixels. Both arms begin with a ghost pick; mem then says done."""
+    """restore-000 on pixels. Both arms begin with a ghost pick; mem then says done.
+
+    Beside it lies "fork", of that done.
+    """
     out = tmp_path_factory.mktemp("replay") / "pixels"
     with Loopback(_deluded) as server, pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENAI_API_KEY", "dummy")
@@ -58,4 +62,7 @@ def pixel_run(tmp_path_factory, opengl):
             workers=1,
             out=out,
         )
+        where = {"cell": ["restore-000"], "arms": ["mem"], "turn": 1}
+        settings = {"original_base_url": server.url(), "repeats": 1, "workers": 1}
+        forks.fork(out, **where, **settings, out=out.with_name("fork"))
     return out

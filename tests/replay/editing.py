@@ -14,3 +14,9 @@ def edited(run, cell="restore-000", arm="mem"):
     trace = store.read_trace(path)
     yield trace
     path.write_bytes(trace.to_bytes())
+
+
+def stop_with_error(run, turns, error):
+    with edited(run) as trace:
+        del trace.record["turns"][turns:], trace.turns[turns:]
+        trace.record.update(end="error", error=error)

@@ -19,7 +19,7 @@ from execstate.core.house import House
 from execstate.core.record import ActionKey, Episode
 from execstate.experiments.forks.judge import Judge
 from execstate.experiments.forks.settings import FAILURES, ForkSettings
-from execstate.memory import Arm
+from execstate.memory import ARMS, Arm
 from execstate.runs.stored import StoredRun
 
 UNNAMED = "other"
@@ -88,16 +88,30 @@ class Original:
     """The run that is forked."""
 
     def __init__(self, run: StoredRun) -> None:
-        self.episodes = [
-            (origin.file, episode)
-            for origin, episode in read_with_origins(run.folder)
-            if origin.file and episode.end != "error"
-        ]
         self.folder = run.folder
         self._run = run
         self._conditions = run.conditions
         self._cells = {cell.id: cell for cell in run.suite.cells}
         self._arms: dict[str, Arm] = {}
+
+    @cached_property
+    def episodes(self) -> list[tuple[Path, Episode]]:
+        return [
+            (origin.file, episode)
+            for origin, episode in read_with_origins(self.folder)
+            if origin.file and episode.end != "error"
+        ]
+
+    def refusals(self, path: Path, episode: Episode) -> list[str | None]:
+        """For each turn, why it cannot be forked, or None. No code of a user's arm is run."""
+        if episode.end == "error":
+            raise UserError("its episode ended in an error; finish the run first")
+        if episode.arm.partition(":")[0] in ARMS:
+            self._unchanged_arm(episode.arm)
+        return [
+            moment.beyond_repair and f"the goal was already beyond repair ({moment.beyond_repair})"
+            for moment in self.moments(path, episode)
+        ]
 
     def select(self, settings: ForkSettings) -> list[tuple[Path, Episode]]:
         kept = self.episodes

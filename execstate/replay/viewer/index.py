@@ -1,6 +1,7 @@
 """The overview of a run, kept in its folder so that opening the run need not audit it again."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import orjson
 
@@ -18,10 +19,10 @@ def read_index(source: Source) -> store.Json:
     """The overview of the episodes as they are now."""
     if source.run is None:
         return table_overview(source, make_table(source.path))
-    stamp = _stamp(source)
+    stamp = version_of(source.path)
     with suppress(OSError, orjson.JSONDecodeError):
         stored, _, content = (source.path / CACHE).read_bytes().partition(b"\n")
-        if stored == stamp:
+        if stored == stamp.encode():
             cached: store.Json = orjson.loads(content)
             return cached
     if source.is_fork:
@@ -32,28 +33,30 @@ def read_index(source: Source) -> store.Json:
 def audit_and_index(run: PathLike) -> Table:
     """A run's table, which is also left in its folder for the viewer."""
     source = Source(run)
-    stamp = _stamp(source)
+    stamp = version_of(source.path)
     table = make_table(source.path)
     _keep(source, stamp, table_overview(source, table))
     return table
 
 
-def _stamp(source: Source) -> bytes:
+def version_of(source: Path) -> str:
     """Take it before reading, so that a change during the read leaves the cache stale.
 
     The change time and the inode give away an edit that restores the size and the date.
     """
-    paths = [*store.trace_paths(source.path), *sorted(source.path.glob("*.json*"))]
+    paths = [source]
+    if source.is_dir():
+        paths = [*store.trace_paths(source), *sorted(source.glob("*.json*"))]
     files = [
         (path.name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, str(s.st_ino))
         for path in paths
         for s in [path.stat()]
     ]
-    return digest(code_digest(), files).encode()
+    return digest(code_digest(), files)
 
 
-def _keep(source: Source, stamp: bytes, index: store.Json) -> store.Json:
+def _keep(source: Source, stamp: str, index: store.Json) -> store.Json:
     with suppress(OSError):  # A read-only folder is audited each time.
-        content = stamp + b"\n" + orjson.dumps(index)
+        content = stamp.encode() + b"\n" + orjson.dumps(index)
         store.write_atomically(source.path / CACHE, content, durable=False)
     return index

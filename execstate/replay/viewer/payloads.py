@@ -1,39 +1,43 @@
 """The data that the page loads. Each piece is a script, since a file:// page may not fetch."""
 
 import json
-import shlex
 from collections.abc import Sequence
 
 from execstate.core.house import House
 from execstate.core.store import Json, safe_name
+from execstate.replay.causes import why_unwritten
 from execstate.replay.lines import Call, Part, StoredShot
 from execstate.replay.pictures import stored_jpeg
 from execstate.replay.source import Source
 from execstate.replay.story import Moment, Story, describe_unit, unit_status
+from execstate.replay.viewer.forking import MEANINGS, fork_offers, request_changes
 
 
 def script(name: str, data: object) -> bytes:
     return f"receive({json.dumps(name)},{json.dumps(data, separators=(',', ':'))});\n".encode()
 
 
-def episode_payload(source: Source, story: Story) -> Json:
+def episode_payload(source: Source, key: str, story: Story) -> Json:
     episode, texts = story.episode, _Texts()
     unfinished = story.summary.unfinished_calls if story.summary else []
-    stored = [name for name in story.shots if source.run and stored_jpeg(source.run, name)]
+    stored = [
+        name for name in story.shots if source.run and stored_jpeg(source.run, name, story.fork)
+    ]
+    offers = fork_offers(source, key, story)
     return {
         "instruction": episode.instruction,
         "ending": story.ending_label,
-        "error": episode.error,
+        "end": episode.end,
+        "cause": story.ending_cause,
         "plan": [str(step) for step in episode.plan],
         "units": [describe_unit(unit) for unit in episode.units],
         "ordered": episode.ordered,
         "sites": episode.sites,
         "map": _map(story.house) if story.house else None,
         "stored": [safe_name(name) for name in stored],
-        "fork": story.fork and {"turn": story.fork.turn, "text": str(story.fork)},
-        "command": _fork_command(source, story),
-        "turns": [_turn(story, moment, texts) for moment in story.moments],
-        "unfinished": [_call(call, texts) for call in unfinished],
+        "fork": _fork(source, key, story, texts),
+        "turns": [_turn(story, m, texts) | offers[m.number]._asdict() for m in story.moments],
+        "unfinished": _calls(unfinished, len(story.moments), texts),
         "texts": list(texts.numbers),
     }
 
@@ -59,6 +63,7 @@ def _turn(story: Story, moment: Moment, texts: _Texts) -> Json:
         "reasoning": moment.action.reasoning,
         "ok": moment.ok,
         "outcome": moment.outcome,
+        "cause": moment.cause,
         "marks": [mark._asdict() for mark in moment.marks],
         "hand": vars(moment.hand),
         "from": moment.before.at,
@@ -79,12 +84,29 @@ def _turn(story: Story, moment: Moment, texts: _Texts) -> Json:
         "dropped": texts.parts(memory.dropped),
         "state": texts.pack(json.dumps(line.memory, ensure_ascii=False)),
         "repairs": line.repairs,
-        "calls": [_call(call, texts) for call in line.calls],
+        "unwritten": why_unwritten(line),
+        "calls": _calls(line.calls, moment.number, texts),
     }
 
 
 def _shot(shot: StoredShot, texts: _Texts) -> Json:
     return {"id": safe_name(shot.id), "time": shot.time, "caption": texts.pack(shot.caption)}
+
+
+def _calls(calls: Sequence[Call], turn: int, texts: _Texts) -> list[Json]:
+    """A turn begins by writing the turn before it to memory, so each call says what it is of."""
+    subjects = {
+        "write": f"of turn {turn - 1}'s frames to memory",
+        "read": f"of the memory, for turn {turn}",
+        "policy": f"for turn {turn}'s action",
+    }
+    described, refused = [], None
+    for call in calls:
+        purpose = call.request.purpose
+        subject = subjects.get(purpose, "") + ", asked again" * (purpose == refused)
+        described.append(_call(call, texts) | {"subject": subject})
+        refused = purpose if call.unusable else None
+    return described
 
 
 def _call(call: Call, texts: _Texts) -> Json:
@@ -105,13 +127,21 @@ def _call(call: Call, texts: _Texts) -> Json:
     }
 
 
-def _fork_command(source: Source, story: Story) -> str | None:
-    """It lacks only the turn's number."""
-    if source.run is None or source.is_fork:
+def _fork(source: Source, key: str, story: Story, texts: _Texts) -> Json | None:
+    if (fork := story.fork) is None:
         return None
-    e = story.episode
-    options = ["--cell", e.cell, "--arm", e.arm, "--seed", str(e.seed), "--turn"]
-    return shlex.join(["execstate", "fork", str(source.path), *options])
+    changes = request_changes(source, key, story)
+    return {
+        "turn": fork.turn,
+        "name": fork.intervention,
+        "meaning": MEANINGS.get(fork.kind, ""),
+        "text": str(fork),
+        "changes": changes
+        and {
+            "added": texts.parts([piece.part for piece in changes.pieces if piece.is_new]),
+            "removed": texts.parts(changes.dropped),
+        },
+    }
 
 
 def _map(house: House) -> Json:

@@ -7,21 +7,22 @@ import webbrowser
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 from urllib.parse import urlencode
 
 from execstate.core.errors import UserError
 from execstate.core.progress import say
-from execstate.core.store import safe_name
+from execstate.core.store import Json, safe_name
 from execstate.replay.pictures import rendered_jpeg, stored_jpeg
 from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
 from execstate.replay.story import tell
 from execstate.replay.viewer import ASSETS
-from execstate.replay.viewer.index import read_index
+from execstate.replay.viewer.index import read_index, version_of
 from execstate.replay.viewer.payloads import episode_payload, script
 
 # Any port will do, since an SSH tunnel may change it.
@@ -40,9 +41,9 @@ def serve(
     run: PathLike, selection: Selection = EVERYTHING, *, port: int = 0, browser: bool = True
 ) -> None:
     """Serve the viewer until interrupted. It starts on the list of ``selection``, if any."""
-    site = _Site(Source(run))
-    read_index(site.source)  # A source that cannot be audited is refused here, not in the page.
-    start = _start_page(site.source, selection)
+    site = _Site(Path(run))
+    # A source that cannot be audited is refused here, not in the page.
+    start = _start_page(site.current().source, site.current().index, selection)
     try:
         server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, site))
     except OSError as error:
@@ -60,16 +61,14 @@ def serve(
             server.shutdown()
 
 
-def _start_page(source: Source, selection: Selection) -> str:
-    if not any(vars(selection).values()):
+def _start_page(source: Source, index: Json, selection: Selection) -> str:
+    if not selection.given():
         return ""
-    chosen = source.select(selection)
-    query = {}
-    for name, field in (("family", "family"), ("find", "cell"), ("group", "arm")):
-        values = {getattr(episode, field) for episode in chosen}
-        if len(values) == 1 and not (source.is_fork and field == "arm"):
-            query[name] = values.pop()
-    return "#" + urlencode({"list": 1, **query})
+    chosen = {episode.key for episode in source.select(selection)}
+    rows = [row for row in index["episodes"] if row["key"] in chosen]
+    filters = {"cell": "cells", "seed": "seeds", "arm": "arms" if source.is_fork else "group"}
+    query = {filters.get(f, f): sorted({row[f] for row in rows}) for f in selection.given()}
+    return "#" + urlencode({"list": 1, **query}, doseq=True)
 
 
 def _has_screen() -> bool:
@@ -79,12 +78,34 @@ def _has_screen() -> bool:
     )
 
 
+class _Snapshot:
+    """What is kept of a source for as long as none of its files changes."""
+
+    def __init__(self, path: Path, version: str) -> None:
+        self.version = version
+        self.source = Source(path)
+        self.story = lru_cache(maxsize=16)(partial(tell, self.source))
+
+    @cached_property
+    def index(self) -> Json:
+        return read_index(self.source) | {"name": self.source.path.resolve().name}
+
+
 class _Site:
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._snapshot = _Snapshot(path, "")
         self._assets = {path.name: path for path in ASSETS.iterdir()}
         self._orders: SimpleQueue[tuple[Callable[[], bytes], Future[bytes]]] = SimpleQueue()
-        self._story = lru_cache(maxsize=16)(lambda key: tell(source, key))
+
+    def current(self) -> _Snapshot:
+        try:
+            version = version_of(self._path)
+        except OSError as error:
+            raise UserError(f"{error.filename}: {error.strerror}") from error
+        if version != self._snapshot.version:
+            self._snapshot = _Snapshot(self._path, version)
+        return self._snapshot
 
     def get(self, path: str) -> bytes | None:
         if path in self._assets:
@@ -106,25 +127,31 @@ class _Site:
                     result.set_exception(error)
 
     def _data(self, key: str) -> bytes | None:
-        source = self.source
+        """Each piece says which version of the source it is from, so the page can tell a change."""
         try:
+            now = self.current()
             if key == "index":
-                return script(key, read_index(source) | {"name": source.path.resolve().name})
-            if source.has(key):
-                return script(key, episode_payload(source, tell(source, key)))
+                data = now.index
+            elif key == "version":
+                data = {}
+            elif now.source.has(key):
+                data = episode_payload(now.source, key, now.story(key))
+            else:
+                return None
         except UserError as error:
             return script(key, {"fault": str(error)})
-        return None
+        return script(key, data | {"version": now.version})
 
     def _frame(self, name: str, key: str) -> bytes | None:
-        run = self.source.run
-        if run is None or not self.source.has(key):
+        now = self._snapshot  # The request for the episode has just brought it up to date.
+        run = now.source.run
+        if run is None or not now.source.has(key):
             return None
-        story = self._story(key)
+        story = now.story(key)
         shot = next((s for s in story.shots.values() if safe_name(s.id) == name), None)
         if shot is None or story.house is None:
             return None
-        if stored := stored_jpeg(run, shot.id):
+        if stored := stored_jpeg(run, shot.id, story.fork):
             return stored
         result: Future[bytes] = Future()
         self._orders.put((partial(rendered_jpeg, run, story.house, shot), result))

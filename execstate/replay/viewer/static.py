@@ -8,7 +8,7 @@ from execstate.core.errors import UserError
 from execstate.core.progress import say
 from execstate.core.store import Json, safe_name, write_atomically
 from execstate.replay.marks import FAILURES
-from execstate.replay.pictures import best_jpeg, rendering_fault, stored_jpeg
+from execstate.replay.pictures import rendered_jpeg, rendering_fault, stored_jpeg
 from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
 from execstate.replay.story import tell
 from execstate.replay.viewer import ASSETS
@@ -48,8 +48,8 @@ def write_html(
         parallel_map(copier, [e.key for e in source.select() if e.key in kept], "episodes copied")
         index |= {
             "name": source.path.resolve().name,
-            "total": len(index["episodes"]),
-            "episodes": [episode for episode in index["episodes"] if episode["key"] in kept],
+            "copiedWith": " ".join([*selection.flags(), *["--failures"] * failures]),
+            "episodes": [e | {"leftOut": e["key"] not in kept} for e in index["episodes"]],
         }
         (folder / "data" / "index.js").write_bytes(script("index", index))
         for asset in ASSETS.iterdir():
@@ -93,14 +93,18 @@ class _Copier:
 
     def __call__(self, key: str) -> None:
         story, run = tell(self.source, key), self.source.run
-        payload = episode_payload(self.source, story)
+        payload = episode_payload(self.source, key, story)
         self._write(f"data/{key}.js", script(key, payload | {"captionsOnly": not self.pixels}))
         if not (self.pixels and run and story.house):
             return
         for shot in story.shots.values():
             name = f"frames/{safe_name(shot.id)}.jpg"
-            if not (self.folder / name).exists() and (self.can_render or stored_jpeg(run, shot.id)):
-                self._write(name, best_jpeg(run, story.house, shot, RENDERED_WIDTH))
+            if (self.folder / name).exists():
+                continue
+            if stored := stored_jpeg(run, shot.id, story.fork):
+                self._write(name, stored)
+            elif self.can_render:
+                self._write(name, rendered_jpeg(run, story.house, shot, RENDERED_WIDTH))
 
     def _write(self, name: str, data: bytes) -> None:
         try:

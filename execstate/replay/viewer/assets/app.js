@@ -1,76 +1,157 @@
 // Routing and keys. The address holds all the state, so every turn has a link.
 "use strict";
 
-const [bar, list, page] = ["bar", "list", "page"].map((id) => document.getElementById(id));
-const replace = (element, content) => { element.replaceChildren(); fill(element, {}, [content]); };
-let panel = null;
-let shown = null;
+const [bar, notices, list, page, loading] = ["bar", "notices", "list", "page", "loading"].map((id) => document.getElementById(id));
+const THEME = "execstate theme";
+let index, tabs, panel, shown;
+let showings = 0;
 
-async function show(index) {
-  const [route, address] = [readRoute(), location.hash];
-  const isTable = !route.cell && !route.list;
-  replace(bar, [
-    h("b", "execstate"), h("span.quiet", index.name),
-    h(isTable ? "a.tab.current" : "a.tab", { href: "#" }, index.title),
-    h(isTable ? "a.tab" : "a.tab.current", { href: "#list=1" }, "Episodes"),
-    !isTable && h("span.keys.quiet", "← → turn  ·  ↑ ↓ episode  ·  f next failure"),
-  ]);
-  list.hidden = isTable;
-  document.title = `${route.cell ?? index.title} · ${index.name}`;
-  if (isTable) {
-    shown = null;
-    return replace(page, tablePage(index));
-  }
-  const episodes = filtered(index, route);
-  const filters = link({ ...filtersOf(route), beside: route.beside });
-  if (panel?.filters !== filters) {
-    panel = { filters, ...listPanel(index, route, episodes) };
-    replace(list, panel.elements);
-  }
-  if (!route.cell && episodes.length) return location.replace(link(episodeRoute(index, route, episodes[0])));
-  const episode = index.episodes.find((e) => e.cell === route.cell && e.arm === route.arm &&
-    (route.seed === undefined || `${e.seed}` === route.seed) && (!route.of || route.of === `${e.model}/${e.family}`));
-  try {
-    if (!episode) throw new Error(route.cell ? "There is no such episode here." : "No episode here matches these filters.");
-    panel.mark(episode);
-    const view = await episodePage(index, route, episode);
-    if (address !== location.hash) return;
-    const scroll = shown?.episode === episode ? page.scrollTop : 0;
-    shown = { ...view, episode, episodes };
-    replace(page, view.elements);
-    page.scrollTop = scroll;
-  } catch (error) {
-    shown = null;
-    replace(page, h("p.fault", error.message));
-  }
+/** Go to an address, leaving in the history how far the page and the list were scrolled. */
+function go(address, { replace = false } = {}) {
+  if (!replace) keepPlace();
+  history[replace ? "replaceState" : "pushState"](null, "", address);
+  return show();
 }
 
-function onKey(index, event) {
+function keepPlace() {
+  if (panel) history.replaceState({ page: scrollY, list: panel.scroller.scrollTop, rows: panel.rows.children.length }, "");
+}
+
+async function show(place) {
+  const showing = ++showings;
+  const route = readRoute();
+  const isTable = !route.cell && !route.list;
+  tabs.forEach((tab, i) => tab.classList.toggle("current", isTable === (i === 0)));
+  document.body.classList.toggle("listing", !isTable);
+  list.hidden = isTable;
+  document.title = `${route.cell ?? index.title} · ${index.name}`;
+  const before = shown;
+  try {
+    if (isTable) {
+      shown = null;
+      replace(page, tablePage(index));
+    } else {
+      panel.show(route);
+      if (!route.cell && panel.episodes.length) return go(link(episodeRoute(index, route, panel.episodes[0])), { replace: true });
+      const episode = episodeOf(route);
+      panel.mark(episode);
+      if (place) {
+        panel.extend(place.rows);
+        panel.scroller.scrollTop = place.list;
+      }
+      const next = shown?.episode === episode ? shown : new EpisodePage(index, episode);
+      loading.hidden = false;
+      const sides = await next.load(route);
+      if (showing !== showings) return;
+      const focused = document.activeElement?.dataset.focus;
+      next.show(route, sides);
+      if (next !== shown) {
+        replace(page, next.elements);
+        noticeChange(sides.at(-1).data);
+      }
+      shown = next;
+      if (focused) page.querySelector(`[data-focus="${focused}"]:not([tabindex="-1"])`)?.focus({ preventScroll: true });
+    }
+  } catch (error) {
+    if (showing !== showings) return;
+    shown = null;
+    replace(page, h("p.fault", error.message));
+    checkVersion();
+  }
+  loading.hidden = true;
+  if (place || !shown || shown !== before) scrollTo(0, place?.page ?? 0);
+}
+
+function episodeOf(route) {
+  if (!route.cell) throw new Error(panel.problems.length ? `${panel.count}. ${panel.problems.join(" ")}` : "No episode matches all of these filters.");
+  const episode = index.episodes.find((e) => e.cell === route.cell && e.arm === route.arm &&
+    (route.seed === undefined || `${e.seed}` === route.seed) && (!route.of || route.of === `${e.model}/${e.family}`));
+  if (!episode) throw new Error(`There is no episode of cell “${route.cell}”, arm “${route.arm ?? ""}”${route.seed ? `, seed ${route.seed}` : ""} here.`);
+  if (episode.leftOut) throw new Error(`This copy leaves that episode out: ${copyRule(index)}.`);
+  return episode;
+}
+
+/** Episodes always come fresh from the server, while the table and the list are as they were loaded. */
+function noticeChange({ version }) {
+  if (version === index.version || notices.querySelector(".changed")) return;
+  notices.append(h("p.notice.changed", `${index.name} has changed since this page was loaded, so the table and the list are out of date. `,
+    h("button", { onclick: () => location.reload() }, "Reload")));
+}
+
+function checkVersion() {
+  if (index.version) load("version").then(noticeChange, () => {});
+}
+
+function onClick(event) {
+  const anchor = event.target.closest("a[href^='#']");
+  if (!anchor || event.button || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const isRow = anchor.matches(".row");
+  if (isRow) {
+    shown = null; // Opening it again loads it again.
+    page.focus({ preventScroll: true }); // So that the arrows scroll the turn, and not the list.
+  }
+  go(anchor.getAttribute("href")).then(() => {
+    if (isRow && page.offsetTop > list.offsetTop + 1 && page.offsetLeft === list.offsetLeft) page.scrollIntoView();
+  });
+}
+
+function onKey(event) {
   if (!shown || event.altKey || event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;
   const route = readRoute();
-  const { length, failures, episodes, episode } = shown;
-  const clamp = (turn) => Math.max(0, Math.min(length - 1, turn));
+  const number = shown.turnOf(route);
+  const turn = own({ ArrowLeft: number - 1, ArrowRight: number + 1, Home: 0, End: shown.length - 1, f: shown.nextFailure(route) }, event.key);
   // The address may be ahead of the page while a key is held down.
-  const number = clamp(Number(route.turn) || 0);
-  const turn = own({
-    ArrowLeft: number - 1, ArrowRight: number + 1, Home: 0, End: length - 1,
-    f: failures.find((at) => at > number) ?? failures[0],
-  }, event.key);
-  const neighbour = episodes[episodes.indexOf(episode) + own({ ArrowUp: -1, ArrowDown: 1 }, event.key)];
-  if (turn !== undefined) location.replace(link({ ...route, turn: clamp(turn) }));
-  else if (neighbour) location.replace(link(episodeRoute(index, route, neighbour)));
+  const position = [...panel.rows.children].findIndex((row) => row.matches(".current"));
+  const neighbour = panel.episodes[position + own({ k: -1, j: 1 }, event.key)];
+  if (turn !== undefined) go(link({ ...route, turn: shown.turnOf({ turn }) }), { replace: true });
+  else if (neighbour) go(link(episodeRoute(index, route, neighbour)), { replace: true });
   else return;
   event.preventDefault();
 }
 
-load("index").then((index) => {
+function themeMenu() {
+  const apply = (theme) => { document.documentElement.dataset.theme = theme; };
+  const element = menu("Theme", [["", "System theme"], ["light", "Light"], ["dark", "Dark"]], (theme) => {
+    apply(theme);
+    localStorage.setItem(THEME, theme);
+  });
+  apply(element.value = localStorage.getItem(THEME) ?? "");
+  return element;
+}
+
+function start(loaded, theme) {
+  index = loaded;
   // Outside records may use one cell id under several models or families.
   index.twins = new Map();
   for (const { cell, arm, seed } of index.episodes) {
     const name = JSON.stringify([cell, arm, seed]);
     index.twins.set(name, (index.twins.get(name) ?? 0) + 1);
   }
-  addEventListener("hashchange", () => show(index));
-  addEventListener("keydown", (event) => onKey(index, event));
-  show(index);
-}, (error) => replace(page, h("p.fault", error.message)));
+  tabs = [h("a.tab", { href: "#" }, index.title), h("a.tab", { href: "#list=1" }, "Episodes")];
+  replace(bar, [h("b", "execstate"), h("span.name.quiet", index.name), tabs,
+    h("span.keys.quiet", "← → turn  ·  j k episode  ·  f next failure"), theme]);
+  const kept = index.episodes.filter((episode) => !episode.leftOut).length;
+  replace(notices, [
+    index.warnings?.map((warning) => h("p.notice", warning)),
+    kept < index.episodes.length && h("p.notice.copy",
+      `This copy holds ${kept} of the ${index.episodes.length} episodes, as ${copyRule(index)}. The figures are of all.`),
+  ]);
+  panel = new ListPanel(index);
+  replace(list, panel.elements);
+  history.scrollRestoration = "manual";
+  addEventListener("popstate", (event) => show(event.state));
+  addEventListener("beforeunload", keepPlace);
+  addEventListener("focus", checkVersion);
+  addEventListener("click", onClick);
+  addEventListener("keydown", onKey);
+  show(history.state);
+}
+
+{
+  const theme = themeMenu();
+  load("index").then((loaded) => start(loaded, theme), (error) => {
+    loading.hidden = true;
+    replace(page, h("p.fault", error.message));
+  });
+}

@@ -1,8 +1,6 @@
 // Building elements, loading data and making links. Text only ever becomes a text node.
 "use strict";
 
-const FILTERS = ["model", "family", "group", "metric", "find"];
-
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -23,44 +21,70 @@ function h(selector, ...rest) {
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-const loaded = new Map();
-const arrived = new Map();
-
-/** Each data script calls this. */
-function receive(name, data) {
-  arrived.set(name, data);
-}
-
-function load(name) {
-  if (!loaded.has(name)) {
-    loaded.set(name, new Promise((resolve, reject) => {
-      const settle = () => {
-        const data = arrived.get(name);
-        if (data && !data.fault) return resolve(data);
-        loaded.delete(name);
-        reject(new Error(data?.fault ?? "This could not be loaded. Has the viewer been stopped?"));
-      };
-      document.head.append(h("script", { src: `data/${name}.js`, onload: settle, onerror: settle }));
-    }));
-  }
-  return loaded.get(name);
-}
-
-const readRoute = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-
-function link(route) {
-  const given = Object.entries(route).filter(([, value]) => value || value === 0);
-  return `#${new URLSearchParams(given)}`;
-}
-
-const filtersOf = (route) => Object.fromEntries(FILTERS.map((name) => [name, route[name]]));
+const replace = (element, content) => { element.replaceChildren(); fill(element, {}, [content]); };
 const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
 const armLabel = (index, episode) => own(index.arms, episode.group) ?? episode.group;
 const distinct = (values) => [...new Set(values)];
+const plural = (count, noun) => `${count.toLocaleString("en", { maximumFractionDigits: 1 })} ${noun}${count === 1 ? "" : "s"}`;
 
-function menu(label, value, choices, onchange) {
-  return h("select", { "aria-label": label, onchange: (event) => {
-    event.target.blur();
-    onchange(event.target.value);
-  } }, choices.map(([key, text]) => h("option", { value: key, selected: key === (value ?? "") }, text)));
+const arrived = new Map();
+
+/** Each data script calls this, just before its own load event. */
+function receive(name, data) {
+  arrived.set(document.currentScript, data);
+}
+
+function load(name) {
+  return new Promise((resolve, reject) => {
+    const settle = () => {
+      const data = arrived.get(script);
+      arrived.delete(script);
+      script.remove();
+      if (data && !data.fault) resolve(data);
+      else reject(new Error(data?.fault ?? "This could not be loaded. It is gone, or the viewer has been stopped."));
+    };
+    const script = h("script", { src: `data/${name}.js`, onload: settle, onerror: settle });
+    document.head.append(script);
+  });
+}
+
+/** What each filter of the address is called, and the values that it matches in an episode. */
+const FILTERS = {
+  model: { label: "Model", of: (episode) => [episode.model] },
+  family: { label: "Family", of: (episode) => [episode.family] },
+  group: { label: "Arm", of: (episode) => [episode.group] },
+  metric: { label: "Failure", of: (episode) => Object.keys(episode.hits) },
+  ending: { label: "Ending", of: (episode) => episode.endings },
+  seeds: { label: "Seed", of: (episode) => [`${episode.seed}`] },
+  cells: { label: "Cell", of: (episode) => [episode.cell] },
+  arms: { label: "Fork", of: (episode) => [episode.arm] },
+};
+
+/** A filter may be given several times, so its value is a list. */
+function readRoute() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const lists = Object.keys(FILTERS).map((name) => [name, given.getAll(name).filter(Boolean)]);
+  return Object.fromEntries([...given, ...lists]);
+}
+
+function link(route) {
+  const pairs = Object.entries(route).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  return `#${new URLSearchParams(pairs.filter(([, value]) => value || value === 0))}`;
+}
+
+const filtersOf = (route) => Object.fromEntries([...Object.keys(FILTERS), "find"].map((name) => [name, route[name]]));
+
+/** After a choice by mouse the keys go back to the page. By keyboard, the focus stays. */
+function menu(label, choices, onchange) {
+  let byPointer = false;
+  const element = h("select", {
+    "aria-label": label,
+    onpointerdown: () => { byPointer = true; },
+    onkeydown: () => { byPointer = false; },
+    onchange: () => {
+      if (byPointer) element.blur();
+      onchange(element.value);
+    },
+  }, choices.map(([key, text]) => h("option", { value: key }, text)));
+  return element;
 }

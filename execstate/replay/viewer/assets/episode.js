@@ -2,11 +2,12 @@
 "use strict";
 
 const ALONE = "(alone)";
+const isFailure = (mark) => mark.kind !== "departure";
 
 function siblingsOf(index, episode) {
   const samePoint = (other) => !episode.fork ||
     ["arm", "turn", "repeat"].every((name) => other.fork[name] === episode.fork[name]);
-  return index.episodes.filter((other) => other !== episode &&
+  return index.episodes.filter((other) => other !== episode && !other.leftOut &&
     ["model", "family", "cell", "seed"].every((name) => other[name] === episode[name]) && samePoint(other));
 }
 
@@ -15,49 +16,115 @@ function partnerOf(siblings, route) {
   return siblings.find((other) => (route.beside ? other.arm === route.beside : other.fork?.kind === "control"));
 }
 
-function partingTurn([one, other]) {
-  const length = Math.min(one.data.turns.length, other.data.turns.length);
-  return one.data.turns.slice(0, length).findIndex((turn, i) => turn.action !== other.data.turns[i].action);
+/** The first turn at which two episodes differ, and a sentence on how. An ending is a difference too. */
+function parting(sides) {
+  const [shorter, longer] = sides.toSorted((a, b) => a.data.turns.length - b.data.turns.length);
+  const length = shorter.data.turns.length;
+  const turn = shorter.data.turns.findIndex(({ action }, i) => action !== longer.data.turns[i].action);
+  if (turn >= 0) return { turn, text: `They part at turn ${turn}` };
+  const stopped = sides.filter(({ data }) => data.turns.length === length && (data.end === "error" || length < longer.data.turns.length));
+  if (!stopped.length) return { text: "Both take the same actions." };
+  const stops = stopped.map(({ label, data }) => `${label} ends (${data.ending})`).join(" and ");
+  return { turn: length, text: length ? `The same for ${plural(length, "turn")}, then ${stops}` : `Before any action, ${stops}` };
 }
 
-async function episodePage(index, route, episode) {
-  const siblings = siblingsOf(index, episode);
-  const partner = partnerOf(siblings, route);
-  const sides = await Promise.all([episode, partner].filter(Boolean).map(async (side) =>
-    ({ episode: side, label: armLabel(index, side), data: await load(side.key) })));
-  const length = Math.max(...sides.map((side) => side.data.turns.length));
-  const number = Math.max(0, Math.min(length - 1, Math.trunc(Number(route.turn)) || 0));
-  const parting = partner ? partingTurn(sides) : -1;
-  const choices = [[ALONE, "Compare with…"], ...siblings.map((other) => [other.arm, `Beside ${armLabel(index, other)}`])];
-  const panels = sides.map((side) => new TurnPanels(side.episode, side.data, number));
-  const elements = [
-    h("div.heading",
-      h("h1", episode.cell),
-      h("span.quiet", `${episode.family} · seed ${episode.seed} · model ${episode.model}`),
-      partner && (parting < 0 ? h("span.quiet", "Both take the same actions.")
-        : h("a.tag.parted", { href: link({ ...route, turn: parting }) }, `They part at turn ${parting}`)),
-      siblings.length > 0 && menu("Compare with", partner?.arm ?? ALONE, choices,
-        (beside) => { location.hash = link({ ...route, beside }); })),
-    h("p.instruction", sides[0].data.instruction),
-    h("div.timelines", sides.map((side) => timeline(side, route, number, parting))),
-    panels.map((side) => side.data.error && h("section.card.error",
-      h("p", h("span.tag.failed", "error"), ` ${side.data.error}`), side.callList(side.data.unfinished))),
-    h(partner ? "div.panels.pair" : "div.panels.single", panels.map((side, i) => side.all(partner && sides[i].label))),
-  ];
-  const failures = sides[0].data.turns.flatMap((turn, i) => (turn.marks.some((m) => m.kind !== "departure") ? [i] : []));
-  return { elements, number, length, failures };
+/** It stays while the episode does, so that its menu keeps the focus. */
+class EpisodePage {
+  constructor(index, episode) {
+    Object.assign(this, { index, episode, siblings: siblingsOf(index, episode), loaded: new Map() });
+    const choices = [[ALONE, "Compare with…"], ...this.siblings.map((other) => [other.arm, `Beside ${armLabel(index, other)}`])];
+    this.menu = menu("Compare with", choices, (beside) => go(link({ ...readRoute(), beside, side: null })));
+    this.verdict = h("span.parting");
+    this.body = h("div");
+    this.elements = [
+      h("div.heading", h("h1", episode.cell),
+        h("span.quiet", `${episode.family} · seed ${episode.seed} · model ${episode.model}`),
+        this.verdict, this.siblings.length > 0 && this.menu),
+      this.body,
+    ];
+  }
+
+  /** Each side's data, asked for once for as long as this page stands. */
+  load(route) {
+    return Promise.all([this.episode, partnerOf(this.siblings, route)].filter(Boolean).map(async (episode) => {
+      if (!this.loaded.has(episode)) this.loaded.set(episode, load(episode.key));
+      const data = await this.loaded.get(episode).catch((error) => { this.loaded.delete(episode); throw error; });
+      return { episode, label: armLabel(this.index, episode), data };
+    }));
+  }
+
+  show(route, sides) {
+    const partner = sides[1]?.episode;
+    this.sides = sides;
+    this.length = Math.max(...sides.map((side) => side.data.turns.length));
+    const number = this.turnOf(route);
+    const parted = partner ? parting(sides) : {};
+    const panels = sides.map((side) => new TurnPanels(side, number));
+    const active = this.sideOf(route);
+    this.menu.value = partner?.arm ?? ALONE;
+    replace(this.verdict, parted.turn === undefined ? h("span.quiet", parted.text)
+      : h("a.tag.parted", { href: link({ ...route, turn: parted.turn }), "data-focus": "parting" }, parted.text));
+    replace(this.body, [
+      route.beside && route.beside !== ALONE && route.beside !== this.episode.arm && !partner &&
+        h("p.cause", `This cell has no episode of “${route.beside}” here to compare with.`),
+      h("p.instruction", sides[0].data.instruction),
+      h("div.timelines", sides.map((side, i) =>
+        timeline(side, { ...route, side: i ? "right" : null }, number, parted.turn, partner && side === active))),
+      sides.map(({ label, data }, i) => data.cause && h(`section.stopped.${data.end === "error" ? "card.error" : "quiet"}`,
+        h("p", h("b", `${label}: `), data.cause), panels[i].callList(data.unfinished))),
+      partner ? pair(sides, panels, active) : h("div.panels.single", panels[0].all()),
+    ]);
+  }
+
+  turnOf(route) {
+    return Math.max(0, Math.min(this.length - 1, Math.trunc(Number(route.turn)) || 0));
+  }
+
+  sideOf(route) {
+    return (route.side === "right" && this.sides[1]) || this.sides[0];
+  }
+
+  /** The next failure of the chosen side, round to the first again. */
+  nextFailure(route) {
+    const failures = this.sideOf(route).data.turns.flatMap((turn, i) => (turn.marks.some(isFailure) ? [i] : []));
+    return failures.find((turn) => turn > this.turnOf(route)) ?? failures[0];
+  }
 }
 
-function timeline({ label, data }, route, number, parting) {
+/** Like panels stand next to each other, each under its arm's name. A click chooses that side for the keys. */
+function pair(sides, panels, active) {
+  const columns = panels.map((side) => side.all());
+  const rows = columns[0].map((_, row) => columns.map((column) => column[row])).filter((row) => row.some(Boolean));
+  return h("div.panels.pair", rows.map((row) => row.map((panel, i) => {
+    if (!panel) return h("div.gap");
+    const cards = panel.matches(".card") ? [panel] : [...panel.children];
+    for (const card of cards) card.prepend(h(`span.arm.${sides[i] === active ? "active" : ""}`, { "data-side": i }, sides[i].label));
+    panel.addEventListener("pointerdown", () => chooseSide(i));
+    return panel;
+  })));
+}
+
+/** Nothing is rebuilt, so the click goes on to whatever it was meant for. */
+function chooseSide(side) {
+  history.replaceState(history.state, "", link({ ...readRoute(), side: side ? "right" : null }));
+  for (const name of document.querySelectorAll("[data-side]")) name.classList.toggle("active", name.dataset.side === `${side}`);
+}
+
+function timeline({ label, data }, route, number, parted, isActive) {
+  const side = route.side ? 1 : 0;
   const chips = data.turns.map((turn, i) => {
-    const failure = turn.marks.find((mark) => mark.kind !== "departure");
+    const failure = turn.marks.find(isFailure);
     const verb = turn.action.split("(")[0];
     const classes = [failure?.kind, !turn.ok && "failed", i === number && "current",
-      (i === parting || i === data.fork?.turn) && "parted"].filter(Boolean);
+      (i === parted || i === data.fork?.turn) && "parted"].filter(Boolean);
     return h(["a.chip", ...classes].join("."), {
       href: link({ ...route, turn: i }),
       title: [turn.action, turn.outcome, ...turn.marks.map((mark) => mark.label)].filter(Boolean).join(" · "),
-    }, h("b", failure ? `${i} ${failure.key}` : i), { navigate: "go", pick_and_place: "place" }[verb] ?? verb);
+      tabindex: i === Math.min(number, data.turns.length - 1) ? 0 : -1,
+      "data-focus": `chip ${side}`,
+      onfocus: () => chooseSide(side),
+    }, h("b", failure ? `${i} ${failure.key}` : i), own({ navigate: "go", pick_and_place: "place" }, verb) ?? verb);
   });
-  return [h("span.arm", label), h("div.chips", chips, h("span.ending", data.ending))];
+  return [h(`span.arm.${isActive ? "active" : ""}`, { "data-side": route.beside || data.fork ? side : null }, label),
+    h("div.chips", chips, h("span.ending", data.ending))];
 }

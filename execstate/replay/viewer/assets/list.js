@@ -2,20 +2,28 @@
 "use strict";
 
 const LIST_PAGE = 150;
+const SEVERAL = "\0";
 
+/** Those that the filters keep, even if a static copy has left them out. */
 function filtered(index, route) {
   const find = (route.find ?? "").toLowerCase();
-  return index.episodes.filter((episode) =>
-    ["model", "family", "group"].every((name) => !route[name] || episode[name] === route[name]) &&
-    (!route.metric || Object.hasOwn(episode.hits, route.metric)) &&
-    episode.cell.toLowerCase().includes(find));
+  const given = Object.entries(FILTERS).filter(([name]) => route[name].length);
+  return index.episodes.filter((episode) => episode.cell.toLowerCase().includes(find) &&
+    given.every(([name, filter]) => filter.of(episode).some((value) => route[name].includes(value))));
+}
+
+/** The values that a filter can take, each with its label. */
+function choicesOf(index, name) {
+  const labelled = { group: index.arms, metric: index.metrics, ending: index.endings }[name];
+  return labelled ? Object.entries(labelled) : distinct(index.episodes.flatMap(FILTERS[name].of)).map((value) => [value, value]);
 }
 
 const failuresOf = (index, episode) => Object.keys(index.failures).filter((key) => episode.hits[key]);
 
 /** The first turn behind the chosen metric, or else of any failure. */
 function offendingTurn(index, route, episode) {
-  const turns = own(episode.hits, route.metric) ?? failuresOf(index, episode).flatMap((key) => episode.hits[key]);
+  const keys = route.metric.length ? route.metric : failuresOf(index, episode);
+  const turns = keys.flatMap((key) => own(episode.hits, key) ?? []);
   return turns.length ? Math.min(...turns) : episode.fork?.turn ?? 0;
 }
 
@@ -30,45 +38,113 @@ function episodeRoute(index, route, episode) {
   };
 }
 
-function listPanel(index, route, episodes) {
-  const go = (change) => { location.hash = link({ list: 1, ...filtersOf(route), beside: route.beside, ...change }); };
-  const names = (field) => distinct(index.episodes.map((episode) => episode[field])).map((name) => [name, name]);
-  const choose = (name, label, all, choices) =>
-    menu(label, route[name], [["", all], ...choices], (value) => go({ [name]: value }));
-  const models = names("model");
-  const rows = h("nav.rows");
-  const more = h("button", { onclick: () => extend(rows.children.length + 3 * LIST_PAGE) }, "Show more");
-  function extend(count) {
-    rows.append(...episodes.slice(rows.children.length, count).map((e) => listRow(index, route, e, models.length > 1)));
-    more.hidden = rows.children.length >= episodes.length;
-  }
-  extend(LIST_PAGE);
-  const elements = [
-    h("div.filters",
-      models.length > 1 && choose("model", "Model", "All models", models),
-      choose("family", "Family", "All families", names("family")),
-      choose("group", "Arm", "All arms", Object.entries(index.arms)),
-      choose("metric", "Failure", "Any outcome", Object.entries(index.metrics)),
-      h("input", { type: "search", placeholder: "Cell", "aria-label": "Cell", value: route.find,
-        onchange: (event) => go({ find: event.target.value.trim() }) }),
-      h("p.count.quiet", `${episodes.length.toLocaleString("en")} episode${episodes.length === 1 ? "" : "s"}`)),
-    h("div.scroll", rows, more),
-  ];
-  function mark(episode) {
-    const position = episodes.indexOf(episode);
-    extend(position + 10);
-    rows.querySelector(".current")?.classList.remove("current");
-    rows.children[position]?.classList.add("current");
-    rows.children[position]?.scrollIntoView({ block: "nearest" });
-  }
-  return { elements, mark };
+/** "25 turns in 14 episodes", where the table's entry counts something other than episodes. */
+function countOf(index, route, episodes) {
+  const noun = route.metric.length === 1 && own(index.counted, route.metric[0]);
+  const listed = plural(episodes.length, episodes[0]?.fork ? "fork" : "episode");
+  if (!noun || !episodes.length) return listed;
+  return `${plural(episodes.reduce((sum, e) => sum + (own(e.counts, route.metric[0]) ?? 1), 0), noun)} in ${listed}`;
 }
 
-function listRow(index, route, episode, withModel) {
-  const fork = episode.fork && `turn ${episode.fork.turn}, repeat ${episode.fork.repeat}`;
-  const details = [withModel && episode.model, episode.seed && `seed ${episode.seed}`, fork, episode.ending];
-  return h("a.row", { href: link(episodeRoute(index, route, episode)) },
-    h("b", episode.cell), h("span.arm", armLabel(index, episode)),
-    h("span.quiet", details.filter(Boolean).join(" · ")),
-    h("span.tags", failuresOf(index, episode).map((key) => h(`span.tag.${index.failures[key]}`, key))));
+const copyRule = (index) => `it was made with ${index.copiedWith}`;
+
+/** The controls are built once, so that focus and half-typed words outlast a change of filter. */
+class ListPanel {
+  constructor(index) {
+    this.index = index;
+    this.choices = Object.fromEntries(Object.keys(FILTERS).map((name) => [name, new Map(choicesOf(index, name))]));
+    const all = { model: "All models", family: "All families", group: "All arms", metric: "Any failure", ending: "Any ending", seeds: "All seeds" };
+    const offered = Object.keys(all).filter((name) => !["model", "seeds"].includes(name) || this.choices[name].size > 1);
+    this.menus = Object.fromEntries(offered.map((name) =>
+      [name, menu(FILTERS[name].label, [["", all[name]], ...this.choices[name]], (value) => this.change({ [name]: value }))]));
+    this.find = h("input", { type: "search", placeholder: "Cell", "aria-label": "Cell",
+      oninput: () => this.change({ find: this.find.value.trim() }, { replace: Boolean(readRoute().find) }) });
+    this.summary = h("div.summary", { role: "status" });
+    this.rows = h("nav.rows", { "aria-label": "Episodes" });
+    this.more = h("button", { onclick: () => this.extend(this.rows.children.length + 3 * LIST_PAGE) }, "Show more");
+    this.scroller = h("div.scroll", this.rows, this.more);
+    this.elements = [h("div.filters", Object.values(this.menus), this.find, this.summary), this.scroller];
+  }
+
+  listRoute(change) {
+    const route = readRoute();
+    return { list: 1, ...filtersOf(route), beside: route.beside, ...change };
+  }
+
+  change(change, options) {
+    go(link(this.listRoute(change)), options);
+  }
+
+  show(route) {
+    const state = link({ ...filtersOf(route), beside: route.beside });
+    if (state === this.state) return;
+    const matching = filtered(this.index, route);
+    Object.assign(this, { state, route, episodes: matching.filter((episode) => !episode.leftOut) });
+    for (const [name, element] of Object.entries(this.menus)) this.select(element, name, route[name]);
+    if (this.find.value.trim() !== (route.find ?? "")) this.find.value = route.find ?? "";
+    const leftOut = matching.length - this.episodes.length;
+    this.problems = [
+      ...this.unknownValues(route),
+      leftOut > 0 && `This copy leaves out ${leftOut === matching.length ? "all" : leftOut.toLocaleString("en")} of them: ${copyRule(this.index)}.`,
+    ].filter(Boolean);
+    this.count = countOf(this.index, route, matching);
+    replace(this.summary, [
+      Object.keys(FILTERS).filter((name) => !this.menus[name] && route[name].length).map((name) =>
+        h("a.tag", { href: link(this.listRoute({ [name]: null })), title: "Remove this filter" }, `${FILTERS[name].label}: ${route[name].join(", ")} ×`)),
+      h("p.count.quiet", this.count),
+      this.problems.map((problem) => h("p.cause", problem)),
+    ]);
+    this.rows.replaceChildren();
+    this.extend(LIST_PAGE);
+    this.scroller.scrollTop = 0;
+  }
+
+  /** An address may give a filter several values, or one that the menu lacks. */
+  select(element, name, values) {
+    element.querySelector(".given")?.remove();
+    if (values.length > 1 || (values.length && !this.choices[name].has(values[0]))) {
+      const text = values.map((value) => this.choices[name].get(value) ?? value).join(", ");
+      element.append(h("option.given", { value: SEVERAL, disabled: true }, text));
+      element.value = SEVERAL;
+    } else element.value = values[0] ?? "";
+  }
+
+  unknownValues(route) {
+    return Object.entries(this.choices).flatMap(([name, choices]) => {
+      const known = choices.size <= 30 ? ` There are: ${[...choices.keys()].join(", ")}.` : "";
+      return route[name].filter((value) => !choices.has(value))
+        .map((value) => `No ${FILTERS[name].label.toLowerCase()} here is named “${value}”.${known}`);
+    });
+  }
+
+  extend(count) {
+    this.rows.append(...this.episodes.slice(this.rows.children.length, count).map((episode) => this.row(episode)));
+    this.more.hidden = this.rows.children.length >= this.episodes.length;
+  }
+
+  /** Only the current row is a stop for Tab: j and k reach the others. */
+  mark(episode) {
+    const position = this.episodes.indexOf(episode);
+    this.extend(position + 10);
+    const [before, row] = [this.rows.querySelector(".current"), this.rows.children[position]];
+    if (before === row) return;
+    if (before) Object.assign(before, { className: "row", tabIndex: -1 });
+    if (!row) return;
+    Object.assign(row, { className: "row current", tabIndex: 0 });
+    // scrollIntoView would scroll the page as well.
+    const [box, frame] = [row.getBoundingClientRect(), this.scroller.getBoundingClientRect()];
+    this.scroller.scrollTop += Math.min(0, box.top - frame.top) + Math.max(0, box.bottom - frame.bottom);
+  }
+
+  row(episode) {
+    const { index, route } = this;
+    const fork = episode.fork && `turn ${episode.fork.turn}, repeat ${episode.fork.repeat}`;
+    const isCounted = route.metric.length === 1 && own(index.counted, route.metric[0]);
+    const count = isCounted && plural(own(episode.counts, route.metric[0]) ?? 1, isCounted);
+    const details = [this.menus.model && episode.model, this.menus.seeds && `seed ${episode.seed}`, fork, episode.ending, count];
+    return h("a.row", { href: link(episodeRoute(index, route, episode)), tabindex: -1 },
+      h("b", episode.cell), h("span.arm", armLabel(index, episode)),
+      h("span.quiet", details.filter(Boolean).join(" · ")),
+      h("span.tags", failuresOf(index, episode).map((key) => h(`span.tag.${index.failures[key]}`, key))));
+  }
 }

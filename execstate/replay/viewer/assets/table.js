@@ -2,22 +2,24 @@
 "use strict";
 
 function tablePage(index) {
-  const partial = index.total > index.episodes.length &&
-    ` This copy holds ${index.episodes.length} of the ${index.total} episodes; the figures are of all.`;
-  return index.sections.map((section) => h("section.overview",
+  const blocks = index.sections.map((section) => section.blocks.map(tableBlock));
+  return index.sections.map((section, i) => h("section.overview",
     h("h1", section.heading),
-    h("p.quiet", "Click an entry to list the episodes behind it, each at the turn that counts.", partial),
+    h("p.quiet", "Click an entry to list the episodes behind it, each at the turn that counts."),
+    blocks[i].length > 1 && h("nav.jumps", h("span.quiet", "Jump to"), section.blocks.map((block, j) =>
+      h("button", { onclick: () => { blocks[i][j].scrollIntoView(); blocks[i][j].focus({ preventScroll: true }); } }, block.title))),
+    section.terms && h("dl.terms", section.terms.map(([term, meaning]) => [h("dt", term), h("dd", meaning)])),
     h("p.notes", section.notes),
-    h("div.blocks", section.blocks.map(tableBlock))));
+    h("div.blocks", blocks[i])));
 }
 
 function tableBlock(block) {
-  return h("div.card",
-    h("table",
+  return h("div.card", { tabindex: -1 },
+    h("div.wide", h("table",
       h("thead", h("tr", h("th", block.title), block.columns.map((name) => h("th", name)))),
       h("tbody", block.rows.map((row) => h(row.rule ? "tr.rule" : "tr",
         h("th", { title: row.hint }, row.label),
-        row.entries.map(tableEntry))))),
+        row.entries.map(tableEntry)))))),
     block.note && h("p.verdict", block.note));
 }
 

@@ -16,7 +16,7 @@ function fold(name, summary, build) {
 }
 
 class TurnPanels {
-  constructor(episode, data, number) {
+  constructor({ episode, data }, number) {
     Object.assign(this, { episode, data, number, turn: data.turns[number] });
   }
 
@@ -39,16 +39,16 @@ class TurnPanels {
     return frame;
   }
 
-  decision(heading) {
+  decision() {
     const { turn, number, data } = this;
-    const failure = turn.marks.find((mark) => mark.kind !== "departure");
+    const failure = turn.marks.find(isFailure);
     const caption = turn.view && this.text(turn.view.caption);
     return h(`section.card.decision.${failure?.kind ?? ""}`,
       turn.view && h("figure", this.picture(turn.view.id, caption), h("figcaption", "The view it chose from")),
       h("div",
-        h("h2", heading && h("span.arm", heading), h("span.quiet", `Turn ${number}`), h("code", turn.action),
+        h("h2", h("span.quiet", `Turn ${number}`), h("code", turn.action),
           turn.outcome && h(`span.tag.${turn.ok ? "good" : "failed"}`, turn.outcome)),
-        data.fork?.turn === number && h("p.mark", h("span.tag.parted", "forked here"), data.fork.text),
+        turn.cause && h("p.cause", turn.cause),
         turn.marks.map((mark) => h("p.mark", h(`span.tag.${mark.kind}`, mark.label), mark.meaning)),
         turn.reasoning && h("blockquote", turn.reasoning),
         turn.repairs?.map((r) => h("p.quiet", `Repaired ${r.field}: ${r.from} → ${r.to}`)),
@@ -56,6 +56,21 @@ class TurnPanels {
           h("span", "Believed in hand ", h("b", turn.hand.believed)),
           h("span", "Truly in hand ", h("b", turn.hand.true))),
         caption && h("p.caption", caption)));
+  }
+
+  /** What a fork changed in the policy's request, against its control. */
+  change() {
+    const { fork } = this.data;
+    if (fork?.turn !== this.number) return null;
+    const { added = [], removed = [] } = fork.changes ?? {};
+    const parts = (title, tag, list) => list.length > 0 &&
+      [h("h3", title), h("div.shown", list.map((part) => h(tag, this.part(part))))];
+    return h("section.card.change",
+      h("p.mark", h("span.tag.parted", `forked here: ${fork.name}`), fork.meaning),
+      h("p.quiet", fork.text),
+      parts("In this request, and not in the control's", "ins", added),
+      parts("In the control's request, and not in this one", "del", removed),
+      fork.changes && !added.length && !removed.length && h("p.quiet", "The request is the same as the control's."));
   }
 
   frames() {
@@ -69,11 +84,12 @@ class TurnPanels {
   }
 
   memory() {
-    const { memory, added, dropped, state } = this.turn;
+    const { memory, added, dropped, state, unwritten } = this.turn;
     if (!memory) return h("section.card.memory", h("p.quiet", "The record holds no memory."));
     const shown = memory.map((part, i) => (added.includes(i) ? h("ins", this.part(part)) : this.part(part)));
     return h("section.card.memory",
-      h("h3", "Memory, as the policy saw it ", added.length > 0 && h("ins", "new this turn")),
+      h("h3", "Memory, as the policy saw it ", added.length > 0 && h("ins", "new since the last turn")),
+      unwritten && h("p.cause", unwritten),
       memory.length ? h("div.shown", shown) : h("p.quiet", "Empty."),
       dropped.length > 0 && [h("h3", "Dropped since the last turn"),
         h("div.dropped", dropped.map((part) => h("del", this.part(part))))],
@@ -97,17 +113,17 @@ class TurnPanels {
   }
 
   calls() {
-    const { turn, data, number } = this;
-    const command = data.command && `${data.command} ${number}`;
+    const { calls, command, refusal } = this.turn;
     return h("section.card.calls", h("h3", "Exact requests and replies"),
-      turn.calls ? this.callList(turn.calls) : h("p.quiet", "The record holds none."),
-      command && [h("h3", "Find this turn's cause"), h("p.command", h("code", command),
-        h("button", { onclick: () => navigator.clipboard.writeText(command) }, "Copy"))]);
+      calls ? this.callList(calls) : h("p.quiet", "The record holds none."),
+      h("h3", "Find this turn's cause"),
+      command ? h("p.command", h("code", command), h("button", { onclick: () => navigator.clipboard.writeText(command) }, "Copy"))
+        : h("p.refusal.quiet", `This turn cannot be forked: ${refusal}.`));
   }
 
   callList(calls) {
-    return calls.map((call) => fold(call.purpose,
-      [h("b", call.purpose), h("span.quiet", ` ${call.facts} `), call.unusable && h("span.tag.failed", "unusable")],
+    return calls.map((call) => fold(call.purpose + call.subject.replace(/\d+/, ""),
+      [h("b", call.purpose), ` ${call.subject}`, h("span.quiet", ` · ${call.facts} `), call.unusable && h("span.tag.failed", "unusable")],
       () => [
         h("h3", "System"), h("pre.system", this.text(call.system)),
         h("h3", "Request"), h("pre.request", call.parts.map((part) => this.part(part))),
@@ -118,14 +134,14 @@ class TurnPanels {
   }
 
   /** In place of a turn that this episode never reached. */
-  ended(heading) {
+  ended() {
     const { turns, ending } = this.data;
-    return h("section.card.decision", h("h2", heading && h("span.arm", heading),
-      h("span.quiet", `Ended after ${turns.length} turn${turns.length === 1 ? "" : "s"}: ${ending}`)));
+    return h("section.card.decision", h("h2", h("span.quiet", `Ended after ${plural(turns.length, "turn")}: ${ending}`)));
   }
 
-  all(heading) {
-    if (!this.turn) return [this.ended(heading), ...Array.from({ length: 4 }, () => h("section"))];
-    return [this.decision(heading), this.frames(), this.memory(), this.world(), this.calls()];
+  /** Always as many, so that two episodes line up. Null stands for a panel that has nothing to show. */
+  all() {
+    if (!this.turn) return [null, this.ended(), null, null, null, null];
+    return [this.change(), this.decision(), this.frames(), this.memory(), this.world(), this.calls()];
   }
 }

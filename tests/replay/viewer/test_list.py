@@ -1,0 +1,96 @@
+"""The table, the filters and the list of episodes."""
+
+import pytest
+
+from tests.replay.viewer.browsing import expect
+
+
+@pytest.fixture
+def address(served, records):
+    return served(records)
+
+
+def test_an_entry_that_counts_turns_gives_both_counts(page, address):
+    page.goto(address)
+    entry = page.locator("tr", has_text="B1 ghost pick").last.locator("a").first
+    expect(entry).to_contain_text("240/240")
+    entry.click()
+    expect(page.locator(".count")).to_have_text("240 turns in 40 episodes")
+    expect(page.locator(".row").first).to_contain_text("6 turns")
+
+
+def test_endings_filter_and_errors_have_a_row(page, address):
+    page.goto(address)
+    page.locator("tr", has_text="Ended in error").locator("a").click()
+    expect(page.locator(".count")).to_have_text("1 episode")
+    expect(page.locator(".error")).to_contain_text("the provider was down")
+    page.goto(f"{address}#list=1&model=openai/test")
+    page.get_by_label("Ending").select_option("guard")
+    expect(page.locator(".count")).to_have_text("40 episodes")
+    expect(page.locator(".stopped")).to_contain_text("kept repeating pick_and_place(")
+    page.get_by_label("Ending").select_option("budget")
+    expect(page.locator(".fault")).to_have_text("No episode matches all of these filters.")
+
+
+def test_typing_a_cell_and_clicking_a_row_opens_that_row(page, address):
+    page.goto(f"{address}#list=1")
+    page.get_by_label("Cell").press_sequentially("me-01")
+    page.locator(".row", has_text="resume-013").last.click()
+    expect(page.locator("h1")).to_have_text("resume-013")
+    expect(page.locator(".timelines .arm")).to_have_text("MEM")
+    expect(page.locator(".count")).to_have_text("20 episodes")
+
+
+def test_the_keyboard_keeps_its_place(page, address):
+    page.goto(f"{address}#list=1")
+    family = page.get_by_label("Family")
+    family.press("r")
+    expect(page.locator(".count")).to_have_text("160 episodes")
+    page.keyboard.press("r")  # Unlike a whole word, this needs no particular typing speed.
+    expect(page.locator("h1")).to_have_text("resume-000")
+    expect(family).to_have_value("resume")
+    expect(family).to_be_focused()
+    page.get_by_label("Compare with").press("ArrowDown")
+    expect(page.locator(".pair")).to_be_visible()
+    expect(page.get_by_label("Compare with")).to_be_focused()
+    page.locator(".chip.current").last.press("ArrowRight")
+    expect(page.locator(".chip.current").last).to_be_focused()
+    expect(page.locator(".row:not([tabindex='-1'])")).to_have_count(1)
+
+
+def test_back_returns_to_the_same_place_in_the_table_and_the_list(page, address):
+    scrolled = "() => [scrollY, document.querySelector('.scroll').scrollTop].map(Math.round)"
+    page.set_viewport_size({"width": 1000, "height": 600})
+    page.goto(address)
+    page.get_by_role("button", name="resume").click()
+    expect(page.locator("th", has_text="resume")).to_be_in_viewport()
+    entry = page.locator(".card", has_text="resume").locator("a").first
+    in_table = page.evaluate(scrolled)[0]
+    entry.click()
+    expect(page.locator(".decision")).to_be_visible()
+    page.go_back()
+    page.wait_for_function(f"() => Math.round(scrollY) === {in_table} && scrollY > 0")
+
+    page.goto(f"{address}#list=1")
+    page.get_by_role("button", name="Show more").click()
+    page.locator(".row").nth(220).scroll_into_view_if_needed()
+    in_list = page.evaluate(scrolled)[1]
+    page.get_by_label("Family").select_option("resume")
+    expect(page.locator(".count")).to_have_text("80 episodes")
+    page.go_back()
+    expect(page.locator(".row").nth(220)).to_be_in_viewport()
+    assert page.evaluate(scrolled)[1] == in_list
+
+
+@pytest.mark.parametrize(
+    ("route", "said"),
+    [
+        ("list=1&family=Kitchen", "No family here is named “Kitchen”. There are: restore, resume."),
+        ("list=1&metric=constructor", "No failure here is named “constructor”."),
+        ("cell=restore-001&arm=memo", "There is no episode of cell “restore-001”, arm “memo” here"),
+        ("cell=resume-001&arm=mem&beside=memo", "no episode of “memo” here to compare with"),
+    ],
+)
+def test_an_unknown_value_in_the_address_is_named(page, address, route, said):
+    page.goto(f"{address}#{route}")
+    expect(page.locator("#page")).to_contain_text(said)
