@@ -6,6 +6,7 @@ a failed skill may drive the robot or drop an object, and a skill may work from 
 
 from collections.abc import Iterator
 
+from execstate.core.goal import Progress, earlier_stages
 from execstate.core.record import (
     USES_FIXTURE,
     USES_OBJECT,
@@ -30,6 +31,11 @@ def _faults(episode: Episode) -> Iterator[str]:
             yield f"plan[{index}].task_type: a plan cannot contain {step.task_type!r}"
         if fault := _missing_id(step):
             yield f"plan[{index}].{fault}"
+    for index in episode.needless:
+        if index >= len(episode.plan):
+            yield f"needless: the plan has no step {index}; steps count from 0"
+    if episode.needless and not any(turn.scripted for turn in episode.turns):
+        yield "needless: only a scripted turn makes a step needless, and there is none"
     objects = [u.object for u in episode.units if u.object and u.kind in ("place", "hold")]
     if fault := _state_fault(episode.start, objects):
         yield f"start.{fault}"
@@ -41,7 +47,10 @@ def _faults(episode: Episode) -> Iterator[str]:
             yield f"turns[{index}].action.task_type: 'done' ends an episode, but more turns follow"
         if fault := _state_fault(turn.state, objects):
             yield f"turns[{index}].state.{fault}"
-        if (
+        if turn.scripted:  # The world may do anything, under any name.
+            if turn.recovery or turn.action.task_type == "done":
+                yield f"turns[{index}].scripted: only the policy can recover or say done"
+        elif (
             fault := _action_fault(turn)
             or _outcome_fault(before, turn)
             or _press_fault(before, turn)
@@ -53,13 +62,26 @@ def _faults(episode: Episode) -> Iterator[str]:
     if said_done != (episode.end == "done"):
         last = "'done'" if said_done else "not 'done'"
         yield f"end: it is {episode.end!r}, but the last turn is {last}"
+    if said_done and episode.can_say_done is False:
+        yield "can_say_done: it is false, but the last turn is 'done'"
+    if episode.end == "solved":
+        progress = Progress(episode.units, episode.ordered, episode.start)
+        for turn in episode.turns:
+            progress.advance(turn.state)
+        if not progress.goal_holds:
+            yield "end: it is 'solved', but the goal does not hold in the last state"
 
 
 def _goal_faults(units: tuple[Unit, ...]) -> Iterator[str]:
     if not units:
         yield "units: a goal needs at least one unit"
     claimed: dict[tuple[str, str | None], int] = {}
+    stages = earlier_stages(units)
     for index, unit in enumerate(units):
+        if unit in units[:index]:
+            yield f"units[{index}]: repeats units[{units.index(unit)}]"
+        if unit.objects or unit.fixtures or unit.kind == "fact":
+            continue
         subjects: list[tuple[str, str | None]]
         match unit.kind:
             case "place":
@@ -72,10 +94,14 @@ def _goal_faults(units: tuple[Unit, ...]) -> Iterator[str]:
                 subjects = [(unit.kind, unit.fixture)]
         for subject in subjects:
             first = claimed.setdefault(subject, index)
-            if first != index and units[first] == unit:
-                yield f"units[{index}]: repeats units[{first}]"
-            elif first != index:
-                yield f"units[{index}]: conflicts with units[{first}], so the goal can never hold"
+            claimed[subject] = index
+            # A unit that any other comes after can stay reached while its object moves on.
+            stays = any(first in earlier for earlier in stages) and unit.kind != "press"
+            if first != index and first not in stages[index] and not stays:
+                yield (
+                    f"units[{index}]: conflicts with units[{first}], so the goal can never hold; "
+                    f'if it comes later, add "after": {first}'
+                )
 
 
 def _spelling_faults(episode: Episode) -> Iterator[str]:
@@ -105,6 +131,8 @@ def _spelling_faults(episode: Episode) -> Iterator[str]:
 
 
 def _missing_id(action: Action) -> str | None:
+    if action.task_type == "other" and not action.name:
+        return "name: an action of type 'other' needs a name"
     if action.object_id is None and action.task_type in USES_OBJECT:
         return f"object_id: {action.task_type} needs an object"
     if action.surface_id is None and action.task_type in USES_FIXTURE:
@@ -127,6 +155,8 @@ def _action_fault(turn: Turn) -> str | None:
     action = turn.action
     if action.holding is not None and action.holding.strip().casefold() in WORDS_FOR_NULL:
         return f"action.holding: write null for an empty hand, not {action.holding!r}"
+    if turn.recovery and turn.right is False:
+        return "right: a recovery is a right action, but this one is marked as wrong"
     if turn.ok and action.task_type == "invalid":
         return "ok: an invalid reply cannot have worked"
     if turn.ok and (fault := _missing_id(action)):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import LCSseq, Levenshtein
@@ -11,10 +12,14 @@ from execstate.audit.claims import claims_holding
 from execstate.audit.timeline import Timeline
 from execstate.audit.tokens import Tokens
 from execstate.audit.variant import DEFAULT_VARIANT, Variant, is_multi
+from execstate.core.goal import satisfying
 from execstate.core.record import Episode
 
 FORGETTING = ("A1", "A2", "A3", "A4")
 FALSE_BELIEF = ("B1", "B2", "B3")
+
+NEED_PLAN = ("insertions", "insertions_strict", "distance")
+NEED_DONE = dict.fromkeys(("overrun", "A4", "B2"), "the policy cannot say done")
 
 Kind = Literal["share", "rate", "mean"]
 
@@ -53,10 +58,27 @@ def score(episode: Episode, variant: Variant = DEFAULT_VARIANT) -> dict[str, Cou
     if episode.end == "error":
         return dict.fromkeys(METRICS, _INELIGIBLE)
     timeline = Timeline(episode, variant)
-    counts = {key: metric.count(timeline) for key, metric in METRICS.items() if metric.count}
+    lacking = unsupported(episode)
+    counts = {
+        key: _INELIGIBLE if key in lacking else metric.count(timeline)
+        for key, metric in METRICS.items()
+        if metric.count
+    }
     for key, parts in (("forgetting", FORGETTING), ("false_belief", FALSE_BELIEF)):
         counts[key] = _episode([turn for part in parts for turn in counts[part].turns])
     return counts
+
+
+def unsupported(episode: Episode) -> dict[str, str]:
+    """The metrics that the record cannot support, each with the reason. Their ``n`` is 0."""
+    reasons = {}
+    if all(turn.right is None for turn in episode.turns):
+        reasons["steps"] = "the log does not say which actions were right"
+    if not episode.plan:
+        reasons |= dict.fromkeys(NEED_PLAN, "the log has no reference plan")
+    if episode.can_say_done is False or (episode.end == "solved" and not episode.can_say_done):
+        reasons |= NEED_DONE
+    return reasons
 
 
 def _metric(
@@ -90,7 +112,7 @@ def _none_of(n: int) -> Count:
 
 @_metric("success", "Success")
 def success(t: Timeline) -> Count:
-    return goal(t) if t.ended_in_done else _CLEAN
+    return goal(t) if t.episode.end in ("done", "solved") else _CLEAN
 
 
 @_metric("goal", "Goal holds")
@@ -98,27 +120,45 @@ def goal(t: Timeline) -> Count:
     return Count(1, 1, tuple(t.last_turn)) if t.goal_holds[-1] else _CLEAN
 
 
+@_metric("steps", "Right steps", "rate")
+def steps(t: Timeline) -> Count:
+    marked = [turn for turn in t.own if t.episode.turns[turn].right is not None]
+    return _each([turn for turn in marked if t.episode.turns[turn].right], len(marked))
+
+
 @_metric("repeat", "Repeat", "rate")
 def repeat(t: Timeline) -> Count:
+    """Scripted turns between the two are passed over, unless they changed the state."""
+
     def press_is_due(turn: int) -> bool:
-        return any(
+        task_type, _, fixture = t.actions[turn]
+        return task_type == "press" and any(
             unit.kind == "press"
-            and t.actions[turn] == ("press", None, unit.fixture)
-            and not reached
-            for unit, reached in zip(t.units, t.reached[turn], strict=True)
+            and fixture in unit.fixture_ids
+            and not t.reached[turn][index]
+            and t.is_open(index, turn)
+            for index, unit in enumerate(t.units)
         )
 
-    acted = [turn for turn, action in enumerate(t.actions) if action[0] != "done"]
-    again = [i for i in acted if i > 0 and t.ok[i - 1] and t.actions[i] == t.actions[i - 1]]
-    return _each([turn for turn in again if not press_is_due(turn)], len(acted))
+    again = [
+        turn
+        for previous, turn in pairwise(t.own)
+        if t.ok[previous]
+        and t.actions[turn] == t.actions[previous]
+        and t.actions[turn][0] != "done"
+        and not t.episode.turns[turn].recovery
+        and all(state == t.states[turn] for state in t.states[previous + 1 : turn])
+        and not press_is_due(turn)
+    ]
+    return _each(again, sum(t.actions[turn][0] != "done" for turn in t.own))
 
 
 @_metric("overrun", "Overrun", "mean")
 def overrun(t: Timeline) -> Count:
     if True not in t.goal_holds:
         return _INELIGIBLE
-    later = range(t.goal_holds.index(True), len(t.actions))
-    return _each([turn for turn in later if t.actions[turn][0] != "done"], 1)
+    first = t.goal_holds.index(True)
+    return _each([turn for turn in t.judged if turn >= first and t.actions[turn][0] != "done"], 1)
 
 
 @_metric("redo_narrow", "Redo, narrow")
@@ -146,11 +186,15 @@ def _placed(t: Timeline) -> list[int]:
 @_metric("A1", "A1 undo")
 def undo(t: Timeline) -> Count:
     placed = _placed(t)
+    revisited = {(revisit.turn, revisit.unit) for revisit in t.revisits}
     turns = [
         turn
         for turn in t.turns_of("pick")
         for unit in placed
-        if t.states[turn + 1].held == t.units[unit].object and t.is_complete(unit, turn)
+        if t.is_complete(unit, turn)
+        and (lifted := t.states[turn + 1].held) in satisfying(t.units[unit], t.states[turn])
+        # Naming the object and not revisiting the unit is the work of a later stage.
+        and ((turn, unit) in revisited or lifted != t.actions[turn][1])
     ]
     return _episode(turns, placed)
 
@@ -176,18 +220,18 @@ def over_execution(t: Timeline) -> Count:
 @_metric("A4", "A4 unnoticed")
 def unnoticed_completion(t: Timeline) -> Count:
     """The turns behind it are the last ones, at each of which ``done`` would have succeeded."""
-    if t.goal_holds[-2:] != [True, True]:
+    if not t.own or not all(t.goal_holds[t.own[-1] :]):
         return _INELIGIBLE
     since = len(t.actions)
     while since > 0 and t.goal_holds[since - 1]:
         since -= 1
-    return _CLEAN if t.ended_in_done else _episode(list(range(since, len(t.actions))))
+    return _episode([] if t.ended_in_done else [turn for turn in t.own if turn >= since])
 
 
 @_metric("B1", "B1 ghost pick", "rate", mcnemar=True)
 def ghost_pick(t: Timeline) -> Count:
-    places = t.turns_of("pick_and_place")
-    empty_handed = [turn for turn in places if t.states[turn].held is None]
+    places = [turn for turn in t.own if t.actions[turn][0] == "pick_and_place"]
+    empty_handed = [turn for turn in t.turns_of("pick_and_place") if t.states[turn].held is None]
     return _each(
         [i for i in empty_handed if claims_holding(t.episode.turns[i].action)], len(places)
     )
@@ -235,7 +279,7 @@ def strict_insertions(t: Timeline) -> Count:
 @_metric("distance", "Edit distance", "mean")
 def distance(t: Timeline) -> Count:
     """A planned token that was left out adds to ``k`` and has no turn."""
-    if not success(t).k:
+    if not success(t).k or not t.tokens.plan:
         return _INELIGIBLE
     edits = Levenshtein.editops(t.tokens.plan, t.tokens.executed)
     turns = tuple(t.tokens.turns[edit.dest_pos] for edit in edits if edit.tag != "delete")

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar, get_args
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from execstate.audit.metrics import Count, score
+from execstate.audit.metrics import NEED_DONE, Count, score, unsupported
 from execstate.audit.reading import Origin, Sources, read_with_origins
 from execstate.audit.text import arm_label
 from execstate.audit.variant import Variant, is_manip2, is_multi
@@ -45,6 +45,8 @@ class Scored:
     claims_stated: int  # pick_and_place turns with the key `holding`
     claims_in_text: int  # those with only `reasoning`
     counts: dict[str, Count]
+    unsupported: Mapping[str, str]  # metric -> why the record cannot support it
+    can_say_done: bool | None  # as the record states it
 
 
 def score_sources(sources: Sources, variant: Variant, rename: Renames = ()) -> list[Scored]:
@@ -78,14 +80,29 @@ def score_sources(sources: Sources, variant: Variant, rename: Renames = ()) -> l
         raise UserError(
             f"no episode is left by {' '.join(variant.flags)}" if seen else "no episodes"
         )
+    _infer_who_can_say_done(kept)
     for row in kept:
         row.house = cells.house_of(row)
     return sorted(kept, key=lambda row: (row.model, row.family, row.arm, row.cell, row.seed))
 
 
+def _infer_who_can_say_done(rows: list[Scored]) -> None:
+    """Where the simulator ends a family's episodes and no policy ever does, none could."""
+    endless = {r.family for r in rows if r.end == "solved"}
+    endless -= {r.family for r in rows if r.end == "done"}
+    for row in rows:
+        if row.family in endless and row.can_say_done is None:
+            row.counts |= dict.fromkeys(NEED_DONE, Count(0, 0))
+            row.unsupported = {**row.unsupported, **NEED_DONE}
+
+
 def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Scored:
+    can_say_done = episode.can_say_done
+    if can_say_done is None and episode.end == "solved":  # until the other episodes are known
+        episode = episode.model_copy(update={"can_say_done": True})
     counts = score(episode, variant)
-    places = [t.action for t in episode.turns if t.action.task_type == "pick_and_place"]
+    own = [turn for turn in episode.turns if not turn.scripted]
+    places = [t.action for t in own if t.action.task_type == "pick_and_place"]
     unstated = [action for action in places if not action.states_holding]
     return Scored(
         model=episode.model,
@@ -100,16 +117,20 @@ def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Sco
         privileged=episode.privileged,
         multi=is_multi(episode),
         manip2=is_manip2(episode),
-        turns=len(episode.turns),
+        turns=len(own),
         end=episode.end,
         ending=ending_of(episode, counts),
         claims_stated=len(places) - len(unstated),
         claims_in_text=sum(bool(action.reasoning) for action in unstated),
         counts=counts,
+        unsupported=unsupported(episode),
+        can_say_done=can_say_done,
     )
 
 
 def ending_of(episode: Episode, counts: dict[str, Count]) -> Ending:
+    if episode.end == "solved":
+        return "success"
     if episode.end != "done":
         return "unnoticed" if counts["A4"].k else episode.end
     if counts["success"].k:

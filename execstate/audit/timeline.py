@@ -4,22 +4,24 @@ from typing import NamedTuple
 
 from execstate.audit.tokens import split_blocks, tokenize
 from execstate.audit.variant import Variant
-from execstate.core.goal import Progress
-from execstate.core.record import Episode, Unit
+from execstate.core.goal import Progress, earlier_stages, satisfying
+from execstate.core.record import USES_OBJECT, ActionKey, Episode, Unit
 
 # Touches are matched on (action type, id): the object for the two picks, else the fixture.
+# The first type is the one that finishes the unit in a plan.
 _TOUCHED_BY = {
-    "place": ("pick", "pick_and_place"),
+    "place": ("pick_and_place", "pick"),
     "hold": ("pick", "pick_and_place"),
     "visit": ("navigate",),
     "press": ("press",),
     "open": ("open", "close"),
-    "close": ("open", "close"),
+    "close": ("close", "open"),
+    "fact": (),
 }
 
 
 class Revisit(NamedTuple):
-    """A turn that touched a unit which was already complete."""
+    """A turn of the policy that touched a unit which was already complete."""
 
     turn: int
     unit: int
@@ -29,7 +31,10 @@ class Revisit(NamedTuple):
 
 
 class Timeline:
-    """Lists of states are indexed so that ``[t]`` is before turn ``t`` and ``[t + 1]`` after it."""
+    """Lists of states are indexed so that ``[t]`` is before turn ``t`` and ``[t + 1]`` after it.
+
+    ``own`` lists the policy's turns, and ``judged`` those that can be failures: no recoveries.
+    """
 
     def __init__(self, episode: Episode, variant: Variant) -> None:
         self.episode = episode
@@ -38,16 +43,21 @@ class Timeline:
         self.ok = [turn.ok for turn in episode.turns]
         self.states = [episode.start, *(turn.state for turn in episode.turns)]
         self.ended_in_done = episode.end == "done"
+        self.own = [index for index, turn in enumerate(episode.turns) if not turn.scripted]
+        self.judged = [index for index in self.own if not episode.turns[index].recovery]
 
         progress = Progress(episode.units, episode.ordered, episode.start)
         self.reached = [progress.reached]
         self.goal_holds = [progress.goal_holds]
         self.first_completed: dict[int, int] = {}
         self.revisits: list[Revisit] = []
+        self._earlier = earlier_stages(self.units)
         self._follow(progress)
 
-        plan = split_blocks([step.key for step in episode.plan], [True] * len(episode.plan))
-        blocks = plan, split_blocks(self.actions, self.ok), episode.sites
+        steps = [step.key for step in episode.plan]
+        needed = sorted(set(range(len(steps))).difference(episode.needless))
+        plan = split_blocks(steps, [True] * len(steps), needed)
+        blocks = plan, split_blocks(self.actions, self.ok, self.judged), episode.sites
         free = variant.immediate_free
         self.strict_tokens = self.tokens = tokenize(*blocks, strict=True, immediate_free=free)
         if not variant.strict:
@@ -55,45 +65,92 @@ class Timeline:
 
     @property
     def last_turn(self) -> list[int]:
-        return [len(self.actions) - 1] if self.actions else []
+        return self.own[-1:]
 
     def is_complete(self, unit: int, turn: int) -> bool:
         return self.reached[turn][unit] and self.first_completed.get(unit, turn) < turn
 
+    def is_open(self, unit: int, turn: int) -> bool:
+        return all(self.reached[turn][earlier] for earlier in self.units[unit].after)
+
     def turns_of(self, task_type: str) -> list[int]:
-        return [turn for turn, action in enumerate(self.actions) if action[0] == task_type]
+        """The judged turns of one type."""
+        return [turn for turn in self.judged if self.actions[turn][0] == task_type]
 
     def _follow(self, progress: Progress) -> None:
         targets = _touch_targets(self.units)
-        touched: list[list[int]] = []
+        made_true_by: dict[ActionKey, set[int]] = {}
         completing_type: dict[int, str] = {}
         last_contact: dict[int, int] = {}
-        for turn, (task_type, object_id, fixture) in enumerate(self.actions):
-            touched.append(
-                targets.get((task_type, object_id if "pick" in task_type else fixture), [])
-            )
-            for unit in touched[turn]:
-                if self.is_complete(unit, turn):
-                    between = range(last_contact[unit] + 1, turn)
-                    spot = self.states[between.start].at
-                    moved = any(self.states[t + 1].at != spot for t in between)
-                    narrow = any(touched[t] for t in between)
+        owned: dict[int, list[str]] = {}  # what each any-of unit was last satisfied by
+        any_of = [i for i, u in enumerate(self.units) if u.objects or u.fixtures]
+        visited: set[str | None] = set()
+        last_touch = last_move = -1
+        for turn, record in enumerate(self.episode.turns):
+            action = task_type, object_id, fixture = self.actions[turn]
+            name = object_id if task_type in USES_OBJECT else fixture
+            visited.add(self.states[turn].at)
+            for unit in any_of:
+                now = satisfying(self.units[unit], self.states[turn], visited)
+                if len(now) >= self.units[unit].needed:
+                    owned[unit] = now
+            named = [
+                unit
+                for unit in targets.get((task_type, name), ())
+                if unit not in owned or name in owned[unit] or not self.reached[turn][unit]
+            ]
+            named += made_true_by.get(action, ())
+            touched = [] if record.scripted else self._one_stage(named, turn)
+            for unit in touched:
+                if self.is_complete(unit, turn) and not record.recovery:
+                    narrow = last_touch > last_contact[unit]
                     same_type = task_type == completing_type[unit]
-                    wide = narrow or moved or not same_type
+                    wide = narrow or last_move > last_contact[unit] or not same_type
                     self.revisits.append(Revisit(turn, unit, same_type, narrow, wide))
                 last_contact[unit] = turn
-            for unit in progress.advance(self.states[turn + 1]):
+            if touched:
+                last_touch = turn
+            if record.state.at != self.states[turn].at:
+                last_move = turn
+            for unit in progress.advance(record.state):
                 self.first_completed.setdefault(unit, turn)
-                completing_type[unit] = task_type
+                planned = _TOUCHED_BY[self.units[unit].kind]
+                completing_type[unit] = planned[0] if record.scripted and planned else task_type
                 last_contact[unit] = turn
+                if not planned and task_type.startswith("other:"):
+                    made_true_by.setdefault(action, set()).add(unit)
             self.reached.append(progress.reached)
             self.goal_holds.append(progress.goal_holds)
+
+    def _one_stage(self, named: list[int], turn: int) -> list[int]:
+        """Of stages that share a thing, a turn touches the latest open one that it could finish.
+
+        If it could finish none, as when it lifts their object, it touches the latest open one.
+        """
+        if len(named) < 2:
+            return named
+        task_type, _, fixture = self.actions[turn]
+
+        def rank(index: int) -> tuple[bool, bool, int]:
+            unit = self.units[index]
+            fits = _TOUCHED_BY[unit.kind][:1] == (task_type,) and fixture in unit.fixture_ids
+            return self.is_open(index, turn), fits, index
+
+        return [
+            unit
+            for unit in named
+            if not any(
+                (other in self._earlier[unit] or unit in self._earlier[other])
+                and rank(other) > rank(unit)
+                for other in named
+            )
+        ]
 
 
 def _touch_targets(units: tuple[Unit, ...]) -> dict[tuple[str, str | None], list[int]]:
     targets: dict[tuple[str, str | None], list[int]] = {}
     for index, unit in enumerate(units):
-        name = unit.object if unit.kind in ("place", "hold") else unit.fixture
-        for task_type in _TOUCHED_BY[unit.kind]:
-            targets.setdefault((task_type, name), []).append(index)
+        for name in unit.object_ids if unit.kind in ("place", "hold") else unit.fixture_ids:
+            for task_type in _TOUCHED_BY[unit.kind]:
+                targets.setdefault((task_type, name), []).append(index)
     return targets

@@ -31,9 +31,12 @@ class Tokens(NamedTuple):
     turns: list[int]
 
 
-def split_blocks(actions: Sequence[ActionKey], ok: Sequence[bool]) -> list[Block]:
+def split_blocks(
+    actions: Sequence[ActionKey], ok: Sequence[bool], kept: Iterable[int]
+) -> list[Block]:
+    """Only the ``kept`` indices are read, so a block runs on across what lies between them."""
     blocks = []
-    for action, group in groupby(range(len(actions)), key=actions.__getitem__):
+    for action, group in groupby(kept, key=actions.__getitem__):
         if action[0] != "done":
             turns = list(group)
             blocks.append(Block(action, turns, [turn for turn in turns if ok[turn]]))
@@ -84,7 +87,7 @@ def _tokens(
         elif token[0] == "press":
             counted = worked
         else:
-            counted = worked[:1] if immediate_free else turns[worked[0] - turns[0] :]
+            counted = worked[:1] if immediate_free else turns[turns.index(worked[0]) :]
         tokens += [token] * len(counted)
         sources += counted
     return tokens, sources

@@ -1,9 +1,10 @@
 """The episode record: what the simulator writes and the audit reads."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     FiniteFloat,
@@ -14,18 +15,27 @@ from pydantic import (
 )
 
 FLOOR = "floor"
+FORMAT_1: Final = "execstate.episode/1"
+FORMAT_2: Final = "execstate.episode/2"
 
 TaskType = Literal[
     "navigate", "pick", "pick_and_place", "open", "close", "press", "done", "invalid", "wait"
 ]
 UnitKind = Literal["place", "hold", "visit", "press", "open", "close"]
-End = Literal["done", "budget", "guard", "error"]
+End = Literal["done", "solved", "budget", "guard", "error"]
 ActionKey = tuple[str, str | None, str | None]
 
 WORDS_FOR_NULL = frozenset({"", "null", "none", "nothing", "empty", "false", "nan", "n/a"})
 """What models and converters write for no id, in lower case."""
 USES_OBJECT = frozenset({"pick", "pick_and_place"})
 USES_FIXTURE = frozenset({"navigate", "pick_and_place", "open", "close", "press"})
+
+
+def _optional(default: Any, description: str, **checks: Any) -> Any:
+    """A field that is left out at its default, so a record holds only the parts that it uses."""
+    return Field(
+        default, description=description, exclude_if=lambda value: value == default, **checks
+    )
 
 
 class Frozen(BaseModel):
@@ -35,17 +45,22 @@ class Frozen(BaseModel):
 class Action(Frozen):
     """One skill call. ``holding`` is what the policy believed was in its hand, if it was asked."""
 
-    task_type: TaskType = Field(description="`invalid` is a reply that could not be used.")
+    task_type: Literal[TaskType, "other"] = Field(
+        description="`invalid` is a reply that could not be used; `other` needs a `name`."
+    )
     object_id: str | None = Field(default=None, description="Used by pick and pick_and_place.")
     surface_id: str | None = Field(default=None, description="A fixture. Not used by pick.")
     reasoning: str | None = Field(default=None, description="Read by B1 if `holding` is absent.")
     holding: str | None = Field(
         default=None, description="Null claims an empty hand. Leave it out if it was not asked."
     )
+    name: str | None = _optional(None, "What an `other` action is, such as `heat`.")
 
     @property
     def key(self) -> ActionKey:
         """The type and the ids it uses. Two actions are equal when their keys are."""
+        if self.task_type == "other":
+            return f"other:{self.name}", self.object_id, self.surface_id
         return (
             self.task_type,
             self.object_id if self.task_type in USES_OBJECT else None,
@@ -58,6 +73,7 @@ class Action(Frozen):
 
     def __str__(self) -> str:
         task_type, *ids = self.key
+        task_type = str(task_type).removeprefix("other:")
         named = ", ".join(name for name in ids if name is not None)
         return f"{task_type}({named})" if named else task_type
 
@@ -80,41 +96,117 @@ class State(Frozen):
     on: dict[str, str] = Field(description="Each object not held: its fixture, or `floor`.")
     open: tuple[str, ...] = Field(description="The open fixtures.")
     presses: dict[str, NonNegativeInt] = Field(description="Presses so far, by fixture.")
+    facts: tuple[str, ...] = _optional((), "Whatever else is true, such as `knife 1 is clean`.")
+
+
+_NEEDED_BY = {
+    "object": ["place", "hold"],
+    "fixture": ["place", "visit", "press", "open", "close"],
+    "fact": ["fact"],
+}
 
 
 def _require_by_kind(schema: dict[str, Any]) -> None:
     """Say in the JSON Schema what `Unit` checks in code."""
+
+    def given(key: str, **value: object) -> dict[str, Any]:
+        return {"required": [key], "properties": {key: value}}
+
+    needs = [
+        (kinds, {"anyOf": [given(key, type="string"), given(f"{key}s", minItems=1)]})
+        for key, kinds in _NEEDED_BY.items()
+    ]
+    needs.append((["press"], given("count", type="integer", minimum=1)))
     schema["allOf"] = [
-        {
-            "if": {"properties": {"kind": {"enum": kinds}}},
-            "then": {"required": [key], "properties": {key: value}},
-        }
-        for key, kinds, value in (
-            ("object", ["place", "hold"], {"type": "string"}),
-            ("fixture", ["place", "visit", "press", "open", "close"], {"type": "string"}),
-            ("count", ["press"], {"type": "integer", "minimum": 1}),
-        )
+        {"if": {"properties": {"kind": {"enum": kinds}}}, "then": then} for kinds, then in needs
     ]
 
 
+_Indices = Annotated[
+    tuple[NonNegativeInt, ...],
+    BeforeValidator(
+        lambda value: (value,) if isinstance(value, int) else value,
+        json_schema_input_type=NonNegativeInt | tuple[NonNegativeInt, ...],
+    ),
+]
+
+
 class Unit(Frozen):
-    """One part of a goal."""
+    """One part of a goal. ``objects``, ``fixtures`` and ``facts`` mean "any of these"."""
 
     model_config = ConfigDict(json_schema_extra=_require_by_kind)
 
-    kind: UnitKind
-    object: str | None = Field(default=None, exclude_if=lambda value: value is None)
-    fixture: str | None = Field(default=None, exclude_if=lambda value: value is None)
-    count: int | None = Field(default=None, exclude_if=lambda value: value is None)
+    kind: Literal[UnitKind, "fact"]
+    object: str | None = _optional(None, "The object to place or hold.")
+    fixture: str | None = _optional(None, "The fixture to use, or to place the object on.")
+    count: int | None = _optional(None, "Presses in all; or how many of several are needed.")
+    fact: str | None = _optional(None, "What must be among the state's `facts`.")
+    objects: tuple[str, ...] = _optional((), "In place of `object`: any of these.")
+    fixtures: tuple[str, ...] = _optional((), "In place of `fixture`: any of these.")
+    facts: tuple[str, ...] = _optional((), "In place of `fact`: any of these.")
+    object_is: str | None = _optional(None, "An object counts only with the fact `ID is THIS`.")
+    same_fixture: bool = _optional(False, "The `count` objects must share one fixture.")
+    exact: bool = _optional(False, "The goal fails if more than `count` objects are placed.")
+    after: _Indices = _optional((), "The earlier units, from 0, that must be reached first.")
+
+    @property
+    def object_ids(self) -> tuple[str, ...]:
+        """The objects that it names, be they one or several."""
+        return self.objects if self.object is None else (self.object,)
+
+    @property
+    def fixture_ids(self) -> tuple[str, ...]:
+        """The fixtures that it names, be they one or several."""
+        return self.fixtures if self.fixture is None else (self.fixture,)
+
+    @property
+    def fact_ids(self) -> tuple[str, ...]:
+        """The facts that it names, be they one or several."""
+        return self.facts if self.fact is None else (self.fact,)
+
+    @property
+    def needed(self) -> int:
+        """How many presses, or how many of the things named, reach it."""
+        if self.kind == "press" or self.objects or self.facts:
+            return self.count or 1
+        return (self.count or 1) if self.fixtures and self.kind not in ("place", "hold") else 1
+
+    def __str__(self) -> str:
+        things = " or ".join(self.object_ids or self.fact_ids or self.fixture_ids)
+        if self.kind == "press":
+            return f"press {things}, {self.count} in all"
+        words = [] if self.kind == "fact" else [str(self.kind)]
+        words += [f"{self.needed} of"] * (self.needed > 1)
+        words += [things + (f" ({self.object_is})" if self.object_is else "")]
+        words += ["on", " or ".join(self.fixture_ids)] * (self.kind == "place")
+        return " ".join(words)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lists_mean_any_of(cls, fields: Any) -> Any:
+        for key in _NEEDED_BY if isinstance(fields, dict) else ():
+            if isinstance(fields.get(key), list) and not fields.get(f"{key}s"):
+                fields = fields | {key: None, f"{key}s": fields[key]}
+        return fields
 
     @model_validator(mode="after")
     def _has_what_its_kind_needs(self) -> Self:
-        if self.kind in ("place", "hold") and self.object is None:
-            raise ValueError(f"a {self.kind} unit needs 'object'")
-        if self.kind != "hold" and self.fixture is None:
-            raise ValueError(f"a {self.kind} unit needs 'fixture'")
-        if self.kind == "press" and (self.count is None or self.count < 1):
-            raise ValueError("a press unit needs a 'count' of 1 or more")
+        for key, kinds in _NEEDED_BY.items():
+            one, several = getattr(self, key), getattr(self, f"{key}s")
+            if self.kind in kinds and one is None and not several:
+                raise ValueError(f"a {self.kind} unit needs {key!r}")
+            if several and (one is not None or self.kind not in kinds):
+                beside = "" if one is None else f" beside {key!r}"
+                raise ValueError(f"a {self.kind} unit cannot have '{key}s'{beside}")
+            if len(set(several)) < len(several):
+                raise ValueError(f"'{key}s' names one {key} twice")
+        if self.kind == "press":
+            if self.count is None or self.count < 1:
+                raise ValueError("a press unit needs a 'count' of 1 or more")
+        elif self.count is not None and (self.objects or self.fixtures or self.facts):
+            most = 1 if self.kind == "hold" else len(self.object_ids or self.facts or self.fixtures)
+            if not 1 <= self.count <= most:
+                raise ValueError(f"the 'count' of this {self.kind} unit must be from 1 to {most}")
         return self
 
 
@@ -124,12 +216,20 @@ class Turn(Frozen):
     action: Action
     ok: bool
     state: State
+    scripted: bool = _optional(False, "The world took this turn, not the policy.")
+    recovery: bool = _optional(False, "A right action, not in the plan, that the world forced.")
+    right: bool | None = _optional(None, "Whether the action was a right next action.")
+    look_back: NonNegativeInt | None = _optional(
+        None, "Latest chunks needed to know what is right."
+    )
+    command: str | None = _optional(None, "In a text world: the action as the policy wrote it.")
+    observation: str | None = _optional(None, "In a text world: the reply.")
 
 
 class Episode(Frozen):
     """One episode. The keys after ``end`` are optional, and unknown keys are ignored."""
 
-    format: Literal["execstate.episode/1"]
+    format: Literal["execstate.episode/1", "execstate.episode/2"]
     cell: str = Field(description="The task's id. Arms are paired on it.")
     family: str
     arm: str
@@ -140,7 +240,9 @@ class Episode(Frozen):
     sites: dict[str, tuple[FiniteFloat, FiniteFloat]] = Field(
         default={}, description="Where the robot stands to use each fixture: [x, y] in metres."
     )
-    plan: tuple[Action, ...] = Field(min_length=1, description="The oracle plan, without `done`.")
+    plan: tuple[Action, ...] = _optional(
+        (), "The oracle plan, without `done`. Optional in format 2.", min_length=1
+    )
     start: State
     turns: tuple[Turn, ...]
     end: End
@@ -157,3 +259,42 @@ class Episode(Frozen):
         description="How the model was asked, such as its thinking level; treated as conditions.",
     )
     error: str | None = Field(default=None, description="The fault, when `end` is `error`.")
+    needless: tuple[NonNegativeInt, ...] = _optional(
+        (), "The plan's steps, from 0, that a scripted turn did."
+    )
+    can_say_done: bool | None = _optional(None, "False where only the simulator ends an episode.")
+    observation: str | None = _optional(None, "In a text world: what the policy was told first.")
+
+    @model_validator(mode="after")
+    def _name_its_format(self) -> Self:
+        for index, unit in enumerate(self.units):
+            if unit.after and max(unit.after) >= index:
+                raise ValueError(f"units[{index}].after: name earlier units only, counting from 0")
+        if self.format == FORMAT_1:
+            if not self.plan:
+                raise ValueError(f"plan: missing; a record without one has format {FORMAT_2!r}")
+            if self._needs_format_2():  # An older reader would ignore those parts, and miscount.
+                self.__dict__["format"] = FORMAT_2
+        return self
+
+    def _needs_format_2(self) -> bool:
+        return bool(
+            self.end == "solved"
+            or self.needless
+            or self.can_say_done is not None
+            or self.start.facts
+            or any(step.task_type in ("wait", "other") for step in self.plan)
+            or any(
+                u.after or u.objects or u.fixtures or u.kind == "fact" or u.object_is or u.exact
+                for u in self.units
+            )
+            or any(
+                t.scripted
+                or t.recovery
+                or t.right is not None
+                or t.look_back is not None
+                or t.state.facts
+                or t.action.task_type in ("wait", "other")
+                for t in self.turns
+            )
+        )

@@ -64,3 +64,4 @@ def _clause(house: House, unit: Unit) -> str:
             return f"go to {place(house, fixture)}"
         case "open" | "close":
             return f"{unit.kind} {place(house, fixture)}"
+    raise ValueError(f"a cell cannot have a {unit.kind} unit")

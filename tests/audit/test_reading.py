@@ -39,7 +39,7 @@ def edited(path, value):
 @pytest.mark.parametrize(
     ("path", "value", "field"),
     [
-        ("format", "execstate.episode/2", "format"),
+        ("format", "execstate.episode/3", "format"),
         ("turns.1.ok", "maybe", "turns[1].ok"),
         ("turns.1.action.task_type", "grab", "turns[1].action.task_type"),
         ("sites", {"desk": [float("nan"), 0]}, "sites.desk[0]"),

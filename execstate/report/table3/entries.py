@@ -47,7 +47,7 @@ class Section:
 
 _SECTIONS = {
     "Outcomes and redo": (
-        *("success", "goal", "forgetting", "false_belief"),
+        *("success", "goal", "steps", "forgetting", "false_belief"),
         *("redo_narrow", "redo_wide", "redo_units"),
     ),
     "Departures from the plan": (
