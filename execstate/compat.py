@@ -39,6 +39,16 @@ MOVED_NAMES = {
     **_into("runs.", "experiments.", "EpisodeJob plan_run run"),
 }
 
+FIELD_MEANINGS = {
+    **_into("", "", "summary keyframes skill room hand door light"),
+    "skill_in_words": "action",
+    "fixture_id": "fixture",
+    "object_ids": "objects",
+    "resting_ids": "resting",
+    "held_id": "held",
+}
+"""A user's reply field of such a name needs no `Meaning` for `builtin` to answer it."""
+
 
 def moved_name(package: str, name: str) -> Any:
     """For a package's ``__getattr__``: the member that now lives elsewhere."""

@@ -3,6 +3,7 @@
 from execstate.memory.arms import ARMS, DEFAULT_ARMS, Arm, parse_arm
 from execstate.memory.base import Chunk, Memory, Model, Query, Truth, option
 from execstate.memory.candidates import Candidate, Candidates, resolve
+from execstate.memory.fields import Meaning
 from execstate.prompts import Frame, Part
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Candidates",
     "Chunk",
     "Frame",
+    "Meaning",
     "Memory",
     "Model",
     "Part",

@@ -1,11 +1,12 @@
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from execstate.memory.base import Chunk, Memory, Model, Query
+from execstate.memory.fields import Meaning
 from execstate.prompts import Part, render
 
 
 class Guess(BaseModel):
-    skill_in_words: str
+    skill_in_words: str = Field(description=Meaning.action)
 
 
 class ActionLog(Memory):

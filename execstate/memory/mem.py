@@ -1,11 +1,12 @@
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from execstate.memory.base import Chunk, Memory, Model, Query, option
+from execstate.memory.fields import Meaning
 from execstate.prompts import Part, render
 
 
 class Rewrite(BaseModel):
-    summary: str
+    summary: str = Field(description=Meaning.summary)
 
 
 class RollingSummary(Memory):

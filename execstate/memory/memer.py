@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from execstate.memory.base import Chunk, Memory, Model, Query, evenly_spaced, option
+from execstate.memory.fields import Meaning
 from execstate.prompts import Frame, Part, render
 
 
@@ -15,7 +16,7 @@ def _numbers(most: int, **limits: int) -> Any:
 
 
 class Nomination(BaseModel):
-    keyframes: Annotated[list[int], _numbers(4, maximum=4)]
+    keyframes: Annotated[list[int], _numbers(4, maximum=4), Field(description=Meaning.keyframes)]
 
 
 class NominationAndDrops(Nomination):

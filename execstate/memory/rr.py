@@ -1,19 +1,22 @@
 import re
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from execstate.memory.base import Chunk, Memory, Model, Query, option
 from execstate.memory.candidates import resolve
+from execstate.memory.fields import Meaning
 from execstate.prompts import Frame, Part, render
+
+Skill = Literal["navigate", "pick", "pick_and_place", "open", "close", "press", "none"]
 
 
 class Tags(BaseModel):
     text: str
-    room: str
-    fixture_id: str | None
-    object_ids: list[str]
-    skill: Literal["navigate", "pick", "pick_and_place", "open", "close", "press", "none"]
+    room: str = Field(description=Meaning.room)
+    fixture_id: str | None = Field(description=Meaning.fixture)
+    object_ids: list[str] = Field(description=Meaning.objects)
+    skill: Skill = Field(description=Meaning.skill)
 
 
 class Record(Tags):

@@ -6,23 +6,24 @@ writer is never told: it reports what is in sight, and code sets that against wh
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from execstate.core.record import Action
 from execstate.memory.base import Chunk, Memory, Model, Query
 from execstate.memory.candidates import resolve
+from execstate.memory.fields import Meaning
 from execstate.prompts import Part, render
 
 Status = Literal["tried", "confirmed", "failed"]
 
 
 class Observation(BaseModel):
-    hand: Literal["full", "empty", "unclear"]
-    held_id: str | None
-    fixture_id: str | None
-    resting_ids: list[str]
-    door: Literal["open", "closed", "unclear"]
-    light: bool
+    hand: Literal["full", "empty", "unclear"] = Field(description=Meaning.hand)
+    held_id: str | None = Field(description=Meaning.held)
+    fixture_id: str | None = Field(description=Meaning.fixture)
+    resting_ids: list[str] = Field(description=Meaning.resting)
+    door: Literal["open", "closed", "unclear"] = Field(description=Meaning.door)
+    light: bool = Field(description=Meaning.light)
 
 
 class Entry(BaseModel):

@@ -1,6 +1,8 @@
 """The built-in model behaves as its stated rules say."""
 
+import json
 import re
+from dataclasses import replace
 
 import pytest
 from jinja2 import FunctionLoader
@@ -10,6 +12,7 @@ from execstate.audit import FALSE_BELIEF, FORGETTING, score
 from execstate.core.errors import UserError
 from execstate.core.record import Episode
 from execstate.memory import ARMS
+from execstate.models import builtin
 
 
 def counts(trace):
@@ -53,6 +56,21 @@ def test_a_slipped_press_is_written_down_as_done(presses, play, arm, feedback, f
 @pytest.mark.parametrize(("miss", "ghost_picks"), [(0, 0), (1, 1)])
 def test_it_trusts_memory_only_when_the_hand_is_unclear(move, play, miss, ghost_picks):
     assert counts(play(move, "actionlog", slip=1, miss=miss))["B1"] == ghost_picks
+
+
+@pytest.mark.parametrize("arm", ["mem", "memer", "rr", "actionlog", "verified"])
+def test_the_names_of_an_arms_fields_mean_nothing_to_it(move, play, arm):
+    def ask(request):
+        reply, fields = builtin.answer(request), request.schema["properties"]
+        if request.purpose == "write":
+            renamed = {"properties": {f"x{n}": field for n, field in enumerate(fields.values())}}
+            again = builtin.answer(replace(request, schema=renamed))
+            written.append([list(json.loads(r.text).values()) for r in (reply, again)])
+        return reply
+
+    written = []
+    play(move, arm, ask, writer_action=False)
+    assert written and all(named == renamed for named, renamed in written)
 
 
 def reworded(template):

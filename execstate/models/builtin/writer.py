@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby
 
+from execstate.compat import FIELD_MEANINGS
 from execstate.core.store import Json
+from execstate.memory import Meaning
 from execstate.models.builtin.claims import ActionClaim, PlaceClaim, claims_in
 from execstate.models.builtin.clips import Clip
 
@@ -18,8 +20,11 @@ def write(clip: Clip, wanted: Mapping[str, Json]) -> Json:
 
 def _field(clip: Clip, name: str, schema: Json) -> object:
     """A field of no known meaning gets an account of the clip if it is text, else a blank."""
-    if clip.frames and name in _ANSWERS:
-        return _ANSWERS[name](clip)
+    meaning = schema.get("description")
+    if meaning not in _ANSWERS and name in FIELD_MEANINGS:
+        meaning = Meaning[FIELD_MEANINGS[name]]
+    if clip.frames and meaning in _ANSWERS:
+        return _ANSWERS[meaning](clip)
     if "enum" in schema:
         return schema["enum"][0]
     if schema.get("type") == "object":
@@ -93,16 +98,18 @@ def _resting(clip: Clip) -> list[str]:
 
 _DOORS = {True: "open", False: "closed", None: "unclear"}
 _ANSWERS: dict[str, Callable[[Clip], object]] = {
-    "summary": _summary,
-    "keyframes": _keyframes,
-    "skill": _skill,
-    "skill_in_words": lambda clip: clip.action.words if clip.action else "",
-    "room": lambda clip: clip.frames[-1].room,
-    "fixture_id": _fixture,
-    "object_ids": lambda clip: clip.ids([*clip.frames[-1].places, *(f.held for f in clip.frames)]),
-    "resting_ids": _resting,
-    "hand": _hand,
-    "held_id": lambda clip: next(iter(clip.ids([clip.frames[clip.hand_frame].held])), None),
-    "door": lambda clip: _DOORS[clip.frames[-1].door_open],
-    "light": lambda clip: any(frame.light for frame in clip.frames),
+    Meaning.summary: _summary,
+    Meaning.keyframes: _keyframes,
+    Meaning.skill: _skill,
+    Meaning.action: lambda clip: clip.action.words if clip.action else "",
+    Meaning.room: lambda clip: clip.frames[-1].room,
+    Meaning.fixture: _fixture,
+    Meaning.objects: lambda clip: clip.ids(
+        [*clip.frames[-1].places, *(f.held for f in clip.frames)]
+    ),
+    Meaning.resting: _resting,
+    Meaning.hand: _hand,
+    Meaning.held: lambda clip: next(iter(clip.ids([clip.frames[clip.hand_frame].held])), None),
+    Meaning.door: lambda clip: _DOORS[clip.frames[-1].door_open],
+    Meaning.light: lambda clip: any(frame.light for frame in clip.frames),
 }
