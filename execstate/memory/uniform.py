@@ -1,9 +1,9 @@
-from execstate.memory.base import Chunk, Memory, Model, Query, evenly_spaced, option
+from execstate.memory.base import Chunk, Memory, Model, Query, option
 from execstate.prompts import Frame, Part, render
 
 
 class UniformFrames(Memory):
-    """Shows frames evenly spaced over the episode so far."""
+    """Shows frames evenly spaced in time, from the episode's start up to the current view."""
 
     cap: int = option(8, ge=1)
     frames: list[Frame] = []
@@ -12,5 +12,20 @@ class UniformFrames(Memory):
         self.frames.extend(chunk.frames)
 
     def read(self, query: Query, model: Model) -> list[Part]:
-        shown = evenly_spaced(self.frames, self.cap)
+        # The last frame is the current view, which the policy is shown anyway.
+        earlier = [frame for frame in self.frames if frame.id != self.frames[-1].id]
+        shown = _spaced(earlier, self.cap, self.frames[-1].time or 0) if earlier else []
         return render("uniform/read", frames=shown) if shown else []
+
+
+def _spaced(frames: list[Frame], count: int, now: float) -> list[Frame]:
+    """The nearest frame to each of ``count`` equal steps in time, with none taken twice."""
+    if len(frames) <= count:
+        return frames
+    times = [frame.time or 0 for frame in frames]
+    taken = [-1]
+    for step in range(count):
+        wanted = times[0] + (now - times[0]) * step / count
+        free = range(taken[-1] + 1, len(frames) - (count - 1 - step))
+        taken.append(min((abs(times[index] - wanted), index) for index in free)[1])
+    return [frames[index] for index in taken[1:]]

@@ -11,6 +11,9 @@ from jinja2.nativetypes import NativeEnvironment
 from execstate.core.record import Frozen
 from execstate.core.seeding import digest
 
+PROMPTS_VERSION = 2
+"""Goes up whenever a model would be sent something else. Runs of two versions are never mixed."""
+
 _FOLDER = Path(__file__).parent
 # The native environment yields values as they are, so a frame keeps its place in the text.
 _ENVIRONMENT = NativeEnvironment(

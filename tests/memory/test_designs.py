@@ -85,12 +85,20 @@ def test_memer_options(arm, replies, kept):
     assert shown(remember(arm, replies)[0])[0] == kept
 
 
-@given(st.integers(1, 40), st.integers(2, 16))
-def test_uniform_spreads_its_frames_from_first_to_last(chunks, cap):
+@given(st.integers(1, 40), st.integers(1, 16))
+def test_uniform_fills_its_cap_with_frames_before_the_current_view(chunks, cap):
     frames, _ = shown(remember(f"uniform:cap={cap}", [None] * chunks)[0])
-    gaps = [b - a for a, b in pairwise(frames)]
-    assert (len(frames), frames[0], frames[-1]) == (min(cap, 4 * chunks), 0, 4 * chunks - 1)
-    assert min(gaps) >= max(1, max(gaps) - 1)
+    assert (len(frames), frames[0]) == (min(cap, 4 * chunks - 1), 0)
+    assert all(a < b for a, b in pairwise([*frames, 4 * chunks - 1]))
+
+
+def test_uniform_is_even_in_time_and_never_repeats_the_current_view():
+    memory = parse_arm("uniform:cap=4").create()
+    times = [*range(12), 20, 30, 40, 50, 60, 70, 79, 80]
+    # The robot is back where it stood at t = 40, and sees the same.
+    frames = tuple(Frame(id="80" if time == 40 else str(time), time=time) for time in times)
+    memory.write(Chunk(frames, THINGS), Writer(None))
+    assert shown(memory)[0] == [0, 20, 30, 60]
 
 
 @pytest.mark.parametrize(("k", "first_frame"), [(1, 8), (2, 4), (9, 0)])

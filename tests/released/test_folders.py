@@ -44,13 +44,12 @@ def test_a_users_arm_is_rebuilt_from_the_folder(stored):
     assert arm.memory_class.model_validate(state).diary
 
 
-def test_an_unfinished_paid_run_resumes_and_pays_for_no_call_twice(stored, cli):
+def test_an_unfinished_paid_run_is_never_mixed_with_newer_prompts(stored, cli):
+    def traces():
+        return {path: path.read_bytes() for path in runs.open_run(stored / "paid").trace_paths()}
+
+    before = traces()
     with Loopback(from_builtin) as server:
-        command = ["run", *TWO_BY_TWO, *PAID, "--base-url", server.url()]
-        assert cli(*command, "--out", "paid").returncode == 0
-        resumed = len(server.calls)
-        assert cli(*command, "--out", "afresh").returncode == 0
-    before = json.loads((stored / "reports.json").read_text())["paid"]
-    paid_for = sum(before["served_by"].values())
-    assert paid_for > 0 < resumed
-    assert paid_for + resumed == len(server.calls) - resumed
+        done = cli("run", *TWO_BY_TWO, *PAID, "--base-url", server.url(), "--out", "paid")
+    assert done.returncode == 1 and "cannot resume" in done.stderr and "prompts" in done.stderr
+    assert server.calls == [] and traces() == before
