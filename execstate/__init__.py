@@ -1,8 +1,8 @@
 """Measure how a robot policy's memory changes its execution of a known plan."""
 
-import gymnasium
+from execstate import compat, startup  # noqa: F401  # isort: skip
 
-from execstate import compat
+import gymnasium
 
 __version__ = "0.1.0"
 

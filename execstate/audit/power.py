@@ -170,4 +170,6 @@ def _usage(rows: Sequence[Scored]) -> tuple[float, float | None]:
         used = [part for part in usage.values() if part["calls"]]
         calls.append(sum(part["calls"] for part in used) if used else row.turns)
         costs += [part["cost"] for part in used] or [None]
-    return fmean(calls), None if None in costs else math.fsum(costs) / len(rows)
+    # The built-in model is free, which says nothing of what a study would cost.
+    is_priced = None not in costs and any(costs)
+    return fmean(calls), math.fsum(costs) / len(rows) if is_priced else None

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from execstate import __version__
+from execstate import __version__, startup
 from execstate.cli.check_arm import check_arm
 from execstate.cli.cost import cost
 from execstate.cli.evidence import evidence
@@ -71,7 +71,10 @@ def main() -> None:
         # On Windows, redirected output has a code page that lacks most characters.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        startup.finish()
         app(prog_name="execstate")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except UserError as error:
         print(f"execstate: {error}", file=sys.stderr)
         sys.exit(1)

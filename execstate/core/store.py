@@ -56,7 +56,8 @@ def trace_paths(run: Path) -> list[Path]:
     """Every trace of a run, in an order that does not depend on how the run went."""
     if not (run / MANIFEST).is_file():
         raise UserError(f"{run} is not a run folder: it has no {MANIFEST}")
-    return sorted((run / TRACES).glob(f"*/*{TRACE_SUFFIX}"))
+    # macOS leaves a hidden "._" file beside each one that it copies.
+    return sorted((run / TRACES).glob(f"[!.]*/[!.]*{TRACE_SUFFIX}"))
 
 
 def read_lines(path: Path, count: int | None = None) -> list[Json]:
@@ -71,6 +72,14 @@ def read_lines(path: Path, count: int | None = None) -> list[Json]:
     if len(lines) < (count or 2):
         raise UserError(f"{path}, line {len(lines) + 1}: damaged trace: the line is missing")
     return lines
+
+
+def is_whole(path: Path) -> bool:
+    """Whether a trace is there to its last byte, which its first lines cannot tell."""
+    try:
+        return gzip.decompress(path.read_bytes()).endswith(b"\n")
+    except (OSError, EOFError, zlib.error):
+        return False
 
 
 def read_trace(path: Path) -> Trace:

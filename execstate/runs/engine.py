@@ -11,7 +11,7 @@ from execstate.models import BUILTIN, Pricing, check_key, connect, key_variables
 from execstate.runs.budget import CapReached
 from execstate.runs.coordinator import Coordinator
 from execstate.runs.costs import charged_within
-from execstate.runs.folder import choose_folder, claim, still_to_do
+from execstate.runs.folder import choose_folder, claim, finished_by_another_version, still_to_do
 from execstate.runs.journal import read_history
 from execstate.runs.manifest import Manifest
 from execstate.runs.parallel import supervise
@@ -57,6 +57,10 @@ def execute(
     wanted = Manifest.of(work, settings)
     folder = choose_folder(work, settings, wanted)
     try:
+        if finished_by_another_version(folder, work, wanted):
+            begun = " and ".join(Manifest.read(folder).other_versions(wanted))
+            say(f"Warning: these {work.unit} were finished with {begun}")
+            return _execute(work, settings, folder, 0.0)
         with claim(folder, work, settings, wanted, within):
             beside = charged_within(within, settings, but=folder) if within else 0.0
             return _execute(work, settings, folder, beside + held_back)

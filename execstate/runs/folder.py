@@ -13,7 +13,15 @@ from filelock import FileLock, Timeout
 from execstate.core.errors import UserError
 from execstate.core.progress import say
 from execstate.core.seeding import digest
-from execstate.core.store import FRAMES, MANIFEST, TRACES, read_lines, trace_paths, write_atomically
+from execstate.core.store import (
+    FRAMES,
+    MANIFEST,
+    TRACES,
+    is_whole,
+    read_lines,
+    trace_paths,
+    write_atomically,
+)
 from execstate.models import BUILTIN
 from execstate.runs.journal import JOURNAL, holds_a_reply
 from execstate.runs.manifest import Manifest, code_digest
@@ -72,9 +80,18 @@ def review(run: Path, work: Work, wanted: Manifest, *, alone: bool = True) -> li
     if not (run / MANIFEST).exists():
         return []
     stored = Manifest.read(run)
-    if conflicts := stored.conflicts(wanted):
-        if alone and _is_blank(run):
-            return trace_paths(run)
+    conflicts, versions = stored.conflicts(wanted), stored.other_versions(wanted)
+    if (conflicts or versions) and alone and _is_blank(run):
+        return trace_paths(run)
+    if versions:
+        begun = stored.versions
+        raise UserError(
+            f"cannot resume {run}: it was begun with {' and '.join(versions)}, and results of two "
+            f"versions are never mixed. To finish it, install the execstate that began it (version "
+            f"{begun.get('execstate')}, code {begun.get('code')}) and repeat this command; or "
+            "choose another --out. `execstate table` and `replay` still open it"
+        )
+    if conflicts:
         more = len(conflicts) - _CONFLICTS_SHOWN
         listed = "; ".join(conflicts[:_CONFLICTS_SHOWN]) + (f"; {more} more" if more > 0 else "")
         raise UserError(f"cannot resume {run}: {listed}. Restore that, or choose another --out")
@@ -90,6 +107,17 @@ def review(run: Path, work: Work, wanted: Manifest, *, alone: bool = True) -> li
                 f"Restore that, choose another --out, or {way}"
             )
     return [path for path, arm in arms.items() if arm in changed]
+
+
+def finished_by_another_version(run: Path, work: Work, wanted: Manifest) -> bool:
+    """Whether an earlier world or earlier prompts did all of the work, so that it stands."""
+    if work.redo or not (run / MANIFEST).is_file():
+        return False
+    stored = Manifest.read(run)
+    is_same_work = (stored.kind, stored.fixed) == (wanted.kind, wanted.fixed)
+    return bool(is_same_work and stored.other_versions(wanted)) and not still_to_do(
+        run, list(work.batches)
+    )
 
 
 def still_to_do(
@@ -108,7 +136,7 @@ def _update(run: Path, work: Work, wanted: Manifest, *, alone: bool) -> None:
     for superseded in review(run, work, wanted, alone=alone):
         superseded.unlink()
     stored = Manifest.read(run) if (run / MANIFEST).exists() else None
-    if stored is None or stored.conflicts(wanted):
+    if stored is None or stored.conflicts(wanted) or stored.other_versions(wanted):
         stored = Manifest(kind=wanted.kind, fixed=wanted.fixed)
         stored.write(run)
     if changes := stored.version_changes(wanted):
@@ -138,7 +166,7 @@ def _store_suite(run: Path, suite: "Suite", *, keep_earlier: bool) -> None:
 def _running_shards(run: Path) -> list[str]:
     """The system drops a lock when its process dies, so none is ever stale."""
     running = []
-    for path in sorted((run / _LOCKS).glob("*-of-*")):
+    for path in sorted((run / _LOCKS).glob("[0-9]*-of-*")):
         try:
             with FileLock(path, blocking=False):
                 pass
@@ -162,7 +190,7 @@ def _is_blank(run: Path) -> bool:
 
 def _is_result(trace: Path) -> bool:
     record = _record(trace)
-    return bool(record) and record.get("end") != "error"
+    return bool(record) and record.get("end") != "error" and is_whole(trace)
 
 
 def _record(trace: Path) -> dict[str, object]:

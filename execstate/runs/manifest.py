@@ -71,6 +71,12 @@ class Manifest(BaseModel, serialize_by_alias=True):
         """`invocations`, by the name that they have in the file."""
         return self.invocations
 
+    @property
+    def versions(self) -> dict[str, str]:
+        """What the folder was begun with. Folders that name no world or prompts had the first."""
+        begun = self.invocations[0].versions if self.invocations else _versions()
+        return {"world": "1", "prompts": "1"} | begun
+
     @classmethod
     def of(cls, work: Work, settings: EngineSettings) -> "Manifest":
         fixed: Json = {}
@@ -102,6 +108,12 @@ class Manifest(BaseModel, serialize_by_alias=True):
 
     def write(self, run: Path) -> None:
         write_atomically(run / MANIFEST, self.model_dump_json(indent=1).encode() + b"\n")
+
+    def other_versions(self, new: "Manifest") -> list[str]:
+        """How the world and the prompts have changed. No episode may then be added."""
+        old, now = self.versions, new.versions
+        changed = (name for name in ("world", "prompts") if old[name] != now[name])
+        return [f"{name} version {old[name]} (now {now[name]})" for name in changed]
 
     def conflicts(self, new: "Manifest") -> list[str]:
         """Each difference in settings, cells or houses that would change results."""
@@ -171,7 +183,12 @@ def code_digest() -> str:
 
 
 def _versions() -> dict[str, str]:
+    from execstate.envs import WORLD_VERSION
+    from execstate.prompts import PROMPTS_VERSION
+
     found = {
+        "world": str(WORLD_VERSION),
+        "prompts": str(PROMPTS_VERSION),
         "execstate": execstate.__version__,
         "code": code_digest(),
         "python": platform.python_version(),

@@ -46,6 +46,10 @@ def test_cost_comes_from_the_traces(tmp_path):
     assert (size.calls, size.cost) == (size.cells * 30, pytest.approx(size.cells * 0.06))
     assert plan_study(pilot, "B2", 0.1, cost_per_episode=1)[0].cost == size.cells * 2
 
+    free = {"policy": {"calls": 8, "cost": 0.0}}
+    (size,) = plan_study(make_table(save_run(tmp_path / "free", RECORDS[:40], free)), "B2", 0.1)
+    assert size.cost is None and "no price" in size.note
+
 
 def test_a_pilot_that_cannot_tell_says_so():
     same = make_table(errand(cell=f"c{i}", arm=arm) for i in range(5) for arm in ("nomem", "rr"))

@@ -44,12 +44,12 @@ def test_a_users_arm_is_rebuilt_from_the_folder(stored):
     assert arm.memory_class.model_validate(state).diary
 
 
-def test_an_unfinished_paid_run_is_never_mixed_with_newer_prompts(stored, cli):
-    def traces():
-        return {path: path.read_bytes() for path in runs.open_run(stored / "paid").trace_paths()}
-
-    before = traces()
+def test_an_unfinished_paid_run_is_never_mixed_and_is_told_the_way_to_finish(stored, cli):
+    files = [path for path in (stored / "paid").rglob("*.*") if path.is_file()]
+    before = [path.read_bytes() for path in files]
     with Loopback(from_builtin) as server:
         done = cli("run", *TWO_BY_TWO, *PAID, "--base-url", server.url(), "--out", "paid")
-    assert done.returncode == 1 and "cannot resume" in done.stderr and "prompts" in done.stderr
-    assert server.calls == [] and traces() == before
+    assert done.returncode == 1 and server.calls == []
+    assert "prompts version 1 (now " in done.stderr
+    assert "install the execstate that began it (version 0.1.0, code " in done.stderr
+    assert [path.read_bytes() for path in files] == before

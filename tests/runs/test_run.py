@@ -92,6 +92,36 @@ def test_other_settings_are_refused_by_name(copy, small_suite, server):
     assert (copy / "run.json").read_bytes() == before
 
 
+@pytest.mark.parametrize("version", ["envs.WORLD_VERSION", "prompts.PROMPTS_VERSION"])
+def test_another_version_shows_a_finished_run_but_adds_nothing(
+    copy, small_suite, version, monkeypatch, capsys
+):
+    monkeypatch.setattr(f"execstate.{version}", 99)
+    before = (copy / "run.json").read_bytes()
+    assert run(suite=small_suite, out=copy).complete
+    assert "were finished with" in capsys.readouterr().err
+    for more in ({"seeds": 1}, {"redo": "mem"}, {"seeds": 1, "dry_run": True}):
+        with pytest.raises(UserError, match=r"version \d \(now 99\).*install the execstate that"):
+            run(suite=small_suite, out=copy, **more)
+    assert (copy / "run.json").read_bytes() == before
+
+
+def test_hidden_files_are_passed_over_and_a_cut_trace_is_made_anew(copy, small_suite, builtin_run):
+    for path in list(copy.rglob("*")):
+        path.with_name(f"._{path.name}").write_bytes(b"\x00\x05\x16\x07")
+    trace = store.trace_paths(copy)[0]
+    trace.write_bytes(trace.read_bytes()[:-9])
+    assert run(suite=small_suite, out=copy, workers=1).complete and store.is_whole(trace)
+    assert make_table(copy).to_json()["groups"] == make_table(builtin_run).to_json()["groups"]
+    assert cost_report(copy).arms["mem"].traces == len(open_run(copy).suite.cells)
+
+
+def test_ctrl_c_during_start_up_is_quiet(cli, tmp_path):
+    (tmp_path / "gymnasium.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
+    done = cli("run")  # The stand-in is found first, and is the first slow import.
+    assert (done.returncode, done.stderr) == (130, "")
+
+
 def test_an_edited_cell_or_prompt_is_refused_by_name(copy, small_suite, tmp_path, monkeypatch):
     cells = shutil.copytree(small_suite, tmp_path / "edited") / "cells.jsonl"
     cells.write_text(cells.read_text().replace('"instruction": "', '"instruction": "Hurry. ', 1))

@@ -62,7 +62,7 @@ def _refuse_other_episodes(work: Work, settings: RecallSettings) -> None:
     void = set(review(folder, work, wanted))
     for job in (batch.jobs[0] for batch in work.batches):
         assert isinstance(job, RecallJob)
-        for path in set((folder / job.name).parent.glob(f"*{TRACE_SUFFIX}")) - void:
+        for path in set((folder / job.name).parent.glob(f"[!.]*{TRACE_SUFFIX}")) - void:
             stored = job.digest
             with suppress(UserError):  # The engine makes a damaged trace anew.
                 stored = read_lines(path, 1)[0]["script"]
