@@ -23,7 +23,6 @@ from execstate.cli.suite import suite
 from execstate.cli.sweep import sweep
 from execstate.cli.table import table
 from execstate.core.errors import UserError
-from execstate.runs.garbage import collect_seldom
 
 app = typer.Typer(
     help="Measure how a robot policy's memory changes its execution of a known plan.",
@@ -66,7 +65,6 @@ def _options(
 
 
 def main() -> None:
-    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # On Windows, redirected output has a code page that lacks most characters.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 
-from execstate.runs.garbage import collect_seldom
 from execstate.runs.pool import WorkerLost
 from execstate.runs.worker import Event, Order, Worker
 
@@ -109,7 +108,6 @@ def serve() -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
-        collect_seldom()
         worker = Worker()
         with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
             while size := int.from_bytes(orders.read(_HEADER_BYTES)):
