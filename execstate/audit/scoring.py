@@ -46,6 +46,7 @@ class Scored:
     claims_in_text: int  # those with only `reasoning`
     counts: dict[str, Count]
     unsupported: Mapping[str, str]  # metric -> why the record cannot support it
+    format: str
     can_say_done: bool | None  # as the record states it
 
 
@@ -124,6 +125,7 @@ def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Sco
         claims_in_text=sum(bool(action.reasoning) for action in unstated),
         counts=counts,
         unsupported=unsupported(episode),
+        format=episode.format,
         can_say_done=can_say_done,
     )
 

@@ -14,6 +14,7 @@ from execstate.audit.stats import adjust
 from execstate.audit.text import arm_label, arm_order, choose
 from execstate.audit.variant import DEFAULT_VARIANT, Variant
 from execstate.core.errors import UserError
+from execstate.core.record import FORMAT_1
 
 DEFAULT_BASELINE = "nomem"
 
@@ -105,6 +106,8 @@ def make_table(
             blocks[row.model, row.family][row.arm].append(row)
     # Under --strict the strict insertions would be the same test twice.
     keys = [key for key in METRICS if not (variant.strict and key == "insertions_strict")]
+    if all(row.format == FORMAT_1 for row in rows):  # which cannot say what was right
+        keys.remove("steps")
     groups: list[Group] = []
     for _, by_arm in sorted(blocks.items(), key=lambda block: _block_order(*block[0])):
         reference = None if baseline is None else by_arm.get(baseline)

@@ -95,16 +95,7 @@ def test_an_arm_that_completes_nothing_is_flagged():
 
 def test_which_metrics_get_which_test_and_what_holm_covers():
     metrics = TABLE.to_json()["groups"][1]["metrics"]
-    means = {
-        "steps",
-        "insertions",
-        "insertions_strict",
-        "distance",
-        "overrun",
-        "repeat",
-        "redo_units",
-        "B1",
-    }
+    means = {"insertions", "insertions_strict", "distance", "overrun", "repeat", "redo_units", "B1"}
     assert {key for key in metrics if "p_mean" in metrics[key]} == means
     assert {key for key in metrics if "p" not in metrics[key]} == means - {"insertions", "B1"}
     tests = [(m[p], m[f"{p}_holm"]) for m in metrics.values() for p in ("p", "p_mean") if p in m]
