@@ -1,11 +1,13 @@
 """The viewer's first page and its list of episodes: Table 3, or the report on a fork folder.
 
-Every figure is formatted here, so the page computes none. An entry's ``query`` is the filter
-that lists the episodes behind it.
+Every figure is formatted here, so the page computes none. An entry links to the filter that
+lists the episodes behind it.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
+from urllib.parse import urlencode
 
 from execstate.audit import Group, Table
 from execstate.audit.text import DASH, arm_label, format_p, plural
@@ -15,7 +17,8 @@ from execstate.replay.lines import ForkNote
 from execstate.replay.marks import ENDING_LABELS, FAILURES, MARKS
 from execstate.replay.source import Source
 from execstate.replay.viewer.forking import MEANINGS
-from execstate.report.table3 import entries as layout
+from execstate.report import RULE, Row, TableCell, TextTable, to_html
+from execstate.report.table3 import entries
 
 if TYPE_CHECKING:
     from execstate.experiments.forks.comparison import Comparison, Entry
@@ -30,6 +33,15 @@ _COUNTED = {
 """What the numerator counts, for the metrics that do not count episodes."""
 
 
+def list_link(**filters: object) -> str:
+    """The address of the list of episodes. A filter may have several values."""
+    return "#" + urlencode({"list": 1, **filters}, doseq=True)
+
+
+def _block(table: TextTable) -> Json:
+    return {"title": table.headings[0], "html": to_html([table])}
+
+
 def table_overview(source: Source, table: Table) -> Json:
     metrics = {key: entry.metric for key, entry in table.groups[0].metrics.items()}
     return {
@@ -37,8 +49,8 @@ def table_overview(source: Source, table: Table) -> Json:
         "sections": [
             {
                 "heading": f"Execution audit of {model}",
-                "notes": " ".join([*table.caption(model), layout.MARKS]),
-                "blocks": [_family(table, groups) for groups in table.families(model).values()],
+                "notes": " ".join([*table.caption(model), entries.MARKS]),
+                "blocks": [_block(_family(table, g)) for g in table.families(model).values()],
             }
             for model in table.models
         ],
@@ -56,7 +68,7 @@ def table_overview(source: Source, table: Table) -> Json:
                 "group": row.arm,
                 "ending": ENDING_LABELS[row.ending],
                 # One that never noticed its goal also ran out of turns or into the guard.
-                "endings": [*{row.ending: 0, row.end: 0}],
+                "endings": [row.ending, *{row.end} & ENDING_LABELS.keys() - {row.ending}],
                 "hits": {key: count.turns for key, count in row.counts.items() if count.k},
                 "counts": {key: c.k for key, c in row.counts.items() if c.k not in (0, 1)},
             }
@@ -66,46 +78,33 @@ def table_overview(source: Source, table: Table) -> Json:
     }
 
 
-def _family(table: Table, groups: list[Group]) -> Json:
-    errors = {
-        "label": "Ended in error",
-        "hint": "These episodes count in no figure above.",
-        "rule": True,
-        "entries": [*map(_errors_entry, groups)],
-    }
-    return {
-        "title": groups[0].family,
-        "columns": [table.label(group.arm) for group in groups],
-        "rows": [
-            {
-                "label": line.label,
-                "hint": MARKS[line.key].meaning if line.key in MARKS else "",
-                "rule": index == 0,
-                "entries": [_table_entry(group, line) for group in groups],
-            }
-            for panel in layout.sections(table)
-            for index, line in enumerate(panel.lines)
-        ]
-        + [errors] * any(group.errors for group in groups),
-    }
+def _family(table: Table, groups: list[Group]) -> TextTable:
+    rows: list[Row] = []
+    for section in entries.sections(table):
+        for line in section.lines:
+            name = TableCell(line.label, hint=MARKS[line.key].meaning if line.key in MARKS else "")
+            rows.append([name, *(_table_entry(group, line) for group in groups)])
+        rows.append(RULE)
+    if any(group.errors for group in groups):
+        name = TableCell("Ended in error", hint="These episodes count in no figure above.")
+        counts = [TableCell(str(g.errors), link=_link(g, g.errors, ending="error")) for g in groups]
+        rows.append([name, *counts])
+    return TextTable([groups[0].family, *(table.label(group.arm) for group in groups)], rows)
 
 
-def _errors_entry(group: Group) -> Json:
-    query = {"model": group.model, "family": group.family, "group": group.arm, "ending": "error"}
-    return {"value": str(group.errors), "query": query if group.errors else None}
+def _link(group: Group, count: float, **filters: str) -> str:
+    where = {"model": group.model, "family": group.family, "group": group.arm}
+    return list_link(**where, **filters) if count else ""
 
 
-def _table_entry(group: Group, line: layout.MetricRow) -> Json:
-    cell = layout.entry_text(group, line)
-    query = {"model": group.model, "family": group.family, "group": group.arm, "metric": line.key}
-    tests = {"p [Holm]": cell.p, "b:c": cell.discordant, "† p, of cells": cell.both}
-    return {
-        "value": cell.value,
-        "marks": cell.marks,
-        "fraction": cell.fraction,
-        "hint": "; ".join(f"{name} = {text}" for name, text in tests.items() if text),
-        "query": query if group.metrics[line.key].k else None,
-    }
+def _table_entry(group: Group, line: entries.MetricRow) -> TableCell:
+    text = entries.entry_text(group, line)
+    tests = {"p [Holm]": text.p, "b:c": text.discordant, "† p, of cells": text.both}
+    return replace(
+        text.cell(),
+        hint="; ".join(f"{name} = {value}" for name, value in tests.items() if value),
+        link=_link(group, group.metrics[line.key].k, metric=line.key),
+    )
 
 
 def fork_overview(source: Source) -> Json:
@@ -114,41 +113,25 @@ def fork_overview(source: Source) -> Json:
     report = fork_report(source.path)
     episodes = list(_forks(source))
     meanings = {e["fork"]["intervention"]: MEANINGS.get(e["fork"]["kind"], "") for e in episodes}
-    length = "to the end" if report.to_end else "for one turn"
-    blocks = [
-        {
-            "title": arm_label(arm.arm),
-            "columns": ["cured", "p [Holm]", "repeated", "swapped", "healthy broken", "p [Holm]"],
-            "rows": [
-                {
-                    "label": entry.intervention,
-                    "hint": meanings[entry.intervention],
-                    "rule": index == 0,
-                    "entries": _fork_row(entry),
-                }
-                for index, entry in enumerate(arm.entries)
-            ],
-            "note": " ".join(
-                [
-                    f"{plural(sum(arm.failures.values()), 'failure')} and "
-                    f"{plural(arm.healthy, 'healthy turn')}.",
-                    arm.verdict.text if arm.verdict else "",
-                ]
-            ),
-        }
+    columns = ["cured", "vs control", "repeated", "swapped", "healthy broken", "vs control"]
+    tables = [
+        TextTable(
+            [arm_label(arm.arm), *columns],
+            [*map(_fork_row, arm.entries)],
+            caption=f"{plural(sum(arm.failures.values()), 'failure')} and "
+            f"{plural(arm.healthy, 'healthy turn')}. {arm.verdict.text if arm.verdict else ''}",
+        )
         for arm in report.arms
     ]
-    heading = f"Forks {length}, of {report.model}"
+    section = {
+        "heading": f"Forks {'to the end' if report.to_end else 'for one turn'}, of {report.model}",
+        "terms": [*meanings.items()],
+        "notes": " ".join(report.notes()),
+        "blocks": [*map(_block, tables)],
+    }
     return {
         "title": "Fork report",
-        "sections": [
-            {
-                "heading": heading,
-                "terms": [*meanings.items()],
-                "notes": " ".join(report.notes()),
-                "blocks": blocks,
-            }
-        ],
+        "sections": [section],
         "metrics": {outcome: outcome for outcome in _FORK_OUTCOMES},
         "counted": {},
         "endings": {"error": "error"},
@@ -165,30 +148,28 @@ def _group(arm: str, intervention: str) -> str:
     return f"{arm}, {intervention}"
 
 
-def _fork_row(entry: "Entry") -> list[Json]:
-    def share(comparison: "Comparison | None", outcome: str) -> Json:
+def _fork_row(entry: "Entry") -> Row:
+    def share(comparison: "Comparison | None", outcome: str) -> TableCell:
         if comparison is None:
-            return {"value": DASH}
+            return TableCell(DASH)
         found = comparison.shares[outcome]
-        query = {"group": _group(entry.arm, entry.intervention), "metric": outcome}
-        return {
-            "value": f"{found.value:.0%}",
-            "fraction": f"{found.k}/{found.n}",
-            "below": f"{100 * found.interval[0]:.0f}–{found.interval[1]:.0%}",
-            "query": query if found.k else None,
-        }
+        link = list_link(group=_group(entry.arm, entry.intervention), metric=outcome)
+        return TableCell(
+            f"{found.value:.0%}",
+            detail=f"{found.k}/{found.n}",
+            note=f"({100 * found.interval[0]:.0f}–{found.interval[1]:.0%})",
+            link=link if found.k else "",
+        )
 
-    def test(comparison: "Comparison | None") -> Json:
+    def test(comparison: "Comparison | None") -> TableCell:
         if comparison is None or comparison.p is None:
-            return {"value": ""}
-        return {
-            "value": format_p(comparison.p),
-            "fraction": f"[{format_p(comparison.p_holm)}]",
-            "below": f"{100 * comparison.gain:+.0f} points",
-        }
+            return TableCell()
+        p = f"p {format_p(comparison.p)}, Holm {format_p(comparison.p_holm)}"
+        return TableCell(f"{100 * comparison.gain:+.0f} points", detail=p)
 
     failures, healthy = entry.failures, entry.healthy
     return [
+        entry.intervention,
         *(share(failures, "cured"), test(failures)),
         *(share(failures, "repeated"), share(failures, "swapped")),
         *(share(healthy, "broken"), test(healthy)),
@@ -200,11 +181,12 @@ def _forks(source: Source) -> Iterator[Json]:
         fork = ForkNote.model_validate(
             store.read_lines(source.trace_path(listed.key), 2)[1]["fork"]
         )
+        outcome = fork.outcome or "error"
         yield listed._asdict() | {
             "group": _group(fork.arm, fork.intervention),
-            "ending": fork.outcome or "error",
-            "endings": [fork.outcome or "error"],
+            "ending": outcome,
+            "endings": [outcome],
+            "hits": {outcome: [fork.turn]},
             "counts": {},
-            "hits": {fork.outcome or "error": [fork.turn]},
             "fork": fork.model_dump(include={"arm", "turn", "repeat", "kind", "intervention"}),
         }

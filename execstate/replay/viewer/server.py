@@ -13,7 +13,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from urllib.parse import urlencode
 
 from execstate.core.errors import UserError
 from execstate.core.progress import say
@@ -23,6 +22,7 @@ from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
 from execstate.replay.story import tell
 from execstate.replay.viewer import ASSETS
 from execstate.replay.viewer.index import read_index, version_of
+from execstate.replay.viewer.overview import list_link
 from execstate.replay.viewer.payloads import episode_payload, script
 
 # Any port will do, since an SSH tunnel may change it.
@@ -68,7 +68,7 @@ def _start_page(source: Source, index: Json, selection: Selection) -> str:
     rows = [row for row in index["episodes"] if row["key"] in chosen]
     filters = {"cell": "cells", "seed": "seeds", "arm": "arms" if source.is_fork else "group"}
     query = {filters.get(f, f): sorted({row[f] for row in rows}) for f in selection.given()}
-    return "#" + urlencode({"list": 1, **query}, doseq=True)
+    return list_link(**query)
 
 
 def _has_screen() -> bool:

@@ -166,7 +166,7 @@ def test_the_down_arrow_scrolls_and_j_changes_episode(page, address):
     expect(page.locator(".row.current")).to_contain_text("MEM")
 
 
-CRAMPED = """() => [...document.querySelectorAll("td, .entry *, .decision p, blockquote, .card")]
+CRAMPED = """() => [...document.querySelectorAll("td, .decision p, blockquote, .card")]
     .filter(e => e.scrollWidth > e.clientWidth + 1 && e.clientWidth
         || e.matches(".decision p, blockquote") && e.clientWidth < 220)
     .map(e => e.outerHTML.slice(0, 80))

@@ -12,7 +12,7 @@ def address(served, records):
 
 def test_an_entry_that_counts_turns_gives_both_counts(page, address):
     page.goto(address)
-    entry = page.locator("tr", has_text="B1 ghost pick").last.locator("a").first
+    entry = page.locator("tr", has_text="B1 ghost pick").last.locator("td:has(a)").first
     expect(entry).to_contain_text("240/240")
     entry.click()
     expect(page.locator(".count")).to_have_text("240 turns in 40 episodes")

@@ -14,7 +14,7 @@ def test_a_static_copy_works_from_a_file_with_rendered_frames(page, plain_run, t
     start = replay.write_html(plain_run, tmp_path / "html", chosen)
     page.goto(start.as_uri())
     expect(page.locator(".notice")).to_contain_text("holds 1 of the 4 episodes")
-    shown = page.locator("tr", has_text="Insertions, strict").locator(".fraction")
+    shown = page.locator("tr", has_text="Insertions, strict").locator("small")
     entries = [g.metrics["insertions_strict"] for g in audit.make_table(plain_run).groups]
     expect(shown).to_have_text([f"{entry.k}/{entry.n}" for entry in entries])
     page.get_by_role("link", name="Episodes").click()

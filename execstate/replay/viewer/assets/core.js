@@ -1,4 +1,4 @@
-// Building elements, loading data and making links. Text only ever becomes a text node.
+// Building elements, loading data and making links. Text becomes a text node, never markup.
 "use strict";
 
 function fill(element, attributes, children) {

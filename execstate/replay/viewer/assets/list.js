@@ -53,7 +53,7 @@ class ListPanel {
   constructor(index) {
     this.index = index;
     this.choices = Object.fromEntries(Object.keys(FILTERS).map((name) => [name, new Map(choicesOf(index, name))]));
-    const all = { model: "All models", family: "All families", group: "All arms", metric: "Any failure", ending: "Any ending", seeds: "All seeds" };
+    const all = { model: "All models", family: "All families", group: "All arms", metric: "Any outcome", ending: "Any ending", seeds: "All seeds" };
     const offered = Object.keys(all).filter((name) => !["model", "seeds"].includes(name) || this.choices[name].size > 1);
     this.menus = Object.fromEntries(offered.map((name) =>
       [name, menu(FILTERS[name].label, [["", all[name]], ...this.choices[name]], (value) => this.change({ [name]: value }))]));

@@ -13,20 +13,11 @@ function tablePage(index) {
     h("div.blocks", blocks[i])));
 }
 
+/** This is the page's only markup from the server, whose table renderer has escaped all text. */
 function tableBlock(block) {
-  return h("div.card", { tabindex: -1 },
-    h("div.wide", h("table",
-      h("thead", h("tr", h("th", block.title), block.columns.map((name) => h("th", name)))),
-      h("tbody", block.rows.map((row) => h(row.rule ? "tr.rule" : "tr",
-        h("th", { title: row.hint }, row.label),
-        row.entries.map(tableEntry)))))),
-    block.note && h("p.verdict", block.note));
-}
-
-function tableEntry(entry) {
-  const href = entry.query && link({ list: 1, ...entry.query });
-  return h("td", h(`${href ? "a" : "span"}.entry.${entry.marks?.includes("*") ? "marked" : ""}`,
-    { href, title: entry.hint },
-    h("span.value", entry.value), h("span.stars", entry.marks), h("span.fraction", entry.fraction),
-    entry.below && h("span.below", entry.below)));
+  const card = h("div.card", { tabindex: -1 });
+  card.innerHTML = block.html;
+  const table = card.querySelector("table");
+  card.prepend(h("div.wide", table));
+  return card;
 }
