@@ -20,7 +20,7 @@ Matrix = Annotated[list[_Row], Field(min_length=4, max_length=4)]
 """Row by row, with y up."""
 
 
-class Episode(BaseModel):
+class RearrangeEpisode(BaseModel):
     """The fields that are used, with the types that habitat-lab's class does not check."""
 
     model_config = ConfigDict(from_attributes=True, allow_inf_nan=False)
@@ -43,7 +43,7 @@ class Episode(BaseModel):
             yield f"{Path(template).name.split('.')[0]}_:{counts[template]:04}", template, matrix
 
 
-def read_episodes(path: Path, limit: int | None = None) -> list[Episode]:
+def read_episodes(path: Path, limit: int | None = None) -> list[RearrangeEpisode]:
     """Through habitat-lab's dataset class, which numbers the episodes from 0."""
     dataset = empty_dataset()
     found = [fields for _, fields in islice(read_objects(path, LARGEST_FILE), 2)]
@@ -54,7 +54,7 @@ def read_episodes(path: Path, limit: int | None = None) -> list[Episode]:
     for number, fields in enumerate(listed[:limit]):
         try:
             dataset.from_json(json.dumps({"episodes": [fields]}))
-            episode = Episode.model_validate(dataset.episodes.pop())
+            episode = RearrangeEpisode.model_validate(dataset.episodes.pop())
         except ValidationError as error:
             raise UserError(f"{path}, episode {number}: {explain(error)}") from error
         except (TypeError, ValueError) as error:
@@ -65,13 +65,13 @@ def read_episodes(path: Path, limit: int | None = None) -> list[Episode]:
     return episodes
 
 
-def scene_file(episode: Episode, root: Path) -> Path | str:
+def scene_file(episode: RearrangeEpisode, root: Path) -> Path | str:
     """A scene is given as a path, or as a name that its dataset knows, as in ReplicaCAD."""
     is_name = "/" not in episode.scene_id and not (root / episode.scene_id).is_file()
     return episode.scene_id if is_name else root / episode.scene_id
 
 
-def missing_files(episodes: Sequence[Episode], root: Path) -> list[str]:
+def missing_files(episodes: Sequence[RearrangeEpisode], root: Path) -> list[str]:
     """The scenes, datasets and object folders that are named but absent, as they are written."""
     names = [e.scene_id for e in episodes if isinstance(scene_file(e, root), Path)]
     names += [e.scene_dataset_config for e in episodes if e.scene_dataset_config != "default"]

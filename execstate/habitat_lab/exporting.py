@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from transforms3d.euler import euler2quat
 
 from execstate.core.cell import Cell
 from execstate.core.errors import UserError
@@ -75,14 +76,14 @@ def _episode(number: int, cell: Cell, stage: Stage, config: Path) -> Any:
             start[name] = Placed(name, resting.fixture, pose)
     base = stage.house_map.base(cell.start.at)
     # A Habitat agent that is not turned faces our y axis.
-    half_turn = (base.yaw - math.pi / 2) / 2
+    w, x, y, z = euler2quat(0, base.yaw - math.pi / 2, 0).tolist()
     scene_file = f"scenes/{asset_name(house.id)}{UNCLUTTERED}.scene_instance.json"
     return rearrange("rearrange_dataset").RearrangeEpisode(
         episode_id=str(number),
         scene_id=(config.parent / scene_file).as_posix(),
         scene_dataset_config=config.as_posix(),
         start_position=y_up((base.x, base.y, 0)).tolist(),
-        start_rotation=[0.0, math.sin(half_turn), 0.0, math.cos(half_turn)],
+        start_rotation=[x, y, z, w],
         ao_states={
             handle(name): {link: door.travel for link, door in enumerate(scene.shapes[name].doors)}
             for name in doors

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from execstate.core.house import Role
-from execstate.envs.houses.floorplan import Block
+from execstate.envs.houses.floorplan import Footprint
 from execstate.envs.houses.geometry import Placement, placement_of
 from execstate.envs.houses.molmospaces.bodies import Geom, parts_of
 from execstate.envs.houses.molmospaces.colours import main_colour
@@ -17,7 +17,7 @@ from execstate.envs.scene.geometry import Floats, rotation, to_local
 from execstate.envs.scene.view import Transform
 from execstate.envs.shapes import Door, Part, Shape
 from execstate.habitat_lab.assets import transformed
-from execstate.habitat_lab.loading import BASE, Joint, Piece
+from execstate.habitat_lab.loading import BASE, DoorJoint, SceneObject
 from execstate.habitat_lab.receptacles import Measured, Place, Probe, places_of, rounded
 
 _LEAST_HEADROOM = 0.05
@@ -27,7 +27,7 @@ Group = int | Literal["in", "on"]
 """A drawer's link, what is behind hinged doors, or what is in the open."""
 
 
-class Found(NamedTuple):
+class MeasuredFixture(NamedTuple):
     placement: Placement
     kind: str
     colour: str
@@ -35,7 +35,7 @@ class Found(NamedTuple):
     shape: Shape
     places: list[Place]
     handle: str
-    joints: dict[int, Joint]
+    joints: dict[int, DoorJoint]
     """By link, in the order of the shape's doors."""
 
     @property
@@ -53,7 +53,7 @@ def boxed(name: str, geoms: Sequence[Geom], yaw: float) -> Placement:
     points = np.concatenate([geom.mesh.vertices for geom in geoms]) @ rotation(yaw)
     low, high = points.min(axis=0), points.max(axis=0)
     x, y, _ = rotation(yaw) @ (low + high) / 2
-    return placement_of(name, Block(x, y, yaw, *(high - low)[:2]), low[2], high[2] - low[2])
+    return placement_of(name, Footprint(x, y, yaw, *(high - low)[:2]), low[2], high[2] - low[2])
 
 
 def local_parts(geoms: Sequence[Geom], placement: Placement) -> tuple[Part, ...]:
@@ -63,7 +63,7 @@ def local_parts(geoms: Sequence[Geom], placement: Placement) -> tuple[Part, ...]
     return parts_of(geom._replace(mesh=transformed(geom.mesh, matrix)) for geom in geoms)
 
 
-def split_piece(piece: Piece) -> tuple[list[Found], list[Geom]]:
+def split_piece(piece: SceneObject) -> tuple[list[MeasuredFixture], list[Geom]]:
     """Its fixtures, and the meshes that belong to none.
 
     Each drawer with a receptacle is a container, all that is behind hinged doors is another, and
@@ -97,13 +97,13 @@ def split_piece(piece: Piece) -> tuple[list[Found], list[Geom]]:
 
 
 def _fixture(
-    piece: Piece,
+    piece: SceneObject,
     group: Group,
     kind: str,
     still: list[Geom],
     links: list[int],
     receptacles: list[Measured],
-) -> Found:
+) -> MeasuredFixture:
     is_drawer = isinstance(group, int)
     extent = _geoms(piece, links if is_drawer else piece.links)
     placement = boxed(f"{piece.handle}/{group}", extent, piece.yaw)
@@ -119,10 +119,12 @@ def _fixture(
     if is_drawer:
         outside = _front(outside, joints[links[0]].axis)
     role: Role = "container" if doors else "surface"
-    return Found(placement, kind, main_colour(outside), role, shape, places, piece.handle, joints)
+    return MeasuredFixture(
+        placement, kind, main_colour(outside), role, shape, places, piece.handle, joints
+    )
 
 
-def _geoms(piece: Piece, links: Iterable[int]) -> list[Geom]:
+def _geoms(piece: SceneObject, links: Iterable[int]) -> list[Geom]:
     return [geom for link in links for geom in piece.links[link]]
 
 
@@ -133,7 +135,7 @@ def _front(drawer: list[Geom], outward: Floats) -> list[Geom]:
     return [cut for g, d in zip(drawer, depths, strict=True) for cut in _only(g, d > limit)]
 
 
-def carve(stage: Piece) -> Iterator[Piece]:
+def carve(stage: SceneObject) -> Iterator[SceneObject]:
     """Cut the triangles under each of the stage's own receptacles out of it, as a piece."""
     for receptacle in stage.receptacles:
         low, high = receptacle.points.min(axis=0) - 0.15, receptacle.points.max(axis=0) + 0.15
@@ -145,7 +147,7 @@ def carve(stage: Piece) -> Iterator[Piece]:
             left += _only(geom, ~inside)
         stage.links[BASE] = left
         name = receptacle.name.partition("|")[2]
-        yield Piece(name, "", links={BASE: taken}, receptacles=[receptacle])
+        yield SceneObject(name, "", links={BASE: taken}, receptacles=[receptacle])
 
 
 def _only(geom: Geom, chosen: np.ndarray) -> list[Geom]:
@@ -155,7 +157,7 @@ def _only(geom: Geom, chosen: np.ndarray) -> list[Geom]:
     return [geom._replace(mesh=mesh)] if len(used) else []
 
 
-def _door(joint: Joint, parts: tuple[Part, ...], frame: Transform) -> Door:
+def _door(joint: DoorJoint, parts: tuple[Part, ...], frame: Transform) -> Door:
     axis = joint.axis @ rotation(frame.yaw) / np.linalg.norm(joint.axis)
     pivot = to_local(frame, joint.pivot) * joint.hinged
     points = np.concatenate([part.vertices for part in parts])

@@ -17,7 +17,7 @@ from execstate.envs.houses.naming import short_ids
 from execstate.envs.houses.packed import Packed
 from execstate.envs.houses.thor import words
 from execstate.envs.shapes import Shape
-from execstate.habitat_lab.fixtures import Found, boxed, carve, local_parts, split_piece
+from execstate.habitat_lab.fixtures import MeasuredFixture, boxed, carve, local_parts, split_piece
 from execstate.habitat_lab.loading import BASE, LoadedScene, Region
 from execstate.habitat_lab.standing import Standing
 
@@ -28,7 +28,7 @@ class Furnished:
     """Its floor is at height 0. What has no receptacle is drawn as part of the building."""
 
     def __init__(self, name: str, scene: LoadedScene) -> None:
-        found: list[Found] = []
+        found: list[MeasuredFixture] = []
         rest: list[Geom] = []
         for piece in [*carve(scene.stage), *scene.furniture]:
             fixtures, spare = split_piece(piece)
@@ -64,7 +64,7 @@ class Furnished:
         gaps = shapely.distance(self._outlines[:-1], shapely.Point(point[:2]))
         return self.rooms[gaps.argmin() if gaps.min(initial=math.inf) < 0.3 else -1].id
 
-    def _draft(self, one: Found) -> Fixture:
+    def _draft(self, one: MeasuredFixture) -> Fixture:
         placement = one.placement
         return Fixture(
             **placement,
@@ -87,7 +87,7 @@ class Furnished:
             yield one.model_copy(update={"id": ids[one.id], "kind": kind, "site": site})
 
 
-def _floor_level(stage: Sequence[Geom], found: Sequence[Found]) -> float:
+def _floor_level(stage: Sequence[Geom], found: Sequence[MeasuredFixture]) -> float:
     """The height of the stage's level ground on which the most furniture stands."""
     triangles = triangles_of(stage)
     a, b, c = triangles.transpose(1, 0, 2)
@@ -103,12 +103,14 @@ def _floor_level(stage: Sequence[Geom], found: Sequence[Found]) -> float:
     return votes.most_common(1)[0][0]
 
 
-def _lowered(one: Found, floor: float) -> Found:
+def _lowered(one: MeasuredFixture, floor: float) -> MeasuredFixture:
     x, y, z = one.placement["position"]
     return one._replace(placement=one.placement | {"position": (x, y, round(z - floor, 3))})
 
 
-def _rooms(regions: Sequence[Region], floor: float, found: Sequence[Found]) -> Iterator[Room]:
+def _rooms(
+    regions: Sequence[Region], floor: float, found: Sequence[MeasuredFixture]
+) -> Iterator[Room]:
     """The scene's regions on this storey, and last one room around everything."""
     drawn = [
         (words(region.label) or "room", shapely.Polygon(region.outline))

@@ -23,8 +23,14 @@ from execstate.envs.houses.naming import short_ids
 from execstate.envs.houses.packed import PACKED_SUFFIX, save_packed
 from execstate.envs.scene.bodies import door_move
 from execstate.envs.scene.geometry import Floats, rotation, to_local
-from execstate.habitat_lab.episodes import Episode, Matrix, missing_files, read_episodes, scene_file
-from execstate.habitat_lab.fixtures import Found, kind_named
+from execstate.habitat_lab.episodes import (
+    Matrix,
+    RearrangeEpisode,
+    missing_files,
+    read_episodes,
+    scene_file,
+)
+from execstate.habitat_lab.fixtures import MeasuredFixture, kind_named
 from execstate.habitat_lab.furnished import Furnished
 from execstate.habitat_lab.loading import load_scene
 from execstate.habitat_lab.scenes import writing_into
@@ -67,8 +73,8 @@ def import_episodes(
     return replace(load_suite(folder), skipped=suite.skipped)
 
 
-def _convert(listed: Sequence[Episode], root: Path, scenes: Path) -> Suite:
-    groups: dict[tuple[str, ...], list[Episode]] = {}
+def _convert(listed: Sequence[RearrangeEpisode], root: Path, scenes: Path) -> Suite:
+    groups: dict[tuple[str, ...], list[RearrangeEpisode]] = {}
     for episode in listed:
         key = episode.scene_dataset_config, episode.scene_id, *episode.additional_obj_config_paths
         groups.setdefault(key, []).append(episode)
@@ -107,7 +113,7 @@ def _convert(listed: Sequence[Episode], root: Path, scenes: Path) -> Suite:
 class _Conversion:
     """One episode. Its house has every object where it belongs, and its cell displaces some."""
 
-    def __init__(self, episode: Episode, scene: Furnished) -> None:
+    def __init__(self, episode: RearrangeEpisode, scene: Furnished) -> None:
         self._episode, self._scene = episode, scene
 
     def result(self, name: str) -> tuple[House, Cell]:
@@ -187,7 +193,7 @@ class _Conversion:
         check_cell(house, cell)
         return cell
 
-    def _ajar(self, one: Found) -> Iterator[float]:
+    def _ajar(self, one: MeasuredFixture) -> Iterator[float]:
         """How far open the episode has each of a fixture's doors."""
         states = self._episode.ao_states.get(one.handle, {})
         for link, joint in one.joints.items():

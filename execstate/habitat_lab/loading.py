@@ -28,7 +28,7 @@ _WIDEST_SWING = 2.0
 _TO_Z_UP = np.pad(Y_UP.T, (0, 1)) + np.diag((0, 0, 0, 1))
 
 
-class Joint(NamedTuple):
+class DoorJoint(NamedTuple):
     hinged: bool
     pivot: Floats
     axis: Floats
@@ -46,14 +46,14 @@ class Receptacle(NamedTuple):
 
 
 @dataclass
-class Piece:
+class SceneObject:
     """The stage or an object, with its doors shut."""
 
     handle: str
     category: str
     yaw: float = 0.0
     links: dict[int, list[Geom]] = field(default_factory=dict)
-    joints: dict[int, Joint] = field(default_factory=dict)
+    joints: dict[int, DoorJoint] = field(default_factory=dict)
     receptacles: list[Receptacle] = field(default_factory=list)
 
 
@@ -64,10 +64,10 @@ class Region(NamedTuple):
 
 
 class LoadedScene(NamedTuple):
-    stage: Piece
-    furniture: list[Piece]
+    stage: SceneObject
+    furniture: list[SceneObject]
     regions: list[Region]
-    templates: dict[str, Piece]
+    templates: dict[str, SceneObject]
     """The objects that episodes add, each at the origin. One that Habitat lacks is left out."""
 
 
@@ -89,17 +89,19 @@ def _read(loaded: Any, object_folders: Sequence[Path], templates: Sequence[str])
     categories = {
         one.index(): one.name() for one in filter(None, semantics.categories if semantics else ())
     }
-    links: dict[int, tuple[Piece, int]] = {}
+    links: dict[int, tuple[SceneObject, int]] = {}
 
-    def register(thing: Any, lexicon: dict[int, str]) -> Piece:
+    def register(thing: Any, lexicon: dict[int, str]) -> SceneObject:
         ahead = z_up(np.array(thing.transformation)[:3, :3].T)
         x, y, _ = ahead[abs(ahead[:, 2]).argmin() if abs(ahead[0, 2]) > 0.1 else 0]
         number = thing.creation_attributes.semantic_id
-        piece = Piece(thing.handle, lexicon.get(number, "") if number else "", math.atan2(y, x))
+        piece = SceneObject(
+            thing.handle, lexicon.get(number, "") if number else "", math.atan2(y, x)
+        )
         links[thing.object_id] = piece, BASE
         return piece
 
-    stage = Piece("stage", "")
+    stage = SceneObject("stage", "")
     links[habitat_sim().stage_id] = stage, BASE
     furniture = [
         register(one, categories) for one in rigid.get_objects_by_handle_substring().values()
@@ -119,13 +121,13 @@ def _read(loaded: Any, object_folders: Sequence[Path], templates: Sequence[str])
             link = links[parent.link_ids_to_object_ids[found.parent_link]][1]
         piece.receptacles.append(_receptacle(loaded, found, link))
 
-    library = loaded.get_object_template_manager()
-    in_dataset = set(library.get_template_handles())
+    manager = loaded.get_object_template_manager()
+    in_dataset = set(manager.get_template_handles())
     for folder in object_folders:
-        library.load_configs(str(folder))
+        manager.load_configs(str(folder))
     added = {}
     for template in templates:
-        handle = _template(library, template)
+        handle = _template(manager, template)
         if thing := handle and rigid.add_object_by_template_handle(handle):
             thing.transformation = magnum().Matrix4()
             # Another collection's semantic ids mean nothing in this dataset's lexicon.
@@ -140,14 +142,14 @@ def _read(loaded: Any, object_folders: Sequence[Path], templates: Sequence[str])
     return LoadedScene(stage, sorted(furniture, key=lambda piece: piece.handle), regions, added)
 
 
-def _template(library: Any, name: str) -> str | None:
+def _template(manager: Any, name: str) -> str | None:
     """Habitat matches any part of a path, so ``cup`` would also find ``teacup``."""
     stem = Path(name).name.split(".")[0]
-    handles = library.get_template_handles(name)
+    handles = manager.get_template_handles(name)
     return next((one for one in handles if Path(one).name.split(".")[0] == stem), None)
 
 
-def _joints(thing: Any) -> tuple[dict[int, Joint], dict[int, int]]:
+def _joints(thing: Any) -> tuple[dict[int, DoorJoint], dict[int, int]]:
     """Shut every door. Returns their joints, and for each link the door that carries it."""
     lows, highs = (np.array(limits) for limits in thing.joint_position_limits)
     links = list(thing.get_link_ids())
@@ -174,7 +176,7 @@ def _joints(thing: Any) -> tuple[dict[int, Joint], dict[int, int]]:
         move = moved[link] @ np.linalg.inv(at_rest[link])
         axis = Rotation.from_matrix(move[:3, :3]).as_rotvec() if hinged else move[:3, 3]
         pivot = np.linalg.lstsq(np.eye(3) - move[:3, :3], move[:3, 3], rcond=1e-3)[0] * hinged
-        joints[link] = Joint(hinged, pivot, axis, shut[slot], shut[slot] + travel)
+        joints[link] = DoorJoint(hinged, pivot, axis, shut[slot], shut[slot] + travel)
     poses(shut)
     return joints, carriers
 

@@ -16,7 +16,7 @@ from execstate.envs.scene.geometry import Floats, rotation, to_local
 from execstate.envs.scene.view import Transform
 from execstate.envs.shapes import Support
 from execstate.envs.shapes.design import OPEN_AIR
-from execstate.habitat_lab.loading import BASE, Piece, Receptacle
+from execstate.habitat_lab.loading import BASE, Receptacle, SceneObject
 
 _GRID = 0.03
 _UP = np.array([(0, 0, 1.0)])
@@ -42,7 +42,7 @@ class Place(NamedTuple):
 class Probe:
     """Rays at one piece's own meshes."""
 
-    def __init__(self, piece: Piece) -> None:
+    def __init__(self, piece: SceneObject) -> None:
         self._links = list(piece.links)
         self._rays = Rays([Body(str(link), parts_of(piece.links[link])) for link in self._links])
         count = len(self._links)

@@ -15,7 +15,7 @@ from execstate.envs.scene.backend import Body, Layout
 from execstate.envs.scene.bodies import door_move
 from execstate.envs.scene.geometry import Floats, lengths, rotation, to_local, to_world
 from execstate.envs.shapes import Part
-from execstate.habitat_lab.fixtures import Found
+from execstate.habitat_lab.fixtures import MeasuredFixture
 
 _HIGHEST_SUPPORT = 1.6
 _NEAREST, _BEST, _FURTHEST = 0.35, 0.7, 1.3
@@ -24,7 +24,9 @@ _STEP = 0.1
 
 
 class Standing:
-    def __init__(self, structure: Sequence[Part], found: Sequence[Found], free: shapely.Polygon):
+    def __init__(
+        self, structure: Sequence[Part], found: Sequence[MeasuredFixture], free: shapely.Polygon
+    ):
         self._free = free
         shapely.prepare(free)
         pieces = [
@@ -67,7 +69,7 @@ class Standing:
         )
         return _facing((x, y), sites.mean(axis=0))
 
-    def _options(self, one: Found) -> Iterator[tuple[int, Pose]]:
+    def _options(self, one: MeasuredFixture) -> Iterator[tuple[int, Pose]]:
         """The spots that see its handiest support, the best first, each with its island."""
         support, doors, frame = one.shape.supports[0], one.shape.doors, one.frame
         if frame.z + support.centre[2] > _HIGHEST_SUPPORT:

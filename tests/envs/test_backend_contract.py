@@ -10,7 +10,7 @@ import shapely
 from execstate.core.house import ROBOT_RADIUS
 from execstate.envs import stage_for
 from execstate.envs.backends import NOTHING, Body, Layout, load_backend
-from execstate.envs.houses.floorplan import Block, grown, wall_blocks
+from execstate.envs.houses.floorplan import Footprint, grown, wall_blocks
 from execstate.envs.scene.geometry import rotation
 from execstate.envs.scene.view import Camera
 from execstate.envs.shapes import Material, Texture, box, panel
@@ -102,7 +102,7 @@ def test_a_picture_does_not_depend_on_those_before_it(backend):
 
 def test_paths_join_the_sites_through_the_doorway_without_touching_anything(sim):
     solid = shapely.union_all(
-        grown([*wall_blocks(FLAT.walls), *map(Block.under, FLAT.fixtures)], 0)
+        grown([*wall_blocks(FLAT.walls), *map(Footprint.under, FLAT.fixtures)], 0)
     )
     for start, goal in pairwise([FLAT.entry, *FLAT.sites.values(), FLAT.entry]):
         path = stage_for(FLAT, sim).backend.path(start[:2], goal[:2])

@@ -42,8 +42,8 @@ class Culler:
         offsets, radii = offsets[framed], radii[framed]
         distances = lengths(offsets[:, :2])
         bearings = np.arctan2(offsets[:, 1], offsets[:, 0]) / _STEP + BEARINGS
-        spread = np.arcsin(radii / np.maximum(distances, radii)) / _STEP
-        arcs = np.column_stack([bearings - spread, bearings + spread + 2]).astype(np.intp)
+        half_angle = np.arcsin(radii / np.maximum(distances, radii)) / _STEP
+        arcs = np.column_stack([bearings - half_angle, bearings + half_angle + 2]).astype(np.intp)
         furthest = np.maximum.reduceat(self._horizon(camera.x, camera.y), arcs.ravel())[::2]
         structure = self._is_structure[layout.bodies[framed]]
         shown = furthest > distances - radii

@@ -14,7 +14,7 @@ from execstate.envs.houses.sites import find_entry, find_sites
 
 
 @dataclass(frozen=True)
-class Draft:
+class HouseDraft:
     """A house whose ids need only be distinct, and whose colours and names may be empty."""
 
     rooms: Sequence[Room]
@@ -26,7 +26,7 @@ class Draft:
     """The height at which objects lie on or in a fixture, where it is known exactly."""
 
 
-def assemble(name: str, draft: Draft) -> House:
+def assemble(name: str, draft: HouseDraft) -> House:
     rng = keyed_random("names", name)
     free = _usable_region(draft)
     sites = find_sites(draft.rooms, draft.walls, draft.fixtures, draft.levels, free)
@@ -59,7 +59,7 @@ def assemble(name: str, draft: Draft) -> House:
     )
 
 
-def _usable_region(draft: Draft) -> shapely.Polygon:
+def _usable_region(draft: HouseDraft) -> shapely.Polygon:
     regions = free_regions(draft.rooms, draft.walls, draft.fixtures, draft.objects)
     if not regions:
         raise ValueError("it has no floor wide enough for the robot")

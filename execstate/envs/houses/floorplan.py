@@ -20,7 +20,7 @@ _PASS_UNDER = 1.45
 _TOLERANCE = 0.002
 
 
-class Block(NamedTuple):
+class Footprint(NamedTuple):
     """A rectangle on the floor. Its depth lies along the heading ``yaw``."""
 
     x: float
@@ -30,7 +30,7 @@ class Block(NamedTuple):
     width: float
 
     @classmethod
-    def under(cls, thing: Thing) -> "Block":
+    def under(cls, thing: Thing) -> "Footprint":
         return cls(*thing.position[:2], thing.yaw, *thing.size[:2])
 
     def to_world(self, ahead: float, left: float) -> Point:
@@ -46,17 +46,17 @@ class Block(NamedTuple):
         return abs(ahead) < self.depth / 2 + margin and abs(left) < self.width / 2 + margin
 
 
-def wall_blocks(walls: Iterable[Wall]) -> Iterator[Block]:
+def wall_blocks(walls: Iterable[Wall]) -> Iterator[Footprint]:
     """The stretches of wall between doorways."""
     for wall in walls:
         heading = math.atan2(wall.end[1] - wall.start[1], wall.end[0] - wall.start[0])
-        line = Block(*wall.start, heading, 0, 0)
+        line = Footprint(*wall.start, heading, 0, 0)
         gaps = sorted((gap.start, gap.end) for gap in wall.openings if gap.kind == "doorway")
         start = 0.0
         for end, next_start in [*gaps, (math.dist(wall.start, wall.end), 0.0)]:
             if end - start > _TOLERANCE:
                 middle = line.to_world((start + end) / 2, WALL_THICKNESS / 2)
-                yield Block(*middle, heading, end - start, WALL_THICKNESS)
+                yield Footprint(*middle, heading, end - start, WALL_THICKNESS)
             start = max(start, next_start)
 
 
@@ -64,7 +64,7 @@ def obstructs(thing: Thing) -> bool:
     return thing.position[2] < _PASS_UNDER and thing.position[2] + thing.size[2] > _STEP_OVER
 
 
-def grown(blocks: Iterable[Block], margin: float) -> NDArray[np.object_]:
+def grown(blocks: Iterable[Footprint], margin: float) -> NDArray[np.object_]:
     """Each block as a polygon that holds every point within the margin, its corners cut."""
     x, y, yaw, depth, width = np.array(list(blocks)).reshape(-1, 5).T[:, :, None]
     cut = margin * math.tan(math.pi / 8)
@@ -87,7 +87,7 @@ def free_regions(
     floor = floor.buffer(_TOLERANCE, join_style="mitre")
     floor = floor.buffer(-_TOLERANCE - CLEARANCE, join_style="mitre")
     things = [*fixtures, *(item for item in objects if item.position[2] < _STEP_OVER)]
-    blocks = [*wall_blocks(walls), *map(Block.under, filter(obstructs, things))]
+    blocks = [*wall_blocks(walls), *map(Footprint.under, filter(obstructs, things))]
     free = floor.difference(shapely.union_all(grown(blocks, CLEARANCE)))
     regions = [part for part in shapely.get_parts(free) if part.area > 0]
     return sorted(regions, key=lambda region: -region.area)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from execstate.core.house import WALL_THICKNESS, Fixture
 from execstate.envs.houses.layout import Gap, Plot, Rect, faces_outside
-from execstate.envs.houses.recipes import Group, Piece, furniture, piece
+from execstate.envs.houses.recipes import FurnitureGroup, FurniturePiece, furniture, piece
 from execstate.envs.shapes.kinds import FIXTURE_KINDS
 
 WINDOW_SILL = 105
@@ -17,7 +17,7 @@ _TRIES = 40
 
 
 class _Placed(NamedTuple):
-    piece: Piece
+    piece: FurniturePiece
     rect: Rect
     heading: int
     """The side of the room that is behind it."""
@@ -47,7 +47,7 @@ def _fixture(placed: _Placed, name: str, room: str) -> Fixture:
     )
 
 
-def _extent(one: Piece) -> tuple[int, int, int, int]:
+def _extent(one: FurniturePiece) -> tuple[int, int, int, int]:
     """Where a piece starts and ends along the wall, then out from it."""
     out, along = (one.size[1], one.size[0]) if one.facing % 2 else one.size[:2]
     return one.along - along // 2, one.along + along // 2, one.out - out // 2, one.out + out // 2
@@ -64,7 +64,7 @@ class _Floor:
             plot.rect.strip(gap.side, gap.start - 5, gap.end + 5, 0, 100) for gap in plot.gaps
         ]
 
-    def place(self, group: Group, rng: Random) -> bool:
+    def place(self, group: FurnitureGroup, rng: Random) -> bool:
         starts, ends, nears, fars = zip(*map(_extent, group.pieces), strict=True)
         margin = _AISLE if group.island else 0
         for _ in range(_TRIES):
@@ -80,7 +80,7 @@ class _Floor:
                 return True
         return False
 
-    def _put(self, group: Group, side: int, along: int, out: int) -> bool:
+    def _put(self, group: FurnitureGroup, side: int, along: int, out: int) -> bool:
         placed = [self._locate(one, side, along, out) for one in group.pieces]
         solid = [one.rect for one in placed if one.piece.kind != "rug" and not one.piece.lift]
         if any(rect.overlaps(other) for rect in solid for other in self.solid + self.kept_clear):
@@ -95,17 +95,17 @@ class _Floor:
         self.kept_clear += clear + [one.rect for one in placed if one.piece.kind == "rug"]
         return True
 
-    def _locate(self, one: Piece, side: int, along: int, out: int) -> _Placed:
+    def _locate(self, one: FurniturePiece, side: int, along: int, out: int) -> _Placed:
         start, end, near, far = _extent(one)
         rect = self.inside.strip(side, start + along, end + along, near + out, far + out)
         return _Placed(one, rect, (side + one.facing) % 4)
 
     @staticmethod
-    def _is_used(one: Piece) -> bool:
+    def _is_used(one: FurniturePiece) -> bool:
         return FIXTURE_KINDS[one.kind].role != "decor" and one.kind != "chair" and not one.lift
 
     @staticmethod
-    def _approach(one: _Placed, group: Group) -> Rect:
+    def _approach(one: _Placed, group: FurnitureGroup) -> Rect:
         """The floor that must stay bare for the robot to use a piece."""
         rect, heading = one.rect, one.heading
         if group.island:

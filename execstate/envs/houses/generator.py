@@ -6,8 +6,8 @@ from random import Random
 
 from execstate.core.house import Fixture, House, Item, Opening, Point, Room, Wall
 from execstate.core.seeding import keyed_random
-from execstate.envs.houses.assembly import Draft, assemble
-from execstate.envs.houses.floorplan import Block
+from execstate.envs.houses.assembly import HouseDraft, assemble
+from execstate.envs.houses.floorplan import Footprint
 from execstate.envs.houses.furnishing import WINDOW_SILL, furnish
 from execstate.envs.houses.layout import Plot, lay_out
 from execstate.envs.houses.recipes import FLOORINGS, WOOD_FLOORS, belongings
@@ -51,7 +51,7 @@ def _is_livable(house: House) -> bool:
     )
 
 
-def _draft(room_count: int, rng: Random) -> Draft | None:
+def _draft(room_count: int, rng: Random) -> HouseDraft | None:
     plots = lay_out(room_count, rng)
     if plots is None:
         return None
@@ -72,7 +72,7 @@ def _draft(room_count: int, rng: Random) -> Draft | None:
         fixtures += pieces
     objects = _scatter(rooms, fixtures, rng.randint(24 + 2 * room_count, 34 + 2 * room_count), rng)
     mat = plots[0].rect.point(door.side, (door.start + door.end) // 2, 60)
-    return Draft(rooms, walls, fixtures, objects, _metres(mat))
+    return HouseDraft(rooms, walls, fixtures, objects, _metres(mat))
 
 
 def _metres(point: tuple[int, int]) -> Point:
@@ -138,8 +138,10 @@ def _scatter(rooms: list[Room], fixtures: list[Fixture], total: int, rng: Random
 
 def _slots(home: Fixture, fixtures: list[Fixture], rng: Random) -> list[Point]:
     """Spots across a fixture, clear of the appliances that stand on it."""
-    block = Block.under(home)
-    standing = [Block.under(one) for one in fixtures if one.room == home.room and one.position[2]]
+    block = Footprint.under(home)
+    standing = [
+        Footprint.under(one) for one in fixtures if one.room == home.room and one.position[2]
+    ]
     places = max(1, int((block.width - 0.053) / _SLOT))
     spots = [block.to_world(0, (place - (places - 1) / 2) * _SLOT) for place in range(places)]
     spots = [spot for spot in spots if not any(one.covers(*spot, 0.083) for one in standing)]

@@ -7,7 +7,7 @@ from typing import TypedDict
 import shapely
 
 from execstate.core.house import Point, Room, Vector, Wall
-from execstate.envs.houses.floorplan import Block
+from execstate.envs.houses.floorplan import Footprint
 
 
 class Placement(TypedDict):
@@ -17,7 +17,7 @@ class Placement(TypedDict):
     size: Vector
 
 
-def placement_of(name: str, block: Block, bottom: float, height: float) -> Placement:
+def placement_of(name: str, block: Footprint, bottom: float, height: float) -> Placement:
     """A thing's fields, rounded so that they are the same on every machine."""
     x, y, z, depth, width, height = (
         round(float(length) + 1e-6, 3) + 0.0
@@ -37,10 +37,10 @@ def anticlockwise(room: str, corners: Sequence[Point]) -> tuple[Point, ...]:
     return tuple((round(x, 3) + 0.0, round(y, 3) + 0.0) for x, y in reversed(ring[1:]))
 
 
-def along(start: Point, end: Point) -> Block:
+def along(start: Point, end: Point) -> Footprint:
     """The frame of a line: ahead runs from its start to its end, which is ``depth`` away."""
     heading = math.atan2(end[1] - start[1], end[0] - start[0])
-    return Block(*start, heading, math.dist(start, end), 0)
+    return Footprint(*start, heading, math.dist(start, end), 0)
 
 
 class RoomFinder:

@@ -8,7 +8,7 @@ from execstate.envs.shapes.kinds import FIXTURE_KINDS
 FORWARD, LEFT, BACK, RIGHT = range(4)
 
 
-class Piece(NamedTuple):
+class FurniturePiece(NamedTuple):
     """A fixture in a group, in centimetres along the group's wall and out from it."""
 
     kind: str
@@ -20,31 +20,33 @@ class Piece(NamedTuple):
     """How far above the floor it stands."""
 
 
-class Group(NamedTuple):
-    pieces: list[Piece]
+class FurnitureGroup(NamedTuple):
+    pieces: list[FurniturePiece]
     island: bool = False
     """It stands away from the walls, with room to walk around it."""
 
 
-Choices = list[Group]
+Choices = list[FurnitureGroup]
 """Alternatives, of which the first that fits is used."""
 
 
-def piece(kind: str, along: int = 0, out: int = -1, facing: int = FORWARD, width: int = 0) -> Piece:
+def piece(
+    kind: str, along: int = 0, out: int = -1, facing: int = FORWARD, width: int = 0
+) -> FurniturePiece:
     """A piece of the usual size, by default with its back to the wall."""
     depth, usual_width, height = (2 * round(length * 50) for length in FIXTURE_KINDS[kind].size)
     size = depth, width or usual_width, max(height, 1)
-    return Piece(kind, along, depth // 2 if out < 0 else out, facing, size)
+    return FurniturePiece(kind, along, depth // 2 if out < 0 else out, facing, size)
 
 
-def atop(base: Piece, kind: str, end: int = 0) -> Piece:
+def atop(base: FurniturePiece, kind: str, end: int = 0) -> FurniturePiece:
     """A piece at the back of another's top: in the middle, or at the end -1 or 1."""
     top = piece(kind)
     along = base.along + end * ((base.size[1] - top.size[1]) // 2 - 4)
     return top._replace(along=along, out=top.out + 2, lift=base.size[2])
 
 
-def row(*pieces: Piece, gap: int = 0) -> list[Piece]:
+def row(*pieces: FurniturePiece, gap: int = 0) -> list[FurniturePiece]:
     placed, start = [], 0
     for one in pieces:
         placed.append(one._replace(along=start + one.size[1] // 2))
@@ -53,32 +55,32 @@ def row(*pieces: Piece, gap: int = 0) -> list[Piece]:
 
 
 def alone(*kinds: str) -> Choices:
-    return [Group([piece(kind)]) for kind in kinds]
+    return [FurnitureGroup([piece(kind)]) for kind in kinds]
 
 
 def _lamp_table(rng: Random) -> Choices:
     table = piece("side table", width=80)
-    return [Group([table, atop(table, "desk lamp", rng.choice([-1, 1]))])]
+    return [FurnitureGroup([table, atop(table, "desk lamp", rng.choice([-1, 1]))])]
 
 
 def _dining_set(rng: Random) -> Choices:
-    def seated(width: int, places: list[int]) -> Group:
+    def seated(width: int, places: list[int]) -> FurnitureGroup:
         table = piece("dining table", 0, 0, width=width)
         reach = table.size[0] // 2 + 20
         chairs = [piece("chair", along, 0, FORWARD)._replace(out=-reach) for along in places]
         chairs += [piece("chair", along, reach, BACK) for along in places]
-        return Group([table, *chairs], island=True)
+        return FurnitureGroup([table, *chairs], island=True)
 
     table = piece("dining table", width=110)
     reach = table.size[1] // 2 + 20
     pair = [piece("chair", -reach, table.out, RIGHT), piece("chair", reach, table.out, LEFT)]
-    return [seated(rng.choice([140, 160]), [-36, 36]), Group([table, *pair])]
+    return [seated(rng.choice([140, 160]), [-36, 36]), FurnitureGroup([table, *pair])]
 
 
 def _desk(rng: Random) -> Choices:
     desk, end = piece("desk", width=150), rng.choice([-1, 1])
     appliance = atop(desk, rng.choice(["computer", "computer", "desk lamp"]), end)
-    return [Group([desk, appliance, piece("chair", end * 45, desk.size[0] + 12, BACK)])]
+    return [FurnitureGroup([desk, appliance, piece("chair", end * 45, desk.size[0] + 12, BACK)])]
 
 
 def _kitchen(rng: Random) -> list[Choices]:
@@ -91,7 +93,7 @@ def _kitchen(rng: Random) -> list[Choices]:
             for width in (rng.choice([160, 180]), 130)
         ]
         at = kinds.index("counter")
-        return [Group([*pieces, atop(pieces[at], gadget, end)]) for pieces in runs]
+        return [FurnitureGroup([*pieces, atop(pieces[at], gadget, end)]) for pieces in runs]
 
     return [
         run(["stove", "counter", "sink"], gadgets[0]),
@@ -108,7 +110,10 @@ def _living_room(rng: Random) -> list[Choices]:
     screen = [stand, atop(stand, "television", rng.choice([-1, 1]))]
     lounge = [piece("coffee table", 0, 180), piece("sofa", 0, 345, BACK), piece("rug", 0, 190)]
     return [
-        [Group([*screen, *lounge]), Group([*screen, piece("sofa", 0, 250, BACK)])],
+        [
+            FurnitureGroup([*screen, *lounge]),
+            FurnitureGroup([*screen, piece("sofa", 0, 250, BACK)]),
+        ],
         alone(rng.choice(["cabinet", "dresser"])),
         alone("shelf"),
         alone("armchair", "ottoman"),
@@ -126,7 +131,7 @@ def _bedroom(rng: Random) -> list[Choices]:
     rug = piece("rug", bed.along, bed.size[0] - 10)
     lamp = atop(table, "desk lamp", end)
     return [
-        [Group([*pair, lamp, rug]), Group(pair)],
+        [FurnitureGroup([*pair, lamp, rug]), FurnitureGroup(pair)],
         alone("wardrobe"),
         alone("dresser"),
         rng.choice([_desk(rng), alone("armchair"), alone("shelf")]),
@@ -157,7 +162,7 @@ def furniture(room: str, rng: Random) -> list[Choices]:
             extras = one_of("armchair", "floor lamp", "house plant")
             return [_desk(rng), alone("shelf"), one_of("safe", "cabinet"), extras, alone("bin")]
         case "laundry":
-            machines = [Group(row(piece("washing machine"), piece("dryer"), gap=6))]
+            machines = [FurnitureGroup(row(piece("washing machine"), piece("dryer"), gap=6))]
             storage = one_of("shelf", "cart", "cabinet")
             return [machines, storage, alone("laundry hamper"), alone("vacuum cleaner")]
     return [_lamp_table(rng), one_of("cabinet", "shelf"), alone("house plant")]

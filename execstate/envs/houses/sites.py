@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from execstate.core.house import WALL_HEIGHT, Fixture, Point, Pose, Room, Vector, Wall
-from execstate.envs.houses.floorplan import Block, Floats, grown, obstructs, wall_blocks
+from execstate.envs.houses.floorplan import Floats, Footprint, grown, obstructs, wall_blocks
 
 EYE_HEIGHT = 1.35
 SITE_SPACING = 0.3
@@ -100,7 +100,7 @@ def _spots(fixture: Fixture) -> Floats:
     spots = []
     for turn in _sides(fixture):
         reach, span = (width, depth) if turn % 2 else (depth, width)
-        side = Block(x, y, fixture.yaw + turn * math.pi / 2, reach, span)
+        side = Footprint(x, y, fixture.yaw + turn * math.pi / 2, reach, span)
         shifts = [shift for shift in _SHIFTS if abs(shift) < span / 2 + 0.273]
         for order, (shift, gap) in enumerate(product(shifts, gaps)):
             spots.append((order // len(gaps) > 2, side.to_world(reach / 2 + gap, shift)))
@@ -125,7 +125,7 @@ class _Solids:
 
     def __init__(self, walls: Sequence[Wall], fixtures: Sequence[Fixture]) -> None:
         self._fixtures = fixtures
-        blocks = [*map(Block.under, fixtures), *wall_blocks(walls)]
+        blocks = [*map(Footprint.under, fixtures), *wall_blocks(walls)]
         x, y, yaw, depth, width = np.array(blocks).reshape(-1, 5).T
         bottom, height = np.zeros(len(blocks)), np.full(len(blocks), WALL_HEIGHT)
         bottom[: len(fixtures)] = [fixture.position[2] for fixture in fixtures]
@@ -142,8 +142,8 @@ class _Solids:
         if fixture.role != "container" or fixture.kind in LIDDED:
             return True
         depth, width, height = fixture.size
-        middle = Block.under(fixture).to_world((depth + DOOR_ROOM) / 2, 0)
-        swept = grown([Block(*middle, fixture.yaw, DOOR_ROOM - 0.043, width * 0.8)], 0.0)[0]
+        middle = Footprint.under(fixture).to_world((depth + DOOR_ROOM) / 2, 0)
+        swept = grown([Footprint(*middle, fixture.yaw, DOOR_ROOM - 0.043, width * 0.8)], 0.0)[0]
         bottom = fixture.position[2]
         level = (self._top > bottom + 0.053) & (self._bottom < bottom + height - 0.053)
         return not shapely.intersects(swept, self._footprints[level]).any()
@@ -151,7 +151,7 @@ class _Solids:
     def lets_see(self, index: int, spot: Point, level: float) -> bool:
         """Whether the eye sees the fixture's middle, or else both of its flanks."""
         fixture = self._fixtures[index]
-        block = Block.under(fixture)
+        block = Footprint.under(fixture)
         ahead = 0 if fixture.kind in _ANY_SIDE else block.depth / 4
 
         def sees(left: float) -> bool:

@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from execstate.core.house import Vector
-from execstate.envs.houses.floorplan import Block
+from execstate.envs.houses.floorplan import Footprint
 from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS
 
 _COUNTER_DEPTH = 0.61
@@ -66,14 +66,14 @@ def kind_of(category: str) -> str:
     return _KINDS.get(name.replace(" ", ""), name)
 
 
-def straight_runs(asset: str, block: Block) -> list[Block]:
+def straight_runs(asset: str, block: Footprint) -> list[Footprint]:
     """An L or C counter as its back run and its arms, which face inward. Others stay whole."""
     arms = {"countertop_l_": [-1], "countertop_c_": [-1, 1]}.get(asset[:13].lower())
     if not arms:
         return [block]
     back = block.to_world((_COUNTER_DEPTH - block.depth) / 2, 0)
-    return [Block(*back, block.yaw, _COUNTER_DEPTH, block.width)] + [
-        Block(
+    return [Footprint(*back, block.yaw, _COUNTER_DEPTH, block.width)] + [
+        Footprint(
             *block.to_world(_COUNTER_DEPTH / 2, side * (block.width - _COUNTER_DEPTH) / 2),
             block.yaw - side * math.pi / 2,
             _COUNTER_DEPTH,

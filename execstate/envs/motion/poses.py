@@ -129,7 +129,7 @@ class Poses:
 
     def _hand(
         self, camera: Camera, point: Floats, held: str | None, gap: float, yaw: float | None
-    ) -> robot.Hand:
+    ) -> robot.HandPose:
         if held:
             return robot.full_hand(camera, point, self.house.object_by_id[held], yaw)
         return robot.empty_hand(camera, point, gap)

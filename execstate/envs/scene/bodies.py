@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 import numpy as np
+from transforms3d.axangles import axangle2mat
 
 from execstate.core.house import House, Thing
 from execstate.envs.scene.backend import Body, Layout
-from execstate.envs.scene.geometry import Bools, Floats, lengths, rotation, turn_about
+from execstate.envs.scene.geometry import Bools, Floats, lengths, rotation
 from execstate.envs.scene.housemate import housemate_bodies, housemate_poses
 from execstate.envs.scene.robot import robot_bodies
 from execstate.envs.scene.scenery import settle
@@ -92,8 +93,12 @@ class Scene:
     def robot(self, view: View) -> Layout:
         """The arm, the fingers, and last what they hold."""
         turn = rotation(*view.gripper[3:])
-        grip, spread = np.array(view.gripper[:3]), turn[:, 1] * (view.gap / 2)
-        bodies, positions, rotations = [0, 1, 2], [grip, grip + spread, grip - spread], [turn] * 3
+        grip, half_gap = np.array(view.gripper[:3]), turn[:, 1] * (view.gap / 2)
+        bodies, positions, rotations = (
+            [0, 1, 2],
+            [grip, grip + half_gap, grip - half_gap],
+            [turn] * 3,
+        )
         if view.held:
             bodies.append(self.index[view.held.id])
             positions.append(np.array(view.held.pose[:3]))
@@ -161,7 +166,7 @@ def door_move(door: Door, fraction: float) -> tuple[Floats, Floats]:
     """The turn, and then the shift, that open a door this far, in its fixture's frame."""
     if door.joint == "slide":
         return np.eye(3), np.array(door.axis) * (door.travel * fraction)
-    turn = turn_about(door.axis, door.travel * fraction)
+    turn = axangle2mat(door.axis, door.travel * fraction)
     return turn, door.pivot - turn @ door.pivot
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from transforms3d.euler import euler2mat
 
 from execstate.core.house import Thing, Vector
 from execstate.envs.scene.view import Camera, Transform
@@ -20,25 +21,9 @@ ASPECT = 4 / 3
 @lru_cache(maxsize=4096)
 def rotation(yaw: float, pitch: float = 0.0, roll: float = 0.0) -> Floats:
     """Its columns are the turned x, y and z axes. It is shared, and so read-only."""
-    cy, sy = math.cos(yaw), math.sin(yaw)
-    cp, sp = math.cos(pitch), math.sin(pitch)
-    cr, sr = math.cos(roll), math.sin(roll)
-    matrix = np.array(
-        [
-            (cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr),
-            (sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr),
-            (-sp, cp * sr, cp * cr),
-        ]
-    )
+    matrix: Floats = euler2mat(roll, pitch, yaw)
     matrix.flags.writeable = False
     return matrix
-
-
-def turn_about(axis: Vector, angle: float) -> Floats:
-    x, y, z = np.array(axis) / math.hypot(*axis)
-    cross = np.array([(0, -z, y), (z, 0, -x), (-y, x, 0)])
-    turn: Floats = np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
-    return turn
 
 
 def frame_of(thing: Thing) -> Transform:

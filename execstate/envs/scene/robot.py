@@ -37,7 +37,7 @@ JOINT = Material((0.2, 0.22, 0.26), gloss=0.4)
 PAD = Material((0.0, 0.72, 0.72))
 
 
-class Hand(NamedTuple):
+class HandPose(NamedTuple):
     gripper: Transform
     gap: float
     held: Placed | None
@@ -78,11 +78,11 @@ def within_view(camera: Camera, point: Floats, nearest: float = 0.3) -> Floats:
     return from_screen(camera, right, up, max(depth, nearest))
 
 
-def empty_hand(camera: Camera, point: Floats, gap: float) -> Hand:
-    return Hand(Transform(*quantize(*point, *_bearing(camera, point))), gap, None)
+def empty_hand(camera: Camera, point: Floats, gap: float) -> HandPose:
+    return HandPose(Transform(*quantize(*point, *_bearing(camera, point))), gap, None)
 
 
-def full_hand(camera: Camera, centre: Floats, item: Item, yaw: float | None = None) -> Hand:
+def full_hand(camera: Camera, centre: Floats, item: Item, yaw: float | None = None) -> HandPose:
     """Gripping the item's near side. It stands upright if given a yaw, and is carried if not."""
     heading, pitch, roll = _bearing(camera, centre)
     tilt = 0.0
@@ -99,7 +99,7 @@ def full_hand(camera: Camera, centre: Floats, item: Item, yaw: float | None = No
     centre = grip + inward
     grip = _unhidden(grip, np.array(camera[:3]), centre, turn, radii)
     underside = centre - turn[:, 2] * radii[2]
-    return Hand(
+    return HandPose(
         Transform(*quantize(*grip, heading, pitch, roll)),
         quantize(min(width, OPEN))[0],
         Placed(item.id, None, Transform(*quantize(*underside, yaw, tilt))),

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from transforms3d.axangles import axangle2mat
 
 from execstate.envs.shapes.parts import Material, Part
 
@@ -28,11 +29,7 @@ class Mesh:
 
     def turned(self, axis: Literal["x", "y", "z"], degrees: float) -> "Mesh":
         """Turned counter-clockwise about an axis through the origin."""
-        i, j = {"x": (1, 2), "y": (2, 0), "z": (0, 1)}[axis]
-        turn = np.eye(3)
-        turn[i, i] = turn[j, j] = math.cos(math.radians(degrees))
-        turn[i, j] = math.sin(math.radians(degrees))
-        turn[j, i] = -turn[i, j]
+        turn = axangle2mat([axis == name for name in "xyz"], math.radians(degrees)).T
         return Mesh(self.vertices @ turn, self.normals @ turn, self.uvs, self.faces)
 
     def scaled(self, x: float = 1, y: float = 1, z: float = 1) -> "Mesh":

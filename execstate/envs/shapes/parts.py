@@ -4,6 +4,7 @@ Coordinates are the thing's own: the origin is the middle of its underside, x po
 front and z is up.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,6 +39,20 @@ class Part:
     uvs: NDArray[np.float32]
     faces: NDArray[np.int32]
     material: Material
+
+
+def joined(parts: Sequence[Part]) -> Part:
+    """One part, with the first one's material."""
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])], dtype=np.int32)
+    return Part(
+        np.concatenate([part.vertices for part in parts]),
+        np.concatenate([part.normals for part in parts]),
+        np.concatenate([part.uvs for part in parts]),
+        np.concatenate([part.faces + start for part, start in zip(parts, starts, strict=True)]),
+        parts[0].material,
+    )
 
 
 @dataclass(frozen=True)

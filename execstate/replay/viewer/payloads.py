@@ -147,9 +147,9 @@ def _fork(source: Source, key: str, story: Story, texts: _Texts) -> Json | None:
 def _map(house: House) -> Json:
     import shapely
 
-    from execstate.envs.houses.floorplan import Block, obstructs, wall_blocks
+    from execstate.envs.houses.floorplan import Footprint, obstructs, wall_blocks
 
-    def block(numbers: Block) -> list[float]:
+    def block(numbers: Footprint) -> list[float]:
         return [round(number, 2) for number in numbers]
 
     return {
@@ -163,7 +163,7 @@ def _map(house: House) -> Json:
         ],
         "walls": [block(wall) for wall in wall_blocks(house.walls)],
         "fixtures": [
-            {"id": thing.id, "name": thing.description, "block": block(Block.under(thing))}
+            {"id": thing.id, "name": thing.description, "block": block(Footprint.under(thing))}
             for thing in house.fixtures
             if thing.site or obstructs(thing)
         ],

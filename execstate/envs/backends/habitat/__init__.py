@@ -10,8 +10,8 @@ from execstate.core.house import House, Point
 from execstate.envs.backends.habitat.context import device
 from execstate.envs.backends.habitat.installed import habitat_sim
 from execstate.envs.backends.habitat.navmesh import Navmesh, navmesh_of
-from execstate.envs.backends.habitat.painter import Painter
 from execstate.envs.backends.habitat.rays import Rays
+from execstate.envs.backends.habitat.renderer import HabitatRenderer
 from execstate.envs.houses.floorplan import FloorPlan
 from execstate.envs.scene.backend import Body, Hits, Layout
 from execstate.envs.scene.geometry import Floats, Ints
@@ -33,13 +33,13 @@ class HabitatBackend:
         return self._rays.cast(layout, origin, directions)
 
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
-        return self._painter.render(layout, camera, size)
+        return self._renderer.render(layout, camera, size)
 
     def depth(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.float32]:
-        return self._painter.depth(layout, camera, size)
+        return self._renderer.depth(layout, camera, size)
 
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
-        return self._painter.segment(layout, camera, size)
+        return self._renderer.segment(layout, camera, size)
 
     @cached_property
     def _navmesh(self) -> Navmesh:
@@ -54,8 +54,8 @@ class HabitatBackend:
         return Rays(self._bodies)
 
     @cached_property
-    def _painter(self) -> Painter:
-        return Painter(self._bodies)
+    def _renderer(self) -> HabitatRenderer:
+        return HabitatRenderer(self._bodies)
 
 
 def require(pixels: bool) -> None:

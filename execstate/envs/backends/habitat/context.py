@@ -5,6 +5,7 @@ serves callers on any thread.
 """
 
 import ctypes
+import os
 import subprocess
 import sys
 import weakref
@@ -36,9 +37,7 @@ def drawing_simulator(user: object, dataset: Path, scene: Path, sensors: Sequenc
     """Call it through ``with_opengl``. It is closed some time after its user has gone."""
     if not _open:
         # A context dies with the simulator that made it, so an empty one is kept for good.
-        depth = habitat_sim().CameraSensorSpec()
-        depth.sensor_type = habitat_sim().SensorType.DEPTH
-        _open[0] = simulator("default", "NONE", [depth], gpu_device_id=device())
+        _open[0] = empty_simulator(device())
     while _abandoned:
         _open.pop(_abandoned.pop()).close()
     opened = simulator(dataset, scene, sensors, gpu_device_id=device(), enable_physics=False)
@@ -47,16 +46,23 @@ def drawing_simulator(user: object, dataset: Path, scene: Path, sensors: Sequenc
     return opened
 
 
+def empty_simulator(number: int) -> Any:
+    """One with no scene, on this device. It takes a sensor to make it open OpenGL."""
+    depth = habitat_sim().CameraSensorSpec()
+    depth.sensor_type = habitat_sim().SensorType.DEPTH
+    return simulator("default", "NONE", [depth], gpu_device_id=number)
+
+
 @cache
 def device() -> int:
     """Habitat ends the process if it cannot open a device, so each is tried in another process."""
     has_nvidia = Path("/dev/nvidiactl").exists()
     cause = ""
     for number in (FIRST_GPU, ANY_DEVICE) if has_nvidia else (ANY_DEVICE, FIRST_GPU):
-        # Importing the whole package takes seconds, and the trial needs only its core.
         trial = subprocess.run(
-            [sys.executable, "-P", "-c", _TRIAL, habitat_sim().__path__[0], str(number)],
+            [sys.executable, "-P", "-c", _TRIAL, str(number), *sys.path],
             stdin=subprocess.DEVNULL,
+            env=os.environ | {"HABITAT_SIM_LOG": "error"},
             capture_output=True,
             text=True,
             errors="replace",
@@ -71,14 +77,9 @@ def device() -> int:
 
 
 _TRIAL = """
-import importlib, os, sys, types
-sys.path.append(os.path.dirname(sys.argv[1]))
-package = sys.modules["habitat_sim"] = types.ModuleType("habitat_sim")
-package.__path__ = [sys.argv[1]]
-import magnum
-core = importlib.import_module("habitat_sim._ext.habitat_sim_bindings")
-config = core.SimulatorConfiguration()
-config.scene_id, config.gpu_device_id, config.requires_textures = "NONE", int(sys.argv[2]), False
-simulator = core.Simulator(config, None)
+import os, sys
+sys.path[:] = sys.argv[2:]
+from execstate.envs.backends.habitat.context import empty_simulator
+empty_simulator(int(sys.argv[1]))
 os._exit(0)
 """

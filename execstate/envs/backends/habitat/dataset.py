@@ -1,7 +1,6 @@
 """A Habitat scene dataset on disk. Writing one needs no Habitat."""
 
 import json
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from transforms3d.euler import euler2quat
 
 from execstate.envs.backends.habitat.axes import y_up
 from execstate.envs.backends.habitat.glb import write_parts
@@ -98,7 +98,7 @@ def instance(template: str, position: Sequence[float], yaw: float, motion: str =
     return {
         "template_name": template,
         "translation": np.round(y_up(position), 5).tolist(),
-        "rotation": [math.cos(yaw / 2), 0, math.sin(yaw / 2), 0],
+        "rotation": euler2quat(0, yaw, 0).tolist(),
         "motion_type": motion,
     }
 

@@ -41,12 +41,12 @@ def hushed() -> Iterator[None]:
 def habitat_sim() -> Any:
     try:
         with hushed():
-            library = importlib.import_module("habitat_sim")
+            habitat = importlib.import_module("habitat_sim")
     except ImportError as error:
         raise UserError(f"habitat-sim cannot be imported ({error}).\n{INSTALL}") from error
-    if not library.built_with_bullet:
+    if not habitat.built_with_bullet:
         raise UserError(f"this habitat-sim has no Bullet, which ray casts need.\n{INSTALL}")
-    return library
+    return habitat
 
 
 @cache
@@ -60,11 +60,11 @@ def simulator(
     dataset: Path | str, scene: Path | str, sensors: Sequence[Any] = (), **settings: Any
 ) -> Any:
     """Without sensors it needs no OpenGL."""
-    library = habitat_sim()
-    config = library.SimulatorConfiguration()
+    habitat = habitat_sim()
+    config = habitat.SimulatorConfiguration()
     config.scene_dataset_config_file, config.scene_id = str(dataset), str(scene)
     for name, value in settings.items():
         setattr(config, name, value)
-    agent = library.AgentConfiguration(sensor_specifications=list(sensors))
+    agent = habitat.AgentConfiguration(sensor_specifications=list(sensors))
     with hushed():
-        return library.Simulator(library.Configuration(config, [agent]))
+        return habitat.Simulator(habitat.Configuration(config, [agent]))

@@ -10,7 +10,7 @@ from execstate.envs.backends.habitat.axes import y_up, z_up
 from execstate.envs.backends.habitat.dataset import instance, scratch_dataset
 from execstate.envs.backends.habitat.installed import habitat_sim, hushed, magnum, simulator
 from execstate.envs.scene.backend import Body
-from execstate.envs.shapes.parts import Part
+from execstate.envs.shapes.parts import Part, joined
 
 ROBOT_HEIGHT = 1.45
 CELL, MOST_CELLS = 0.025, 1200
@@ -26,9 +26,9 @@ Obstacle = tuple[Sequence[Part], Vector, float]
 class Navmesh:
     def __init__(self, structure: Sequence[Part], obstacles: Iterable[Obstacle]) -> None:
         with scratch_dataset() as dataset:
-            dataset.add_stage("house", structure)
+            dataset.add_stage("house", [joined(structure)])
             placed = [
-                instance(dataset.add_object(f"thing-{number}", parts).name, position, yaw)
+                instance(dataset.add_object(f"thing-{number}", [joined(parts)]).name, position, yaw)
                 for number, (parts, position, yaw) in enumerate(obstacles)
             ]
             scene = dataset.add_scene("house", "house", placed)
@@ -73,8 +73,8 @@ def navmesh_of(house: House, bodies: Sequence[Body]) -> Navmesh:
 
 
 def _compute(dataset: Path, scene: Path) -> Any:
-    library = habitat_sim()
-    finder, settings = library.PathFinder(), library.NavMeshSettings()
+    habitat = habitat_sim()
+    finder, settings = habitat.PathFinder(), habitat.NavMeshSettings()
     with simulator(dataset, scene, enable_physics=True) as loaded, hushed():
         size = loaded.scene_aabb.size()
         settings.cell_size = max(CELL, max(size.x, size.z) / MOST_CELLS)

@@ -11,17 +11,18 @@ import numpy as np
 
 from execstate.envs.backends.habitat.axes import y_up
 from execstate.envs.backends.habitat.dataset import scratch_dataset
-from execstate.envs.backends.habitat.glb import solid_of, write_solids
+from execstate.envs.backends.habitat.glb import write_solids
 from execstate.envs.backends.habitat.installed import habitat_sim, magnum, simulator
 from execstate.envs.scene.backend import FAR, NOTHING, Body, Hits, Layout
 from execstate.envs.scene.geometry import Floats
+from execstate.envs.shapes.parts import joined
 
 _PADDING = 0.002
 
 
 class Rays:
     def __init__(self, bodies: Sequence[Body]) -> None:
-        solids = [solid_of(body.parts) for body in bodies]
+        solids = [(part.vertices, part.faces) for part in (joined(body.parts) for body in bodies)]
         self._lows = np.array([vertices.min(axis=0) for vertices, _ in solids], float) - _PADDING
         self._highs = np.array([vertices.max(axis=0) for vertices, _ in solids], float) + _PADDING
         heights = (self._highs - self._lows)[:, 2] + _PADDING

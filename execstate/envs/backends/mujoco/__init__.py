@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from execstate.core.house import House, Point
 from execstate.envs.backends.mujoco.installed import mujoco, opengl
-from execstate.envs.backends.mujoco.model import MeshModel, joined
-from execstate.envs.backends.mujoco.painter import Painter
+from execstate.envs.backends.mujoco.model import MeshModel
+from execstate.envs.backends.mujoco.renderer import MujocoRenderer
 from execstate.envs.houses.floorplan import FloorPlan
 from execstate.envs.scene.backend import FAR, NOTHING, Body, Hits, Layout
 from execstate.envs.scene.geometry import Floats, Ints
 from execstate.envs.scene.view import Camera, Size
+from execstate.envs.shapes.parts import joined
 
 FIRST_GROUP_ONLY = np.array([1, 0, 0, 0, 0, 0], dtype=np.uint8)
 
@@ -52,19 +53,19 @@ class MujocoBackend:
 
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
         with opengl():
-            return self._painter.render(layout, camera, size)
+            return self._renderer.render(layout, camera, size)
 
     def depth(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.float32]:
         with opengl():
-            return self._painter.depth(layout, camera, size)
+            return self._renderer.depth(layout, camera, size)
 
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
         with opengl():
-            return self._painter.segment(layout, camera, size)
+            return self._renderer.segment(layout, camera, size)
 
     @cached_property
-    def _painter(self) -> Painter:
-        return Painter(self._bodies)
+    def _renderer(self) -> MujocoRenderer:
+        return MujocoRenderer(self._bodies)
 
 
 def require(pixels: bool) -> None:

@@ -7,23 +7,9 @@ import numpy as np
 
 from execstate.envs.backends.mujoco.installed import mujoco
 from execstate.envs.scene.geometry import Floats, Ints
-from execstate.envs.shapes.parts import Part, Texture
+from execstate.envs.shapes.parts import Part, Texture, joined
 
 SPECK = np.eye(3, dtype=np.float32) * 1e-4
-
-
-def joined(parts: Sequence[Part]) -> Part:
-    """One part, with the first one's material."""
-    if len(parts) == 1:
-        return parts[0]
-    starts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])], dtype=np.int32)
-    return Part(
-        np.concatenate([part.vertices for part in parts]),
-        np.concatenate([part.normals for part in parts]),
-        np.concatenate([part.uvs for part in parts]),
-        np.concatenate([part.faces + start for part, start in zip(parts, starts, strict=True)]),
-        parts[0].material,
-    )
 
 
 class MeshModel:

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from execstate.core.house import WALL_HEIGHT, Opening, Point, Room, Wall
-from execstate.envs.houses.floorplan import Block, Floats
+from execstate.envs.houses.floorplan import Floats, Footprint
 from execstate.envs.houses.geometry import RoomFinder, along, anticlockwise
 from execstate.envs.houses.molmospaces.bodies import Bodies, Geom, parts_of, triangles_of
 from execstate.envs.houses.molmospaces.colours import main_colour
@@ -122,7 +122,7 @@ def _cut(triangles: Floats, height: float) -> Floats:
     return points.reshape(-1, 2, 2)
 
 
-def _gaps(line: Block, segments: Floats) -> list[Span]:
+def _gaps(line: Footprint, segments: Floats) -> list[Span]:
     """The stretches of a line that no segment runs along."""
     cos, sin = np.cos(line.yaw), np.sin(line.yaw)
     ahead, off = np.moveaxis((segments - line[:2]) @ np.array([(cos, -sin), (sin, cos)]), -1, 0)

@@ -14,19 +14,19 @@ from execstate.core.jsonfiles import read_objects
 _VARIANT = re.compile(r"_(ceiling|orig|non_settled)$")
 
 
-class Entry(BaseModel):
+class ObjectMetadata(BaseModel):
     category: str | None = None
     asset_id: str = ""
     is_static: bool = False
 
 
 class _Metadata(BaseModel):
-    objects: dict[str, Entry]
+    objects: dict[str, ObjectMetadata]
 
 
 class SceneFiles(NamedTuple):
     model: Any
-    entries: dict[str, Entry]
+    entries: dict[str, ObjectMetadata]
     """By body name. Some may name bodies that the model lacks."""
     digest: str
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from execstate.core.errors import UserError
 from execstate.core.house import MAX_COORDINATE, Fixture, House, Item, Room, Vector
-from execstate.envs.houses.assembly import Draft, assemble
-from execstate.envs.houses.floorplan import Block
+from execstate.envs.houses.assembly import HouseDraft, assemble
+from execstate.envs.houses.floorplan import Footprint
 from execstate.envs.houses.geometry import RoomFinder, front_door
 from execstate.envs.houses.molmospaces.bodies import Bodies
 from execstate.envs.houses.molmospaces.building import read_building
-from execstate.envs.houses.molmospaces.files import Entry, SceneFiles, load_files
-from execstate.envs.houses.molmospaces.things import Found, read_thing
+from execstate.envs.houses.molmospaces.files import ObjectMetadata, SceneFiles, load_files
+from execstate.envs.houses.molmospaces.things import SceneThing, read_thing
 from execstate.envs.shapes import Part, Shape
 
 # The metadata does not say what a room is for. The first kind with a sign in the room is taken.
@@ -38,7 +38,7 @@ class SceneShapes:
 
 @dataclass(frozen=True)
 class _Scene:
-    draft: Draft
+    draft: HouseDraft
     shapes: dict[str, Shape]
     structure: tuple[Part, ...]
 
@@ -110,24 +110,24 @@ def _read(files: SceneFiles) -> _Scene:
         if shapes[one.id].supports
     }
     rooms = [_with_kind(room, fixtures) for room in building.rooms]
-    draft = Draft(rooms, building.walls, fixtures, objects, front_door(building.walls), levels)
+    draft = HouseDraft(rooms, building.walls, fixtures, objects, front_door(building.walls), levels)
     return _Scene(draft, shapes, building.parts)
 
 
-def _is(entry: Entry, *kinds: str) -> bool:
+def _is(entry: ObjectMetadata, *kinds: str) -> bool:
     return (entry.category or "").lower() in kinds or entry.asset_id.lower().startswith(kinds)
 
 
-def _home(position: Vector, found: Sequence[Found]) -> str | None:
+def _home(position: Vector, found: Sequence[SceneThing]) -> str | None:
     """Objects settle under gravity after the metadata is written, so their parent may be stale."""
     x, y, z = position
     rises = []
     for placement, *_, shape in found:
         *origin, bottom = placement["position"]
-        ahead, aside = Block(origin[0], origin[1], placement["yaw"], 0, 0).to_local(x, y)
+        ahead, aside = Footprint(origin[0], origin[1], placement["yaw"], 0, 0).to_local(x, y)
         for support in shape.supports:
             rise = z - bottom - support.centre[2]
-            top = Block(*support.centre[:2], 0, *(2 * half for half in support.half_size))
+            top = Footprint(*support.centre[:2], 0, *(2 * half for half in support.half_size))
             if top.covers(ahead, aside, 0.05) and -0.08 < rise < min(support.headroom, 0.15):
                 rises.append((abs(rise), placement["id"]))
     return min(rises)[1] if rises else None

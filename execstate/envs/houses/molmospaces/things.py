@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from transforms3d.euler import euler2mat
 
 from execstate.core.house import Role, Vector
-from execstate.envs.houses.floorplan import Block, Floats
+from execstate.envs.houses.floorplan import Floats, Footprint
 from execstate.envs.houses.geometry import Placement, placement_of
 from execstate.envs.houses.molmospaces.bodies import (
     Bodies,
@@ -19,7 +20,7 @@ from execstate.envs.houses.molmospaces.bodies import (
     triangles_of,
 )
 from execstate.envs.houses.molmospaces.colours import main_colour
-from execstate.envs.houses.molmospaces.files import Entry
+from execstate.envs.houses.molmospaces.files import ObjectMetadata
 from execstate.envs.houses.sites import LIDDED
 from execstate.envs.houses.thor import assets, kind_of, straight_runs, typical_assets
 from execstate.envs.shapes import Door, Mesh, Shape, Support, box
@@ -32,7 +33,7 @@ _HANDIEST_HEIGHT = 0.9
 _HIGHEST_SUPPORT = 1.45
 
 
-class Found(NamedTuple):
+class SceneThing(NamedTuple):
     placement: Placement
     """Its id is the body's name, followed by ``:1`` or ``:2`` for an arm of a counter."""
     kind: str
@@ -52,8 +53,7 @@ class _Frame:
     """A thing's own frame."""
 
     def __init__(self, placement: Placement) -> None:
-        cos, sin = math.cos(placement["yaw"]), math.sin(placement["yaw"])
-        self.rotation = np.array([(cos, sin, 0), (-sin, cos, 0), (0, 0, 1)])
+        self.rotation = euler2mat(0, 0, placement["yaw"]).T
         self.offset = -self.rotation @ placement["position"]
         self.size = placement["size"]
 
@@ -65,7 +65,7 @@ class _Frame:
         return [one._replace(mesh=moved(one.mesh, self.rotation, self.offset)) for one in geoms]
 
 
-def read_thing(bodies: Bodies, name: str, entry: Entry) -> Iterator[Found]:
+def read_thing(bodies: Bodies, name: str, entry: ObjectMetadata) -> Iterator[SceneThing]:
     asset = assets().get(entry.asset_id)
     kind = kind_of(entry.category or (asset.category if asset else name.split("_")[0])) or "object"
     geoms = bodies.geoms(name)
@@ -75,7 +75,7 @@ def read_thing(bodies: Bodies, name: str, entry: Entry) -> Iterator[Found]:
     if _is_portable(kind, entry, max(block.depth, block.width, height)):
         placement = placement_of(name, block, bottom, height)
         shape = Shape(parts_of(_Frame(placement).geoms(geoms)))
-        yield Found(placement, kind, main_colour(geoms), None, shape)
+        yield SceneThing(placement, kind, main_colour(geoms), None, shape)
         return
     bodies.shut(name)
     geoms = bodies.geoms(name)
@@ -89,13 +89,13 @@ def read_thing(bodies: Bodies, name: str, entry: Entry) -> Iterator[Found]:
             continue
         if index:
             # Runs of one counter look alike, so only the longest can be named and used.
-            yield Found(
+            yield SceneThing(
                 placement, f"{kind} end", colour, "decor", Shape(parts_of(frame.geoms(own)))
             )
         else:
             receptacles = list(_receptacles(bodies, name, frame, triangles_of(frame.geoms(geoms))))
             role, shape = _fixture(kind, frame, frame.geoms(own), bodies.joints(name), receptacles)
-            yield Found(placement, kind, colour, role, shape)
+            yield SceneThing(placement, kind, colour, role, shape)
 
 
 def _heading(axes: Floats) -> float:
@@ -104,17 +104,15 @@ def _heading(axes: Floats) -> float:
     return math.atan2(y, x)
 
 
-def _bounds(geoms: Sequence[Geom], yaw: float) -> tuple[Block, float, float]:
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    points = np.concatenate([geom.mesh.vertices for geom in geoms])
-    points = points @ np.array([(cos, -sin, 0), (sin, cos, 0), (0, 0, 1)])
+def _bounds(geoms: Sequence[Geom], yaw: float) -> tuple[Footprint, float, float]:
+    points = np.concatenate([geom.mesh.vertices for geom in geoms]) @ euler2mat(0, 0, yaw)
     low, high = points.min(axis=0), points.max(axis=0)
-    middle = Block(0, 0, yaw, 0, 0).to_world(*((low + high) / 2)[:2])
+    middle = Footprint(0, 0, yaw, 0, 0).to_world(*((low + high) / 2)[:2])
     depth, width, height = (high - low).tolist()
-    return Block(*middle, yaw, depth, width), low[2], height
+    return Footprint(*middle, yaw, depth, width), low[2], height
 
 
-def _is_portable(kind: str, entry: Entry, length: float) -> bool:
+def _is_portable(kind: str, entry: ObjectMetadata, length: float) -> bool:
     if kind in OBJECT_KINDS or kind in FIXTURE_KINDS:
         return kind in OBJECT_KINDS
     if kind in typical_assets():
@@ -122,7 +120,7 @@ def _is_portable(kind: str, entry: Entry, length: float) -> bool:
     return not entry.is_static and length < _LARGEST_PORTABLE
 
 
-def _nearest_to(index: int, runs: Sequence[Block], geoms: list[Geom]) -> list[Geom]:
+def _nearest_to(index: int, runs: Sequence[Footprint], geoms: list[Geom]) -> list[Geom]:
     """The triangles that lie nearer to one run than to the others."""
     if len(runs) == 1:
         return geoms

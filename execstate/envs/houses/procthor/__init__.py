@@ -3,7 +3,7 @@
 from typing import Any
 
 from execstate.core.house import House
-from execstate.envs.houses.assembly import Draft, assemble
+from execstate.envs.houses.assembly import HouseDraft, assemble
 from execstate.envs.houses.geometry import front_door
 from execstate.envs.houses.procthor.contents import read_contents
 from execstate.envs.houses.procthor.schema import ThorHouse
@@ -18,4 +18,4 @@ def convert_procthor(name: str, fields: dict[str, Any]) -> House:
     rooms = read_rooms(house)
     walls = read_walls(house, rooms)
     fixtures, objects = read_contents(house, rooms, walls)
-    return assemble(name, Draft(rooms, walls, fixtures, objects, front_door(walls)))
+    return assemble(name, HouseDraft(rooms, walls, fixtures, objects, front_door(walls)))

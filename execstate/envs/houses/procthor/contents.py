@@ -15,7 +15,7 @@ from execstate.core.house import (
     Vector,
     Wall,
 )
-from execstate.envs.houses.floorplan import Block
+from execstate.envs.houses.floorplan import Footprint
 from execstate.envs.houses.geometry import RoomFinder, along, placement_of
 from execstate.envs.houses.procthor.schema import ThorHouse, ThorObject
 from execstate.envs.houses.sites import resting_height
@@ -68,23 +68,23 @@ def _size(thing: ThorObject, kind: str, portable: bool) -> Vector:
     if thing.position.y > 1.1:
         return 0.05, 0.5, 0.5
     block = _block(thing, (0, 0, 0))
-    spread = [block.to_local(*child.position.plan) for child in thing.children]
-    depth, width = (max([0.4, *(2 * abs(spot[axis]) + 0.2 for spot in spread)]) for axis in (0, 1))
+    offsets = [block.to_local(*child.position.plan) for child in thing.children]
+    depth, width = (max([0.4, *(2 * abs(spot[axis]) + 0.2 for spot in offsets)]) for axis in (0, 1))
     return depth, width, max(2 * thing.position.y, 0.01)
 
 
-def _block(thing: ThorObject, size: Vector) -> Block:
-    return Block(*thing.position.plan, math.radians(90 - thing.rotation.y), *size[:2])
+def _block(thing: ThorObject, size: Vector) -> Footprint:
+    return Footprint(*thing.position.plan, math.radians(90 - thing.rotation.y), *size[:2])
 
 
-def _corners(block: Block) -> list[Point]:
+def _corners(block: Footprint) -> list[Point]:
     return [
         block.to_world(a * block.depth, b * block.width) for a, b in product((-0.5, 0.5), repeat=2)
     ]
 
 
-def _overlap(one: Block, other: Block) -> bool:
-    def apart(frame: Block, block: Block) -> bool:
+def _overlap(one: Footprint, other: Footprint) -> bool:
+    def apart(frame: Footprint, block: Footprint) -> bool:
         ahead, left = zip(*(frame.to_local(*corner) for corner in _corners(block)), strict=True)
         return any(
             min(values) > length / 2 or max(values) < -length / 2
@@ -101,7 +101,7 @@ class _Contents:
         self.objects: list[Item] = []
         self._finder = RoomFinder(rooms)
         self._walls = [(wall.room, along(wall.start, wall.end)) for wall in walls]
-        self._standing: dict[tuple[str, float], list[Block]] = {}
+        self._standing: dict[tuple[str, float], list[Footprint]] = {}
 
     def add(self, thing: ThorObject, bases: list[Fixture], shift: Point) -> None:
         """Add a thing that rests on one of the bases, which were moved by the shift."""
@@ -124,7 +124,7 @@ class _Contents:
         for child in sorted(thing.children, key=lambda one: _is_portable(one, _kind(one), True)):
             self.add(child, bases, shift)
 
-    def _clear_of_walls(self, block: Block, room: str) -> Block:
+    def _clear_of_walls(self, block: Footprint, room: str) -> Footprint:
         """ProcTHOR's walls have no thickness, so what touches one must make room for ours."""
         for line in (line for owner, line in self._walls if owner == room):
             ahead, out = zip(*(line.to_local(*corner) for corner in _corners(block)), strict=True)
@@ -140,7 +140,7 @@ class _Contents:
         thing: ThorObject,
         kind: str,
         room: str,
-        block: Block,
+        block: Footprint,
         height: float,
         base: Fixture | None,
     ) -> list[Fixture]:
@@ -176,7 +176,7 @@ class _Contents:
         thing: ThorObject,
         kind: str,
         room: str,
-        block: Block,
+        block: Footprint,
         height: float,
         base: Fixture | None,
     ) -> None:
@@ -208,16 +208,16 @@ def _top(base: Fixture) -> float:
     return resting_height(base) if flat else base.position[2] + base.size[2]
 
 
-def _distance_outside(base: Fixture, block: Block) -> float:
-    ahead, left = Block.under(base).to_local(block.x, block.y)
+def _distance_outside(base: Fixture, block: Footprint) -> float:
+    ahead, left = Footprint.under(base).to_local(block.x, block.y)
     return max(abs(ahead) - base.size[0] / 2, abs(left) - base.size[1] / 2)
 
 
-def _spots_on(base: Fixture, block: Block) -> Iterator[Block]:
+def _spots_on(base: Fixture, block: Footprint) -> Iterator[Footprint]:
     """Where the block is, if that is on the base, then other spots there from the nearest on."""
     if _distance_outside(base, block) < -0.03:
         yield block
-    frame = Block.under(base)
+    frame = Footprint.under(base)
     rows = min(int(max(frame.depth - block.depth - 0.04, 0) / 0.2), 20)
     columns = min(int(max(frame.width - block.width - 0.04, 0) / 0.2), 20)
     spots = [

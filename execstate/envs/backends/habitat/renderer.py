@@ -23,7 +23,7 @@ _OUT_OF_SIGHT = y_up_matrices((0, 0, -10 * FAR), np.eye(3))
 _NO_ENVIRONMENT_MAP = {"enable_ibl": False, "ibl_envmap_filename": "none"}
 
 
-class Painter:
+class HabitatRenderer:
     """Every body is an object in an empty scene, so that it has a semantic id and can go."""
 
     def __init__(self, bodies: Sequence[Body]) -> None:
@@ -82,9 +82,9 @@ class Painter:
 
 
 def _sensor(kind: str, size: Size) -> Any:
-    library = habitat_sim()
-    spec = library.CameraSensorSpec()
-    spec.uuid, spec.sensor_type = f"{kind} {size}", getattr(library.SensorType, kind)
+    habitat = habitat_sim()
+    spec = habitat.CameraSensorSpec()
+    spec.uuid, spec.sensor_type = f"{kind} {size}", getattr(habitat.SensorType, kind)
     spec.resolution, spec.position = [size[1], size[0]], magnum().Vector3()
     spec.near, spec.far = NEAR, FAR
     if kind != "COLOR":

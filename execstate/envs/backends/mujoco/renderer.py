@@ -20,11 +20,11 @@ HEADLIGHT = 0.35
 BLANK = np.ones(3), np.zeros(3), np.eye(3).ravel(), np.ones(4, dtype=np.float32)
 
 # The garbage collector may run on any thread, with no OpenGL context or with someone else's. So
-# the buffers of a painter that has gone are held here, and freed when the next one is made.
+# the buffers of a renderer that has gone are held here, and freed when the next one is made.
 _orphans: list[Any] = []
 
 
-class Painter:
+class MujocoRenderer:
     """Make and use it only inside ``opengl()``."""
 
     def __init__(self, bodies: Sequence[Body]) -> None:
