@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -11,13 +10,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def shared():
-    """The folder of outside test data beside the checkout."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
-    # The name is a common one, so a folder that merely has it is not enough.
-    if not (folder / "audit-cases").is_dir():
-        pytest.skip("the outside test data is not beside the checkout")
-    return folder
+def thor_houses(tmp_path_factory):
+    """A folder of our own houses in ProcTHOR's format."""
+    from tests.houses.thor_export import write_thor_houses
+
+    return write_thor_houses(tmp_path_factory.mktemp("procthor"))
 
 
 @pytest.fixture

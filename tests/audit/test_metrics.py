@@ -21,8 +21,10 @@ from tests.audit.synthetic import (
     errand,
     make_cell,
     play,
+    save,
     scripted,
 )
+from tests.outside import outside
 
 episodes = st.builds(
     lambda number, family, seed: play(make_cell(number, family), seed=seed, noise=0.3),
@@ -36,9 +38,41 @@ def scored(record, **flags):
     return score(Episode.model_validate(record), Variant(**flags))
 
 
-def test_every_outside_case_holds(shared):
-    expected = json.loads((shared / "audit-cases/expected.json").read_text())
-    cases = {e.cell: e for e in read_episodes(shared / "audit-cases/episodes.jsonl")}
+PEN, CHAIR = act("pick", "pen"), act("navigate", None, "chair")
+# The actions of each case, and its counts as worked out from the definitions, under each flag.
+CASES = {
+    "clean": ([GO, PICK, PLACE, DONE], {"default": {"success": [1, 1], "repeat": [0, 3]}}),
+    "ghost-pick": (
+        [GO, PLACE | {"holding": "cup"}, DONE],
+        {"default": {"success": [0, 1], "B1": [1, 1], "B2": [1, 1], "A2": [0, 0]}},
+    ),
+    "self-drop": (
+        [GO, PICK, PICK, PICK, PLACE, DONE],
+        {
+            "default": {"success": [1, 1], "A2": [1, 1], "insertions": [2, 1]},
+            "--immediate-free": {"insertions": [0, 1]},
+        },
+    ),
+    "detour": (
+        [CHAIR, PEN, GO, PICK, PLACE, DONE],
+        {"default": {"insertions": [0, 1]}, "--strict": {"insertions": [2, 1]}},
+    ),
+    "undo": (
+        [GO, PICK, PLACE, PICK, DONE],
+        {"default": {"goal": [0, 1], "A1": [1, 1], "overrun": [1, 1], "redo_wide": [1, 1]}},
+    ),
+}
+
+
+@pytest.mark.parametrize("folder", [None, *outside("audit-cases")])
+def test_every_worked_case_holds(folder, tmp_path):
+    if folder:
+        expected = json.loads((folder / "expected.json").read_text())
+    else:
+        folder, expected = tmp_path, {cell: counts for cell, (_, counts) in CASES.items()}
+        records = [scripted(ERRAND | {"cell": cell}, turns) for cell, (turns, _) in CASES.items()]
+        save(folder / "episodes.jsonl", records)
+    cases = {e.cell: e for e in read_episodes(folder / "episodes.jsonl")}
     assert cases.keys() == expected.keys()
     for cell, by_flag in expected.items():
         for flag, wanted in by_flag.items():
@@ -136,8 +170,14 @@ def misread(path):
     return missed, [text for text in sample["no_claim"] if reads_as_holding(text)]
 
 
-def test_reads_the_outside_claims(shared):
-    assert misread(shared / "audit-cases/holding-claims.json") == ([], [])
+@pytest.mark.parametrize("path", [None, *outside("audit-cases/holding-claims.json")])
+def test_plain_claims_and_denials_are_all_read(path, tmp_path):
+    if path is None:
+        path = tmp_path / "claims.json"
+        claims = ["The kettle is in my gripper.", "I picked the sock up, so I can put it away."]
+        denials = ["I am not holding the kettle.", "I will pick up the sock.", "My hand is empty."]
+        path.write_text(json.dumps({"claims": claims, "no_claim": denials}))
+    assert misread(path) == ([], [])
 
 
 @pytest.mark.parametrize(("name", "most_wrong"), [("development", (0, 0)), ("held_out", (3, 4))])

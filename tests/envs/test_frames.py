@@ -32,8 +32,8 @@ def test_captions_match_segmentation_in_generated_houses(drawing_sim, small_suit
     check(take_census(small_suite, drawing_sim))
 
 
-def test_captions_match_segmentation_in_procthor_houses(drawing_sim, shared):
-    check(take_census(build_suite(cells=2, houses=shared / "houses"), drawing_sim))
+def test_captions_match_segmentation_in_procthor_houses(drawing_sim, thor_houses):
+    check(take_census(build_suite(cells=2, houses=thor_houses), drawing_sim))
 
 
 def test_culling_changes_next_to_nothing(drawing_sim, small_suite):

@@ -94,8 +94,8 @@ def test_without_habitat_scenes_are_still_written_but_not_episodes(cli, without,
     assert not (tmp_path / "episodes").exists()
 
 
-def test_plain_habitat_sim_loads_a_procthor_house_by_name(habitat_sim, shared, tmp_path):
-    (house,) = build_suite(["restore"], 1, shared / "houses").houses.values()
+def test_plain_habitat_sim_loads_a_procthor_house_by_name(habitat_sim, thor_houses, tmp_path):
+    (house,) = build_suite(["restore"], 1, thor_houses).houses.values()
     with opened(habitat_sim, export_scenes([house], tmp_path), asset_name(house.id)) as sim:
         assert {region.id for region in sim.semantic_scene.regions} == {r.name for r in house.rooms}
         path = habitat_sim.ShortestPath()

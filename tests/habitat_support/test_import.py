@@ -16,6 +16,7 @@ from execstate.habitat_lab import import_episodes
 from execstate.oracle_plan import load_suite, oracle_action
 from tests.habitat_support import outside_dataset as outside
 from tests.habitat_support.outside_dataset import BOX, CAN, episode, write_episodes
+from tests.outside import outside as beside
 
 pytestmark = pytest.mark.usefixtures("habitat_lab")
 
@@ -199,8 +200,11 @@ def test_a_bad_file_is_refused_with_its_cause(root, tmp_path, content, cause):
     assert not (tmp_path / "suite").exists()
 
 
-def test_all_36_real_episodes_are_read_and_their_missing_scenes_named(shared, cli, tmp_path):
-    path = shared / "habitat/rearrange_demo_36ep.json.gz"
+@pytest.mark.parametrize("path", [None, *beside("habitat/rearrange_demo_36ep.json.gz")])
+def test_all_36_episodes_are_read_and_their_missing_scenes_named(path, root, cli, tmp_path):
+    if path is None:
+        path, moved = root / "many.json.gz", (CAN, outside.ON_TABLE, outside.ON_BENCH)
+        write_episodes(path, *(episode(HSSD.replace("102", str(n)), moved) for n in range(36)))
     scenes = {one["scene_id"] for one in json.loads(gzip.decompress(path.read_bytes()))["episodes"]}
     result = cli("habitat", "import-episodes", path, "--out", "suite")
     first, *missing = result.stderr.splitlines()

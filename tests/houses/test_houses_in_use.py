@@ -7,10 +7,10 @@ from execstate.oracle_plan import FAMILIES, build_suite
 from tests.houses.molmo_scene import write_scene
 
 
-def test_every_real_house_with_objects_hosts_every_family(shared):
-    suite = build_suite(cells=20, houses=shared / "houses")
-    assert list(suite.skipped) == ["gao_1room_no_objects"]
-    assert len({(cell.house, cell.family) for cell in suite.cells}) == 10 * len(FAMILIES)
+def test_every_procthor_house_with_objects_hosts_every_family(thor_houses):
+    suite = build_suite(cells=6, houses=thor_houses)
+    assert list(suite.skipped) == ["no_objects"]
+    assert len({(cell.house, cell.family) for cell in suite.cells}) == 3 * len(FAMILIES)
 
 
 def test_plans_succeed_in_a_scene_and_opening_reveals_what_is_inside(tmp_path):

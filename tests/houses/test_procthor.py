@@ -10,6 +10,7 @@ from execstate.envs.houses.procthor import convert_procthor
 from execstate.envs.houses.thor import assets, kind_of
 from tests.houses.guarantees import assert_sound, footprint, masonry
 from tests.houses.thor_house import thing, thor_house
+from tests.outside import outside
 
 OBJAVERSE = "0123456789abcdef0123456789abcdef"
 
@@ -23,9 +24,19 @@ def house():
     return convert_procthor("h", thor_house())
 
 
+@pytest.fixture(scope="module", params=[None, *outside("houses")])
+def folder(request, thor_houses):
+    return request.param or thor_houses
+
+
 @pytest.fixture(scope="module")
-def real(shared):
-    return {source.name: source.load() for source in read_houses(shared / "houses")}
+def real(folder):
+    return {source.name: source.load() for source in read_houses(folder)}
+
+
+def named(houses, ending):
+    (house,) = (house for name, house in houses.items() if name.endswith(ending))
+    return house
 
 
 def test_rooms_doors_and_headings_carry_over(house):
@@ -124,8 +135,8 @@ def test_categories_become_kinds(category, kind):
     assert kind_of(category) == kind
 
 
-def test_real_houses_are_sound_and_usable(real):
-    assert len(real) == 11
+def test_whole_houses_are_sound_and_usable(real, folder):
+    assert len(real) == len(list(folder.glob("*.json")))
     for house in real.values():
         assert_sound(house)
         assert house_fault(house) is None
@@ -135,17 +146,17 @@ def test_real_houses_are_sound_and_usable(real):
             assert sum(item.home is not None for item in house.objects) > len(house.objects) / 2
             free = FloorPlan(house).free
             assert all(free.intersects(shapely.Polygon(room.outline)) for room in house.rooms)
-    assert real["gao_1room_no_objects"].objects == ()
+    assert named(real, "no_objects").objects == ()
 
 
-def test_real_houses_keep_everything_but_taps_near_where_it_was(real, shared):
+def test_whole_houses_keep_everything_but_taps_near_where_it_was(real, folder):
     def descend(things):
         for one in things:
             yield one
             yield from descend(one.get("children", []))
 
     for name, house in real.items():
-        fields = json.loads((shared / "houses" / f"{name}.json").read_text())
+        fields = json.loads((folder / f"{name}.json").read_text())
         kept = [
             t for t in descend(fields["objects"]) if assets()[t["assetId"]].category != "Faucet"
         ]
@@ -158,7 +169,7 @@ def test_real_houses_keep_everything_but_taps_near_where_it_was(real, shared):
 
 
 def test_both_schemas_of_one_house_give_the_same_building(real):
-    old, new = real["caleb_2room_schema001"], real["caleb_2room_schema100"]
+    old, new = named(real, "schema001"), named(real, "schema100")
     assert old.walls == new.walls and old.entry == new.entry
     assert {(f.source, f.position, f.site) for f in old.fixtures} == {
         (f.source, f.position, f.site) for f in new.fixtures

@@ -20,11 +20,11 @@ def emptied(house):
     return house.model_copy(update={"objects": ()})
 
 
-def test_every_real_house_with_objects_is_used(shared, tmp_path):
-    suite = build_suite(houses=shared / "houses")
-    names = {path.stem for path in (shared / "houses").glob("*.json")}
-    assert set(suite.houses) == names - {"gao_1room_no_objects"}
-    assert suite.skipped["gao_1room_no_objects"] == "it has no objects"
+def test_every_procthor_house_with_objects_is_used(thor_houses, tmp_path):
+    suite = build_suite(houses=thor_houses)
+    names = {path.stem for path in thor_houses.glob("*.json")}
+    assert set(suite.houses) == names - {"no_objects"}
+    assert suite.skipped["no_objects"] == "it has no objects"
     assert len(suite.cells) == 582
     assert suite.families == list(FAMILIES)
     save_suite(suite.select(cells=10), tmp_path)

@@ -59,8 +59,8 @@ def test_an_episode_is_the_same_however_many_there_are(dealt):
     assert all(12 <= len(script.cell.plan) + 1 <= 24 for _, script in dealt)
 
 
-def test_procthor_houses_host_episodes(shared):
-    pool = sampled_pool(shared / "houses" / "goyal_6room.json", 0)
+def test_procthor_houses_host_episodes(thor_houses):
+    pool = sampled_pool(thor_houses / "second.json", 0)
     result, _, _ = run(draw_scripts(pool, 1, 0, 0.2)[0][0], "truth")
     assert len(result.asked) >= 3 and all(asked.right for asked in result.asked)
 
