@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
 from execstate.core.store import write_atomically
-from execstate.report.fitting import SMALL, Part, Ruler, fit
+from execstate.report.fitting import SMALL, ColumnBlock, Ruler, fit
 from execstate.report.latex import COLUMN_POINTS
 from execstate.report.style import GREY, INK, drawable, plot_style, text_width, wrap_to
 from execstate.report.tables import TextTable
@@ -28,7 +28,7 @@ def draw_tables(
     """Write a PDF with a page for each table, and a PNG with one below the other."""
     pdf, png = (stem.with_name(f"{stem.name}.{end}") for end in ("pdf", "png"))
     with plot_style():
-        pages, data = [_Page(table, width) for table in tables], io.BytesIO()
+        pages, data = [_TablePage(table, width) for table in tables], io.BytesIO()
         with PdfPages(data, metadata={"CreationDate": None}) as document:
             for page in pages:
                 document.savefig(_draw([page]))
@@ -39,7 +39,7 @@ def draw_tables(
     return [pdf, png]
 
 
-class _Page:
+class _TablePage:
     def __init__(self, table: TextTable, width: float) -> None:
         self.texts: list[tuple[float, float, str, dict[str, Any]]] = []
         self.rules: list[tuple[float, float]] = []  # height and thickness
@@ -62,7 +62,7 @@ class _Page:
         self.y += 4
         self.rules.append((self.y, thickness))
 
-    def _part(self, part: Part) -> None:
+    def _part(self, part: ColumnBlock) -> None:
         gap = (self.width - part.width(0)) / max(1, len(part.columns) - 1)
         lefts = list(accumulate((column.width + gap for column in part.columns), initial=0.0))
         self._rule(0.8)
@@ -84,7 +84,7 @@ class _Page:
         self.y += 2
 
 
-def _draw(pages: list[_Page]) -> Figure:
+def _draw(pages: list[_TablePage]) -> Figure:
     width = 2 * _MARGIN + max(page.width for page in pages)
     height = sum(page.height for page in pages)
     figure = Figure(figsize=(width / 72, height / 72))

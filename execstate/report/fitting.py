@@ -40,7 +40,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Part:
+class ColumnBlock:
     """As many columns as fit side by side."""
 
     columns: Sequence[Column]
@@ -56,17 +56,17 @@ class Part:
                 yield ()
 
 
-def fit(table: TextTable, width: float, ruler: Ruler) -> list[Part]:
+def fit(table: TextTable, width: float, ruler: Ruler) -> list[ColumnBlock]:
     """Wrap names, stack notes and details, and last split the columns, as far as is needed."""
     fixed = table.names + table.repeated
-    tries: list[tuple[float, int, int, list[Part]]] = []
+    tries: list[tuple[float, int, int, list[ColumnBlock]]] = []
     for wrap, stacked in ((False, 0), (True, 0), (True, 1), (True, 2)):
         columns = [_column(table, i, wrap, stacked, ruler) for i in range(len(table.headings))]
         others = columns[fixed:]
         for count in range(1, max(1, len(others)) + 1):
             size = max(1, -(-len(others) // count))
             starts = range(0, max(1, len(others)), size)
-            parts = [Part(columns[:fixed] + others[i : i + size]) for i in starts]
+            parts = [ColumnBlock(columns[:fixed] + others[i : i + size]) for i in starts]
             if not (excess := max(0, *(part.width(ruler.gap) - width for part in parts))):
                 break
         if len(parts) == 1 and not excess:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from execstate.audit.text import printable
-from execstate.report.fitting import Column, Part, Ruler, fit
+from execstate.report.fitting import Column, ColumnBlock, Ruler, fit
 from execstate.report.tables import TableCell, TextTable
 
 COLUMN_POINTS = 229.0
@@ -70,7 +70,7 @@ def to_tabular(table: TextTable, width: float = COLUMN_POINTS, *, warnings: bool
     return rf"{{\footnotesize%{_NL}{blocks[0]}}}%{_NL}"
 
 
-def _tabular(part: Part, width: float) -> Iterator[str]:
+def _tabular(part: ColumnBlock, width: float) -> Iterator[str]:
     gap = next((gap for gap in (10, 8, 6, 5) if part.width(gap) <= width), _RULER.gap)
     kinds = ["l" if c.is_name else "r@{}l" if _has_tail(c) else "r" for c in part.columns]
     yield rf"\setlength{{\tabcolsep}}{{{gap / 2:g}pt}}%"

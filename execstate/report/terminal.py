@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from execstate.audit.text import printable
-from execstate.report.fitting import Column, Part, Ruler, fit
+from execstate.report.fitting import Column, ColumnBlock, Ruler, fit
 from execstate.report.tables import Report, TableCell, TextTable
 
 MIN_WIDTH, MAX_WIDTH = 60, 100
@@ -59,7 +59,7 @@ def text_lines(report: Report, console: Console) -> list[Text]:
     return lines[:-1] if report and isinstance(report[-1], TextTable) and not lines[-1] else lines
 
 
-def _part(part: Part, width: int) -> Iterator[Text]:
+def _part(part: ColumnBlock, width: int) -> Iterator[Text]:
     gap = next((gap for gap in (3, 2) if part.width(gap) <= width), 1)
     for cells in part.lines():
         texts = [_cell(cell, column) for cell, column in zip(cells, part.columns, strict=False)]

@@ -96,7 +96,7 @@ def test_pictures_carry_names_and_caption(out, name):
 def test_markdown_renders_names_as_text(out):
     html = MarkdownIt().enable("table").render((out / "table3.md").read_text(encoding="utf-8"))
     for cell in ("R&amp;R", "=1+1", "my_arm‡", "$x^2$ |[b]&lt;i&gt;"):
-        assert f"<td>{cell}</td>" in html
+        assert f">{cell}</th>" in html
     assert "<em>" not in html and "<strong>" not in html
 
 

@@ -27,7 +27,7 @@ def test_a_houses_ids_are_listed(cli, suite):
     listed = [line.split()[0] for line in cli("suite", "--ids", "house-0-1").stdout.splitlines()]
     house = suite.houses["house-0-1"]
     usable = [item.id for item in house.objects if item.home in house.sites]
-    assert sorted(listed[1:]) == sorted([*house.sites, *usable])
+    assert sorted(listed[2:]) == sorted([*house.sites, *usable])
 
 
 def test_the_cells_in_the_docs_load(tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from execstate.experiments.forks.comparison import Result
+from execstate.experiments.forks.comparison import ForkResult
 from execstate.experiments.forks.report import compare
 
 OUTCOMES = {"c": "cured", "r": "repeated", "s": "swapped", "k": "kept", "b": "broken"}
@@ -11,7 +11,7 @@ OUTCOMES = {"c": "cured", "r": "repeated", "s": "swapped", "k": "kept", "b": "br
 def arm(turns_per_cell=1, late=False, **rows):
     """Each row has a letter for each turn: its failures, then after a space its healthy turns."""
     results = [
-        Result(
+        ForkResult(
             trace=f"{name}{group}{index}",
             run="run",
             house=f"house {index // turns_per_cell}",

@@ -17,7 +17,7 @@ HEALTHY_OUTCOMES = ("broken", "kept")
 Interval = tuple[float, float]
 
 
-class Result(BaseModel, frozen=True):
+class ForkResult(BaseModel, frozen=True):
     """What came of one fork."""
 
     trace: str
@@ -60,13 +60,15 @@ class Share:
         return vars(self) | {"value": self.value, "interval": list(self.interval)}
 
 
-class Comparison:
+class ForkComparison:
     """The forks of one arm and intervention, at either its failures or its healthy turns.
 
     Each is paired with the control of the same turn and repeat. The first outcome is tested.
     """
 
-    def __init__(self, pairs: Sequence[tuple[Result, Result]], outcomes: Sequence[str]) -> None:
+    def __init__(
+        self, pairs: Sequence[tuple[ForkResult, ForkResult]], outcomes: Sequence[str]
+    ) -> None:
         self.results = [result for result, _ in pairs]
         self.controls = [control for _, control in pairs]
         self.outcomes = outcomes
@@ -133,17 +135,17 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ForkRow:
     """One row of the report."""
 
     arm: str
     intervention: str
     kind: str
-    failures: Comparison | None
-    healthy: Comparison | None
+    failures: ForkComparison | None
+    healthy: ForkComparison | None
 
     @property
-    def comparisons(self) -> list[Comparison]:
+    def comparisons(self) -> list[ForkComparison]:
         return [comparison for comparison in (self.failures, self.healthy) if comparison]
 
     def to_json(self) -> Json:
@@ -163,5 +165,5 @@ class Entry:
         }
 
 
-def _count(results: Iterable[Result], outcome: str) -> int:
+def _count(results: Iterable[ForkResult], outcome: str) -> int:
     return sum(result.outcome == outcome for result in results)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from execstate.audit.text import DASH, arm_label, format_p, plural
-from execstate.experiments.forks.comparison import FAILURE_OUTCOMES, Comparison
+from execstate.experiments.forks.comparison import FAILURE_OUTCOMES, ForkComparison
 from execstate.experiments.forks.report import ArmReport, ForkReport
 from execstate.report import Row, TableCell, TextTable, print_report
 
@@ -40,7 +40,7 @@ def _rows(arm: ArmReport) -> Iterator[Row]:
         yield [entry.intervention, *cells]
 
 
-def _share(comparison: Comparison | None, outcome: str) -> TableCell:
+def _share(comparison: ForkComparison | None, outcome: str) -> TableCell:
     if comparison is None:
         return TableCell(DASH)
     share = comparison.shares[outcome]
@@ -48,7 +48,7 @@ def _share(comparison: Comparison | None, outcome: str) -> TableCell:
     return TableCell(f"{share.value:.0%}", detail=f"{share.k}/{share.n}", note=interval)
 
 
-def _test(comparison: Comparison | None) -> TableCell:
+def _test(comparison: ForkComparison | None) -> TableCell:
     if comparison is None or comparison.p is None:
         return TableCell()
     return TableCell(

@@ -17,9 +17,9 @@ from execstate.experiments.forks.comparison import (
     CONTROL,
     FAILURE_OUTCOMES,
     HEALTHY_OUTCOMES,
-    Comparison,
-    Entry,
-    Result,
+    ForkComparison,
+    ForkResult,
+    ForkRow,
 )
 from execstate.experiments.forks.folder import KIND, read_left_out
 from execstate.experiments.forks.verdicts import Verdict, conclude
@@ -31,12 +31,12 @@ _ORDER = (CONTROL, "blank", "truth", "told", "edit", "replace", "option", "model
 @dataclass(frozen=True)
 class ArmReport:
     arm: str
-    entries: list[Entry]
+    entries: list[ForkRow]
     """The control's comes first."""
     verdict: Verdict | None
 
     @property
-    def turns(self) -> list[Result]:
+    def turns(self) -> list[ForkResult]:
         """One control of each turn that was forked."""
         controls = (r for comparison in self.entries[0].comparisons for r in comparison.results)
         return list({result.point: result for result in controls}.values())
@@ -78,14 +78,14 @@ class ForkReport:
     errors: int
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ForkRow]:
         return [entry for arm in self.arms for entry in arm.entries]
 
     @property
     def run(self) -> str | None:
         return self.arms[0].turns[0].run if self.arms else None
 
-    def entry(self, arm: str, intervention: str) -> Entry:
+    def entry(self, arm: str, intervention: str) -> ForkRow:
         return {(e.arm, e.intervention): e for e in self.entries}[arm, intervention]
 
     def notes(self) -> list[str]:
@@ -178,18 +178,18 @@ def _open(folder: str | Path) -> StoredRun:
     return run
 
 
-def _result(folder: Path, name: str) -> Result | None:
+def _result(folder: Path, name: str) -> ForkResult | None:
     record, summary = store.read_lines(folder / name, 2)
     if record.get("end") == "error":
         return None
     identity = {key: record.get(key) for key in ("house", "cell", "seed")}
     try:
-        return Result.model_validate(summary.get("fork", {}) | identity | {"trace": name})
+        return ForkResult.model_validate(summary.get("fork", {}) | identity | {"trace": name})
     except ValidationError as error:
         raise UserError(f"{folder / name}, line 2: not a fork: {explain(error)}") from None
 
 
-def compare(arm: str, results: Sequence[Result]) -> ArmReport:
+def compare(arm: str, results: Sequence[ForkResult]) -> ArmReport:
     controls = {(r.point, r.repeat): r for r in results if r.kind == CONTROL}
     groups = defaultdict(list)
     for result in results:
@@ -200,12 +200,12 @@ def compare(arm: str, results: Sequence[Result]) -> ArmReport:
         failures = [pair for pair in groups[kind, name] if pair[0].failure]
         healthy = [pair for pair in groups[kind, name] if not pair[0].failure]
         entries.append(
-            Entry(
+            ForkRow(
                 arm,
                 name,
                 kind,
-                Comparison(failures, FAILURE_OUTCOMES) if failures else None,
-                Comparison(healthy, HEALTHY_OUTCOMES) if healthy else None,
+                ForkComparison(failures, FAILURE_OUTCOMES) if failures else None,
+                ForkComparison(healthy, HEALTHY_OUTCOMES) if healthy else None,
             )
         )
     adjust(comparison for entry in entries for comparison in entry.comparisons)

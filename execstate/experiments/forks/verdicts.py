@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from execstate.audit.stats import ALPHA
 from execstate.audit.text import plural
-from execstate.experiments.forks.comparison import CONTROL, Entry
+from execstate.experiments.forks.comparison import CONTROL, ForkRow
 
 Cause = Literal["memory", "missing", "policy", "chance", "undecided"]
 
@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     text: str
 
 
-def conclude(entries: Sequence[Entry]) -> Verdict | None:
+def conclude(entries: Sequence[ForkRow]) -> Verdict | None:
     """None if no failure was forked."""
     tried = [entry for entry in entries if entry.failures]
     if not tried:
@@ -30,7 +30,7 @@ def conclude(entries: Sequence[Entry]) -> Verdict | None:
     return Verdict(cause, " ".join([finding, *_limits(cause, tried), *_side_effects(tried)]))
 
 
-def _cause(tried: Sequence[Entry]) -> Verdict:
+def _cause(tried: Sequence[ForkRow]) -> Verdict:
     failures = {entry.kind: entry.failures for entry in tried if entry.failures}
     control = failures[CONTROL]
     truth = control if tried[0].arm == "truth" else failures.get("truth")
@@ -89,7 +89,7 @@ def _cause(tried: Sequence[Entry]) -> Verdict:
     )
 
 
-def _limits(cause: Cause, tried: Sequence[Entry]) -> Iterator[str]:
+def _limits(cause: Cause, tried: Sequence[ForkRow]) -> Iterator[str]:
     cured = {e.kind: e.failures.shares["cured"].value for e in tried if e.failures}
     if cured[CONTROL] and cause != "chance":
         yield f"Merely asking again cures {cured[CONTROL]:.0%}."
@@ -103,7 +103,7 @@ def _limits(cause: Cause, tried: Sequence[Entry]) -> Iterator[str]:
         )
 
 
-def _side_effects(tried: Sequence[Entry]) -> Iterator[str]:
+def _side_effects(tried: Sequence[ForkRow]) -> Iterator[str]:
     for entry in tried:
         failures, name = entry.failures, _name(entry)
         name = name[0].upper() + name[1:]
@@ -121,18 +121,18 @@ def _side_effects(tried: Sequence[Entry]) -> Iterator[str]:
             yield (f"{name} breaks healthy turns ({100 * entry.healthy.gain:+.0f} points){luck}.")
 
 
-def _breaks(entry: Entry) -> bool:
+def _breaks(entry: ForkRow) -> bool:
     """By the unadjusted p, since a warning should not wait for proof."""
     healthy = entry.healthy
     return bool(healthy and healthy.gain > 0 and healthy.p is not None and healthy.p < ALPHA)
 
 
-def _gains(entries: Sequence[Entry]) -> str:
+def _gains(entries: Sequence[ForkRow]) -> str:
     gains = [f"{_name(e)} ({100 * e.failures.gain:+.0f} points)" for e in entries if e.failures]
     listed = " and ".join(filter(None, [", ".join(gains[:-1]), gains[-1]]))
     return f"{listed} cure{'s' * (len(gains) == 1)} more than the control"
 
 
-def _name(entry: Entry) -> str:
+def _name(entry: ForkRow) -> str:
     plain = {"blank": "a blank memory", "truth": "a true memory", "told": "a told outcome"}
     return plain.get(entry.kind, f'"{entry.intervention}"')

@@ -21,7 +21,7 @@ from execstate.report import RULE, Row, TableCell, TextTable, to_html
 from execstate.report.table3 import entries
 
 if TYPE_CHECKING:
-    from execstate.experiments.forks.comparison import Comparison, Entry
+    from execstate.experiments.forks.comparison import ForkComparison, ForkRow
 
 _FORK_OUTCOMES = ("cured", "repeated", "swapped", "broken", "kept")
 _COUNTED = {
@@ -148,8 +148,8 @@ def _group(arm: str, intervention: str) -> str:
     return f"{arm}, {intervention}"
 
 
-def _fork_row(entry: "Entry") -> Row:
-    def share(comparison: "Comparison | None", outcome: str) -> TableCell:
+def _fork_row(entry: "ForkRow") -> Row:
+    def share(comparison: "ForkComparison | None", outcome: str) -> TableCell:
         if comparison is None:
             return TableCell(DASH)
         found = comparison.shares[outcome]
@@ -161,7 +161,7 @@ def _fork_row(entry: "Entry") -> Row:
             link=link if found.k else "",
         )
 
-    def test(comparison: "Comparison | None") -> TableCell:
+    def test(comparison: "ForkComparison | None") -> TableCell:
         if comparison is None or comparison.p is None:
             return TableCell()
         p = f"p {format_p(comparison.p)}, Holm {format_p(comparison.p_holm)}"
