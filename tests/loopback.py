@@ -23,6 +23,8 @@ from functools import cached_property
 import orjson
 from aiohttp import web
 
+from tests.loopback_batches import Batches
+
 TOKENS_PER_IMAGE = 400
 OUTPUT_TOKENS = 50
 
@@ -35,6 +37,7 @@ class Call:
     raw: bytes = field(repr=False)
     arrived: float = field(default_factory=time.monotonic)
     answered: bool = False
+    batch: bool = False
 
     @cached_property
     def body(self):
@@ -87,6 +90,14 @@ class Call:
     def input_tokens(self):
         images = sum("text" not in part for part in self._content)
         return 1 + len(self.system + self.text) // 4 + TOKENS_PER_IMAGE * images
+
+    @property
+    def cacheable(self):
+        """The text up to the request's cache marker, if it has one."""
+        for index, part in enumerate(self._content):
+            if part.keys() & {"cache_control", "prompt_cache_breakpoint"}:
+                return self.system + "".join(map(_text, self._content[: index + 1]))
+        return ""
 
     @property
     def _content(self):
@@ -160,10 +171,13 @@ def from_builtin(call):
     """The built-in model's reply, for episodes that go somewhere. It reads captions only."""
     from execstate.core.messages import Request
     from execstate.models.builtin import answer
+    from execstate.models.providers.base import FIELD_ON_THE_WIRE
 
-    return answer(
-        Request("policy", call.system, tuple(call.parts), call.schema, call.seed or 0)
-    ).text
+    system = call.system.replace(FIELD_ON_THE_WIRE, "reasoning")
+    schema = orjson.loads(
+        orjson.dumps(call.schema).decode().replace(FIELD_ON_THE_WIRE, "reasoning")
+    )
+    return answer(Request("policy", system, tuple(call.parts), schema, call.seed or 0)).text
 
 
 def sample(schema, rng):
@@ -191,6 +205,17 @@ def sample(schema, rng):
     return f"text {rng.randrange(10**6)}"
 
 
+@dataclass(frozen=True)
+class Tokens:
+    """`input` includes those that were read from the cache and written to it."""
+
+    input: int
+    output: int
+    read: int
+    written: int
+    batch: bool
+
+
 class Loopback:
     """`answer(call)` gives a reply as text or JSON; `fault(call)` gives a `Failure`, `DROP`, `HANG`
     or None; `delay` is seconds, or a function of the call. All may be changed while it serves.
@@ -204,6 +229,12 @@ class Loopback:
         """The model version to report, if not the one asked for."""
         self.output_tokens = OUTPUT_TOKENS
         self.calls = []
+        """Live calls, and the lines of batches that ran."""
+        self.batches = Batches(self)
+        self.least_cached_tokens = 1024
+        self.billed = []
+        """The `Tokens` of every reply."""
+        self._cache = set()
         self.replies = 0
         self.in_flight = 0
         self.most_in_flight = 0
@@ -211,6 +242,21 @@ class Loopback:
 
     def url(self, provider="openai"):
         return f"http://127.0.0.1:{self.port}" + ("/v1" if provider == "openai" else "")
+
+    def bill(self, input_price, output_price, cached_price=None):
+        """Dollars for all replies, at prices per million. Cache writes cost a quarter more than
+        input, reads `cached_price` (default: as input), and a batch's lines half.
+        """
+        cached_price = input_price if cached_price is None else cached_price
+        return sum(
+            (
+                (used.input - used.read + used.written / 4) * input_price
+                + used.read * cached_price
+                + used.output * output_price
+            )
+            / (2e6 if used.batch else 1e6)
+            for used in self.billed
+        )
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
@@ -227,6 +273,7 @@ class Loopback:
 
     async def _start(self):
         app = web.Application(client_max_size=1 << 27)
+        app.add_routes(self.batches.routes())
         app.add_routes([web.post("/{path:.*}", self._serve), web.get("/stats", self._stats)])
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1
@@ -255,26 +302,47 @@ class Loopback:
             self.in_flight -= 1
 
     async def _respond(self, request, call):
-        fault = self.fault and self.fault(call)
+        if fault := self.fault and self.fault(call):
+            return await self.fail(request, fault)
+        await asyncio.sleep(self.delay(call) if callable(self.delay) else self.delay)
+        return web.json_response(self._reply(call))
+
+    async def fail(self, request, fault):
         if fault is HANG:
             await asyncio.Event().wait()
         if fault is DROP:
             request.transport.abort()
             return web.Response()
-        if fault:
-            text = fault.body if isinstance(fault.body, str) else orjson.dumps(fault.body).decode()
-            return web.json_response(text=text, status=fault.status, headers=fault.headers)
-        await asyncio.sleep(self.delay(call) if callable(self.delay) else self.delay)
+        text = fault.body if isinstance(fault.body, str) else orjson.dumps(fault.body).decode()
+        return web.json_response(text=text, status=fault.status, headers=fault.headers)
+
+    def batch_call(self, dialect, path, body):
+        return Call(dialect, path, {}, orjson.dumps(body), batch=True)
+
+    def run_line(self, call):
+        """The status and the body for one line of a batch."""
+        if self._keep_calls:
+            self.calls.append(call)
+        if fault := self.fault and self.fault(call):
+            return (fault.status, fault.body) if isinstance(fault, Failure) else (500, {})
+        return 200, self._reply(call)
+
+    def _reply(self, call):
         answer = self.answer(call)
         text = answer if isinstance(answer, str) else orjson.dumps(answer).decode()
         call.answered = True
         self.replies += 1
         wrap = {"openai": _openai, "gemini": _gemini, "anthropic": _anthropic}[call.dialect]
         model = self.served_by or call.model
-        return web.json_response(wrap(text, model, call.input_tokens, self.output_tokens))
+        read = written = 0
+        if (size := len(prefix := call.cacheable) // 4) >= self.least_cached_tokens:
+            read, written = (size, 0) if prefix in self._cache else (0, size)
+            self._cache.add(prefix)
+        self.billed.append(Tokens(call.input_tokens, self.output_tokens, read, written, call.batch))
+        return wrap(text, model, self.billed[-1])
 
 
-def _openai(text, model, tokens_in, tokens_out):
+def _openai(text, model, used):
     message = {"role": "assistant", "content": text}
     return {
         "id": "chatcmpl-0",
@@ -283,27 +351,31 @@ def _openai(text, model, tokens_in, tokens_out):
         "model": model,
         "choices": [{"index": 0, "finish_reason": "stop", "message": message}],
         "usage": {
-            "prompt_tokens": tokens_in,
-            "completion_tokens": tokens_out,
-            "total_tokens": tokens_in + tokens_out,
+            "prompt_tokens": used.input,
+            "completion_tokens": used.output,
+            "total_tokens": used.input + used.output,
+            "prompt_tokens_details": {
+                "cached_tokens": used.read,
+                "cache_write_tokens": used.written,
+            },
         },
     }
 
 
-def _gemini(text, model, tokens_in, tokens_out):
+def _gemini(text, model, used):
     content = {"role": "model", "parts": [{"text": text}]}
     return {
         "candidates": [{"content": content, "finishReason": "STOP"}],
         "modelVersion": model,
         "usageMetadata": {
-            "promptTokenCount": tokens_in,
-            "candidatesTokenCount": tokens_out - tokens_out // 2,
-            "thoughtsTokenCount": tokens_out // 2,
+            "promptTokenCount": used.input,
+            "candidatesTokenCount": used.output - used.output // 2,
+            "thoughtsTokenCount": used.output // 2,
         },
     }
 
 
-def _anthropic(text, model, tokens_in, tokens_out):
+def _anthropic(text, model, used):
     return {
         "id": "msg_0",
         "type": "message",
@@ -311,7 +383,12 @@ def _anthropic(text, model, tokens_in, tokens_out):
         "model": model,
         "content": [{"type": "text", "text": text}],
         "stop_reason": "end_turn",
-        "usage": {"input_tokens": tokens_in, "output_tokens": tokens_out},
+        "usage": {
+            "input_tokens": used.input - used.read - used.written,
+            "output_tokens": used.output,
+            "cache_read_input_tokens": used.read,
+            "cache_creation_input_tokens": used.written,
+        },
     }
 
 

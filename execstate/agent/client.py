@@ -9,7 +9,7 @@ from typing import TypeVar, get_args
 from execstate.agent.replies import ReplyT, Unusable, parse_reply, schema_of
 from execstate.core.conditions import Observe
 from execstate.core.errors import UserError
-from execstate.core.messages import Ask, Image, ProviderFault, Purpose, Request, Usage
+from execstate.core.messages import Ask, Image, ProviderFault, Purpose, Reply, Request, Usage
 from execstate.core.seeding import chance
 from execstate.core.store import Json
 from execstate.envs.simulation import Shot
@@ -60,16 +60,27 @@ class Client:
         return self.converse(_writer_rules(self._observe), prompt, reply, lambda answer: answer)
 
     def converse(
-        self, system: str, prompt: Sequence[Part], shape: type[ReplyT], use: Callable[[ReplyT], T]
+        self,
+        system: str,
+        prompt: Sequence[Part],
+        shape: type[ReplyT],
+        use: Callable[[ReplyT], T],
+        prefix: str = "",
     ) -> T | None:
-        """Return ``use(reply)``, or None once two replies have been `Unusable`."""
+        """Return ``use(reply)``, or None once two replies have been `Unusable`.
+
+        ``prefix`` is the text that later prompts start with too, which a provider may cache.
+        """
         correction: list[Part] = []
         for _ in range(TRIES):
             seed = int(chance(*self._sampling, self._purpose, self._calls_in_phase) * 2**31)
             parts = self.shown([*prompt, *correction])
-            text = self._call(Request(self._purpose, system, parts, schema_of(shape), seed))
+            shared = len(prefix) if prefix and str(parts[0]).startswith(prefix) else 0
+            reply = self._call(
+                Request(self._purpose, system, parts, schema_of(shape), seed, prefix=shared)
+            )
             try:
-                return use(parse_reply(text, shape))
+                return use(parse_reply(reply.text, shape, cut_off=reply.cut_off))
             except Unusable as cause:
                 self._calls[-1]["unusable"] = str(cause)
                 self.usage[self._purpose].unusable += 1
@@ -98,7 +109,7 @@ class Client:
             "served_by": sorted(self.served_by),
         }
 
-    def _call(self, request: Request) -> str:
+    def _call(self, request: Request) -> Reply:
         if self._fault:
             raise self._fault
         usage = self.usage[self._purpose]
@@ -114,8 +125,8 @@ class Client:
         usage.add(reply)
         self.served_by.add(reply.served_by)
         self._calls_in_phase += 1
-        self._calls.append({"request": request.to_json(), "reply": dict(vars(reply))})
-        return reply.text
+        self._calls.append({"request": request.to_json(), "reply": reply.to_json()})
+        return reply
 
     def _frame_pieces(self, frame: Frame) -> tuple[str | Image, ...]:
         if not isinstance(frame, Frame):

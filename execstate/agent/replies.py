@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,7 +15,11 @@ ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
 # Strictness is off because models put raw line breaks in strings.
 _DECODER = json.JSONDecoder(strict=False)
-_OBJECT_START = re.compile(r'\{\s*"')
+_OBJECT_START = re.compile(r'\{\s*"[^"]{0,200}"\s*:')
+_THOUGHT_TAG = re.compile(r"</?(think|thinking|thought)>|\[/?THINK\]", re.IGNORECASE)
+_FIRST_WINDOW = 256
+_LONGEST_TOKEN = len(r"\ud83d\ude00")
+_CUT_OFF = "it was too long, and was cut off"
 _INCOMPLETE = "it held no complete JSON object, as happens when a reply is too long and is cut off"
 
 
@@ -43,10 +48,17 @@ def schema_of(shape: type[BaseModel]) -> dict[str, Any]:
     return simplified(schema)
 
 
-def parse_reply(text: str, shape: type[ReplyT]) -> ReplyT:
-    """Read the last JSON object of that shape: bare, fenced, or with prose or thinking around."""
+def parse_reply(text: str, shape: type[ReplyT], *, cut_off: bool = False) -> ReplyT:
+    """Read the last JSON object of that shape: bare, fenced, or with prose or thinking around.
+
+    A reply that was ``cut_off`` is never read: some servers leave thinking unmarked, so an object
+    in it may be a draft.
+    """
+    objects = list(_json_objects(_without_thoughts(text)))
     cause = _INCOMPLETE if text.strip() else "it was empty"
-    for fields in reversed(list(_json_objects(text.rpartition("</think>")[2]))):
+    if cut_off:
+        raise Unusable(_CUT_OFF if objects else cause)
+    for fields in reversed(objects):
         try:
             return shape.model_validate(fields)
         except ValidationError as error:
@@ -54,12 +66,43 @@ def parse_reply(text: str, shape: type[ReplyT]) -> ReplyT:
     raise Unusable(cause)
 
 
+def _without_thoughts(text: str) -> str:
+    """What follows the last thought that was closed, up to one that was not."""
+    tags = list(_THOUGHT_TAG.finditer(text))
+    with suppress(ValueError, RecursionError):
+        if not tags or _DECODER.decode(text):  # In a bare object, a tag is part of a string.
+            return text
+    start = max((tag.end() for tag in tags if "/" in tag[0]), default=0)
+    return text[start : next((tag.start() for tag in tags if tag.start() >= start), None)]
+
+
 def _json_objects(text: str) -> Iterator[Any]:
-    position = 0
+    position, rereading = 0, 4 * len(text)
     while start := _OBJECT_START.search(text, position):
+        fields, length = _decode(text, start.start())
+        position = start.start() + max(length, 1)
+        if fields is not None:
+            yield fields
+        elif rereading > 0:  # A whole object may lie in the broken one. The bound keeps it linear.
+            position, rereading = start.start() + 1, rereading - length
+
+
+def _decode(text: str, start: int) -> tuple[Any, int]:
+    """The object that starts there or None, and how many characters it took to tell."""
+    # A decoding error counts the lines of all that it was given, so it is given little at first.
+    size = _FIRST_WINDOW
+    while True:
+        window = text[start : start + size]
         try:
-            fields, position = _DECODER.raw_decode(text, start.start())
+            fields, length = _DECODER.raw_decode(window)
             # Half an emoji is valid JSON, but could not be stored as UTF-8.
-            yield json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
+            return json.loads(
+                json.dumps(fields, ensure_ascii=False).encode(errors="replace")
+            ), length
+        except json.JSONDecodeError as error:
+            read = len(window) if error.msg.startswith("Unterminated") else error.pos
+            if read < size - _LONGEST_TOKEN or len(window) < size:
+                return None, read
         except (ValueError, RecursionError):
-            position = start.end()
+            return None, len(window) // 2
+        size *= 2

@@ -28,6 +28,8 @@ class Request:
     """The reply's JSON Schema: no references, every property required, in the order to write."""
     seed: int
     """Differs from call to call. It travels beside the prompt, never in it."""
+    prefix: int = field(default=0, compare=False, kw_only=True)
+    """How many characters at the start of the first part other requests share, for a cache."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -42,7 +44,7 @@ class Request:
 @dataclass(frozen=True)
 class Reply:
     text: str
-    """Empty if the model was blocked or wrote nothing."""
+    """Empty if the model wrote nothing."""
     served_by: str
     input_tokens: int = 0
     output_tokens: int = 0
@@ -50,6 +52,20 @@ class Reply:
     cost: float | None = 0.0
     """In US dollars; None if the model has no known price."""
     seconds: float = 0.0
+    cut_off: bool = False
+    """It ran into the token limit, so whatever it holds may be a draft."""
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    """Both are among the input tokens."""
+    batch: bool = False
+    """It was bought at a batch API's price."""
+    estimated: bool = False
+    """The server's count was missing or made no sense, so the cost is an upper estimate."""
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields, less those that only some hosted replies have."""
+        always = ("text", "served_by", "input_tokens", "output_tokens", "cost", "seconds")
+        return {name: value for name, value in vars(self).items() if value or name in always}
 
 
 @dataclass
@@ -80,3 +96,15 @@ Ask = Callable[[Request], Reply]
 
 class ProviderFault(Exception):
     """A call failed for good, through no fault of the policy. Its episode ends in ``error``."""
+
+
+TOO_LONG = "the request is too long for the server"
+REFUSED = "the provider refused to answer"
+
+
+def fault_kind(error: str | None) -> Literal["too_long", "refused", "other"]:
+    """Why an episode ended in ``error``. The first two depend on what the arm sent."""
+    error = error or ""
+    if error.startswith(TOO_LONG) or "(HTTP 413" in error:  # As the first release worded it.
+        return "too_long"
+    return "refused" if error.startswith(REFUSED) else "other"

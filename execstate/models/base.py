@@ -15,7 +15,17 @@ class Completion:
     input_tokens: int
     """Cached ones included. Zero if the server does not count."""
     output_tokens: int
+    """Thinking included."""
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    stop: str = ""
+    """The provider's stop reason, and after a colon whatever more it says of it."""
+    thought: bool = False
+    """The model thought before it answered."""
+    cut_off: bool = False
+    """It ran into the token limit."""
+    estimated: bool = False
+    """A count was missing or made no sense, and is zero here."""
 
 
 class Provider(Protocol):

@@ -55,6 +55,11 @@ class ModelOptions(Settings):
     output_price: Annotated[float | None, Metavar("USD")] = Field(
         default=None, ge=0, description="US dollars per million output tokens. Default: list price."
     )
+    cached_price: Annotated[float | None, Metavar("USD")] = Field(
+        default=None,
+        ge=0,
+        description="US dollars per million tokens read from a cache. Default: --input-price.",
+    )
 
     @property
     def provider(self) -> str:
@@ -122,6 +127,8 @@ class ModelOptions(Settings):
     def _suits_the_provider(self) -> Self:
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both --input-price and --output-price, or neither")
+        if self.cached_price is not None and self.input_price is None:
+            raise ValueError("--cached-price needs --input-price and --output-price")
         # A setting that is recorded but never sent would misdescribe the results.
         choices = _BUILTIN_CHOICES if self.model == BUILTIN else self.hosted().choices
         for name, taken in choices.items():

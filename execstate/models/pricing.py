@@ -1,12 +1,19 @@
 """What calls cost."""
 
 from contextlib import suppress
+from dataclasses import replace
 
-from execstate.core.messages import Request
+from execstate.core.messages import Reply, Request
+from execstate.models.base import Completion
 from execstate.models.options import BUILTIN, ModelOptions
 
 MOST_TOKENS_PER_IMAGE = 5000
 _MOST_FRAMING_TOKENS = 500
+_LARGEST_IMAGE = (2048, 768)
+"""The size that takes most tiles, where a provider counts tiles."""
+_CHARACTERS_PER_TOKEN = 4
+_BATCH_SHARE = 0.5
+_CACHE_WRITE_SURCHARGE = 0.25
 
 
 class Pricing:
@@ -14,38 +21,122 @@ class Pricing:
 
     def __init__(self, options: ModelOptions) -> None:
         self._options = options
+        self._model = None if options.model == BUILTIN else options.hosted()
 
     @property
     def known(self) -> bool:
+        """Whether calls can be priced at all."""
         return self.cost(1, 1) is not None
 
     def cost(
-        self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, served_by: str = ""
+        self,
+        input_tokens: int,
+        output_tokens: int,
+        cached_tokens: int = 0,
+        served_by: str = "",
+        *,
+        cache_write_tokens: int = 0,
+        batch: bool = False,
     ) -> float | None:
-        """US dollars, or None. A call that was rerouted is priced as the dearer of both models."""
+        """US dollars, or None. ``input_tokens`` includes those read from and written to a cache.
+
+        A call that was rerouted is priced as the dearer of both models.
+        """
         options = self._options
-        if options.model == BUILTIN:
+        if self._model is None:
             return 0.0
+        written = min(cache_write_tokens, input_tokens)
+        read = min(cached_tokens, input_tokens - written)
         if options.input_price is not None and options.output_price is not None:
-            return (input_tokens * options.input_price + output_tokens * options.output_price) / 1e6
+            total = (input_tokens + _CACHE_WRITE_SURCHARGE * written) * options.input_price
+            total += output_tokens * options.output_price
+            if options.cached_price is not None:
+                total += read * (options.cached_price - options.input_price)
+            return total / 1e6 * (_BATCH_SHARE if batch else 1)
         from genai_prices import Usage, calc_price
 
         usage = Usage(
             input_tokens=input_tokens,
             output_tokens=output_tokens,
-            cache_read_tokens=min(cached_tokens, input_tokens),
+            cache_read_tokens=read,
+            cache_write_tokens=written or None,
         )
-        price_list = options.hosted().price_list
         costs = []
         for name in {options.model_name, served_by} - {""}:
             with suppress(LookupError):
-                costs.append(float(calc_price(usage, name, provider_id=price_list).total_price))
+                listed = calc_price(usage, name, provider_id=self._model.price_list)
+                cost = float(listed.total_price)
+                if batch:  # A list may halve all but cache reads, or give no batch rates at all.
+                    context = {"processing": "batch"}
+                    halved = calc_price(
+                        usage, name, provider_id=self._model.price_list, price_context=context
+                    )
+                    has_rates = halved.model_price != listed.model_price
+                    cost = float(halved.total_price) if has_rates else cost * _BATCH_SHARE
+                costs.append(cost)
         return max(costs, default=None)
 
-    def worst_case(self, request: Request) -> float | None:
-        """The cost if every byte of text were a token and the reply ran to its limit."""
+    def reply(
+        self, request: Request, completion: Completion, seconds: float = 0.0, batch: bool = False
+    ) -> Reply:
+        """The completion with its cost, as a run stores it."""
+        reply = Reply(
+            completion.text,
+            completion.served_by,
+            completion.input_tokens,
+            completion.output_tokens,
+            seconds=seconds,
+            cut_off=completion.cut_off,
+            cached_tokens=completion.cached_tokens,
+            cache_write_tokens=completion.cache_write_tokens,
+            batch=batch,
+            estimated=completion.estimated,
+        )
+        return replace(reply, cost=self.cost_of(reply))
+
+    def cost_of(self, reply: Reply) -> float | None:
+        """A reply's cost at these prices. Output that was not counted is taken to have run to
+        the limit. None if the input was not counted, which calls for the request's `worst_case`.
+        """
+        if self._model and not reply.input_tokens:
+            return None
+        return self.cost(
+            reply.input_tokens,
+            reply.output_tokens or (self._options.max_output_tokens if reply.estimated else 0),
+            reply.cached_tokens,
+            reply.served_by,
+            cache_write_tokens=reply.cache_write_tokens,
+            batch=reply.batch,
+        )
+
+    def worst_case(self, request: Request, batch: bool = False) -> float | None:
+        """The cost if every byte of text were a token, all were written to a cache that charges
+        for it, and the reply ran to its limit.
+        """
         texts = [part for part in request.parts if isinstance(part, str)]
         images = len(request.parts) - len(texts)
         size = sum(len(text.encode()) for text in (request.system, str(request.schema), *texts))
-        tokens = size + images * MOST_TOKENS_PER_IMAGE + _MOST_FRAMING_TOKENS
-        return self.cost(tokens, self._options.max_output_tokens)
+        per_image = max(MOST_TOKENS_PER_IMAGE, image_tokens(self._options, *_LARGEST_IMAGE))
+        tokens = size + images * per_image + _MOST_FRAMING_TOKENS
+        written = tokens if self._model and self._model.marks_cache else 0
+        limit = self._options.max_output_tokens
+        return self.cost(tokens, limit, cache_write_tokens=written, batch=batch)
+
+
+def image_tokens(options: ModelOptions, width: int, height: int) -> int:
+    """About how many input tokens the model counts for one image. None reach ``builtin``."""
+    return 0 if options.model == BUILTIN else options.hosted().image_tokens(width, height)
+
+
+def cached_prefix_tokens(options: ModelOptions, request: Request) -> int:
+    """About how many of the request's first tokens a cache can serve: 0 if too few for it."""
+    if options.model == BUILTIN or not request.prefix:
+        return 0
+    least = options.hosted().least_cached_tokens
+    tokens = (len(request.system) + request.prefix) // _CHARACTERS_PER_TOKEN
+    return tokens if least is not None and tokens >= least else 0
+
+
+def charges_cache_writes(options: ModelOptions) -> bool:
+    """Whether the first request with a given prefix pays extra to have it cached."""
+    return options.model != BUILTIN and options.hosted().marks_cache

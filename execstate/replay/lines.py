@@ -34,6 +34,7 @@ class StoredReply(BaseModel):
     output_tokens: int = 0
     cost: float | None = 0.0
     seconds: float = 0.0
+    cut_off: bool = False
 
 
 class Call(BaseModel):

@@ -1,5 +1,7 @@
 """Claude, through Anthropic's Messages API."""
 
+import re
+from hashlib import sha256
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,7 +11,10 @@ from pybase64 import b64encode_as_string
 from execstate.core.errors import UserError
 from execstate.core.messages import Image, Request
 from execstate.models.base import Completion
-from execstate.models.providers.base import HostedModel, given
+from execstate.models.batches import BatchApi, BatchLimits, BatchStatus
+from execstate.models.faults import CallFailed, Fault, from_error
+from execstate.models.options import ModelOptions
+from execstate.models.providers.base import HostedModel, count, fields_of, given
 
 
 class Anthropic(HostedModel):
@@ -20,6 +25,15 @@ class Anthropic(HostedModel):
         "temperature": (),
         "thinking": ("none", "low", "medium", "high"),
     }
+    marks_cache = True
+
+    def __init__(self, options: ModelOptions) -> None:
+        super().__init__(options)
+        needs_most = re.search(r"haiku|opus-4-[5-7]", options.model_name)
+        self.least_cached_tokens = 4096 if needs_most else 1024
+
+    def batches(self) -> "AnthropicBatches":
+        return AnthropicBatches(self)
 
     def key(self) -> str | None:
         if find_spec("anthropic") is None:
@@ -45,7 +59,10 @@ class Anthropic(HostedModel):
         level = self.options.thinking
         # The API refuses limits such as maxItems; the SDK moves them into the descriptions.
         output = {"type": "json_schema", "schema": transform_schema(request.schema)}
-        content = [_part(part) for part in request.parts if str(part).strip()]  # And blank text.
+        prefix, parts = self.marked(request)
+        content = [_part(part) for part in parts if str(part).strip()]  # It refuses blank text too.
+        if prefix.strip():
+            content.insert(0, _part(prefix) | {"cache_control": {"type": "ephemeral"}})
         return given(
             model=self.options.model_name,
             max_tokens=self.options.max_output_tokens,
@@ -59,16 +76,77 @@ class Anthropic(HostedModel):
         return await self.sdk.post("/v1/messages", cast_to=object, content=orjson.dumps(body))
 
     def read(self, body: Any) -> Completion:
-        usage = body["usage"]
+        usage, blocks = fields_of(body.get("usage")), body["content"] or []
         cached = usage.get("cache_read_input_tokens") or 0
         written = usage.get("cache_creation_input_tokens") or 0
-        return Completion(
-            text="".join(block["text"] for block in body["content"] if block["type"] == "text"),
-            served_by=body["model"],
-            input_tokens=usage["input_tokens"] + cached + written,
-            output_tokens=usage["output_tokens"],
-            cached_tokens=cached,
+        stop, category = (
+            body.get("stop_reason"),
+            fields_of(body.get("stop_details")).get("category"),
         )
+        return Completion(
+            text="".join(block["text"] for block in blocks if block["type"] == "text"),
+            served_by=body.get("model") or self.options.model_name,
+            input_tokens=count(usage.get("input_tokens"), cached, written),
+            output_tokens=count(usage.get("output_tokens")),
+            cached_tokens=cached,
+            cache_write_tokens=written,
+            stop=f"{stop}: {category}" if category else stop,
+            thought=any(block["type"].endswith("thinking") for block in blocks),
+        )
+
+
+class AnthropicBatches(BatchApi[Anthropic]):
+    """A job takes no label, so each line's id carries one, which shows once the job has ended."""
+
+    limits = BatchLimits(requests=100_000, bytes=250_000_000, hours=24)
+
+    def _entry(self, id: str, body: dict[str, Any]) -> dict[str, Any]:
+        return {"custom_id": id, "params": body}
+
+    def _result(self, entry: Any) -> tuple[str, Any]:
+        id, result = entry["custom_id"].partition("_")[2], entry["result"]
+        if result["type"] == "errored":
+            return id, from_error(result["error"])
+        return id, result["message"] if result["type"] == "succeeded" else None
+
+    async def _submit(self, label: str, lines: list[bytes]) -> str:
+        start = b'{"custom_id":"'
+        tagged = b",".join(start + _tag(label).encode() + line[len(start) :] for line in lines)
+        job: Any = await self.model.sdk.post(
+            "/v1/messages/batches", cast_to=object, content=b'{"requests":[%b]}' % tagged
+        )
+        return str(job["id"])
+
+    async def _find(self, label: str, count: int, since: float) -> str | None:
+        running = 0
+        async for job in self.model.sdk.messages.batches.list(limit=100):  # The newest first.
+            if job.created_at.timestamp() < since:
+                break
+            if sum(job.request_counts.model_dump().values()) != count:
+                continue
+            running += job.processing_status != "ended"
+            if job.results_url and f'"{_tag(label)}'.encode() in await self._download(job.id):
+                return job.id
+        if running:
+            raise CallFailed(
+                Fault.BUSY, f"{running} running job(s) of that size may be the lost one"
+            )
+        return None
+
+    async def _poll(self, job: str) -> BatchStatus:
+        state = (await self.model.sdk.messages.batches.retrieve(job)).processing_status
+        return BatchStatus(state == "ended", state)
+
+    async def _download(self, job: str) -> bytes:
+        # Not by the job's results_url, which would lead past a gateway.
+        return await self.model.sdk.get(f"/v1/messages/batches/{job}/results", cast_to=bytes)
+
+    async def _cancel(self, job: str) -> object:
+        return await self.model.sdk.messages.batches.cancel(job)
+
+
+def _tag(label: str) -> str:
+    return f"{sha256(label.encode()).hexdigest()[:12]}_"
 
 
 def _part(part: str | Image) -> dict[str, Any]:

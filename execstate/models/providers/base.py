@@ -1,26 +1,36 @@
 """What all providers share: the key, the deadline, the faults, and text that is safe to store."""
 
 import asyncio
+import math
 import os
 import re
+import ssl
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import cache
 from typing import Any, ClassVar
 from urllib.parse import unquote, urlsplit
 
 import httpx2
 
 from execstate.core.errors import UserError
-from execstate.core.messages import Request
+from execstate.core.messages import Image, Request
 from execstate.models.base import Completion
-from execstate.models.faults import CallFailed, Fault, from_response
+from execstate.models.batches import BatchApi
+from execstate.models.faults import CallFailed, Fault, from_error, from_response
 from execstate.models.options import ModelOptions
+from execstate.models.stops import check_stop
 
 _CONNECT_SECONDS = 20.0
 _LONGEST_DETAIL = 300
+_MOST_TOKENS = 10**8
+# Claude is reported to refuse a field named "reasoning", as an attempt to extract its thinking.
+# Every provider gets the other name, so that all models are sent the same words.
+_FIELD, FIELD_ON_THE_WIRE = "reasoning", "explanation_text"
+_WIRE_KEY = re.compile(rf'"{FIELD_ON_THE_WIRE}"(?=\s*:)')
 
 
 class HostedModel(ABC):
@@ -31,6 +41,10 @@ class HostedModel(ABC):
     """The provider's name in ``genai-prices``."""
     choices: ClassVar[dict[str, tuple[str, ...]]] = {}
     """For each setting that it takes only in part, the values that it does take."""
+    least_cached_tokens: int | None = None
+    """The shortest prefix that it caches at a lower price, if it does."""
+    marks_cache = False
+    """It caches up to a marker in the request, and charges for writing."""
 
     def __init__(self, options: ModelOptions) -> None:
         self.options = options
@@ -43,15 +57,28 @@ class HostedModel(ABC):
 
     @abstractmethod
     def read(self, body: Any) -> Completion:
-        """The provider's JSON as a reply."""
+        """The provider's JSON as a reply. A count that it lacks may be None; `decode` checks."""
 
     @abstractmethod
     async def send(self, body: dict[str, Any]) -> Any:
         """Post a body through the SDK, and return the JSON that came back."""
 
+    def batches(self) -> BatchApi[Any] | None:
+        """Its batch API, if it has one."""
+        return None
+
+    def image_tokens(self, width: int, height: int) -> int:
+        """Claude's rule of thumb; most other models are within a factor of two of it."""
+        return math.ceil(width * height / 750)
+
+    def ignores_temperature(self, served_by: str) -> bool:
+        """Whether that model is known to take the setting and do nothing with it."""
+        return False
+
     def open(self) -> None:
         """Make the HTTP client. A subclass hands it to its SDK, with the SDK's retries off."""
         self.http = httpx2.AsyncClient(
+            verify=certificates(),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
         )
@@ -72,19 +99,58 @@ class HostedModel(ABC):
 
     async def complete(self, request: Request) -> Completion:
         async with self.attempt():
-            completion = self.read(await self.send(self.body(request)))
-            # JSON can carry half of a surrogate pair, which UTF-8 cannot.
-            return replace(completion, text=completion.text.encode(errors="replace").decode())
+            return self.decode(await self.send(self.encode(request)))
+
+    def encode(self, request: Request) -> dict[str, Any]:
+        """What is sent, live or in a batch."""
+        if _FIELD in (fields := request.schema.get("properties", {})):
+            names = [FIELD_ON_THE_WIRE if name == _FIELD else name for name in fields]
+            renamed = {
+                "properties": dict(zip(names, fields.values(), strict=True)),
+                "required": names,
+            }
+            system = request.system.replace(f'"{_FIELD}"', f'"{FIELD_ON_THE_WIRE}"')
+            request = replace(request, system=system, schema=request.schema | renamed)
+        return self.body(request)
+
+    def decode(self, body: Any) -> Completion:
+        """What came back, live or in a batch. Raises ``CallFailed`` for a provider's fault."""
+        if body.get("error"):
+            raise from_error(body["error"])
+        got = self.read(body)
+        tokens_in, tokens_out = count(got.input_tokens), count(got.output_tokens)
+        read, written = count(got.cached_tokens) or 0, count(got.cache_write_tokens) or 0
+        # JSON can carry half of a surrogate pair, which UTF-8 cannot.
+        text, name = (
+            words.encode(errors="replace").decode() for words in (got.text, got.served_by)
+        )
+        completion = Completion(
+            text=_WIRE_KEY.sub(f'"{_FIELD}"', text),
+            served_by=name,
+            input_tokens=tokens_in or 0,
+            output_tokens=tokens_out or 0,
+            cached_tokens=read if read + written <= (tokens_in or 0) else 0,
+            cache_write_tokens=written,
+            stop=str(got.stop or ""),
+            thought=got.thought or bool(re.match(r"\s*<think>\s*[^<\s]", text)),
+            estimated=not tokens_in or tokens_out is None or bool(text and not tokens_out),
+        )
+        return check_stop(completion, self.options.max_output_tokens)
+
+    def marked(self, request: Request) -> tuple[str, tuple[str | Image, ...]]:
+        """The text that a cache marker goes after, if any, and the remaining parts."""
+        if not (self.marks_cache and request.prefix and isinstance(first := request.parts[0], str)):
+            return "", request.parts
+        return first[: request.prefix], (first[request.prefix :], *request.parts[1:])
 
     @asynccontextmanager
-    async def attempt(self) -> AsyncIterator[None]:
+    async def attempt(self, timeouts: int = 1) -> AsyncIterator[None]:
         """Bound the wait, and turn whatever the SDK raises into ``CallFailed``."""
         try:
-            async with asyncio.timeout(self.options.timeout):
+            async with asyncio.timeout(timeouts * self.options.timeout):
                 yield
         except Exception as error:
-            failure = self.failure(error)
-            raise CallFailed(failure.fault, self._clean(failure.detail), failure.delay) from None
+            raise self.without_secrets(self.failure(error)) from None
 
     def failure(self, error: Exception) -> CallFailed:
         """Classify an error of the SDK, or raise it again if it is no fault of the call."""
@@ -100,11 +166,15 @@ class HostedModel(ABC):
                 return CallFailed(Fault.UNREACHABLE, str(cause) or type(cause).__name__)
             if isinstance(cause, httpx2.RequestError):
                 return CallFailed(Fault.LOST, str(cause) or type(cause).__name__)
-        if isinstance(error, ValueError | TypeError | AttributeError | LookupError):
+        if isinstance(
+            error, ValueError | TypeError | AttributeError | LookupError | RecursionError
+        ):
             return CallFailed(Fault.LOST, f"unreadable: {error!r}")  # A 200 that holds no reply.
         raise error
 
-    def _clean(self, text: str) -> str:
+    def without_secrets(self, failure: CallFailed) -> CallFailed:
+        """The failure in one short line that holds no key."""
+        text = failure.detail
         url = urlsplit(self.options.base_url or "")
         tokens = [word for word in re.split(r"[/&=]", f"{url.path}/{url.query}") if len(word) >= 8]
         keys = [os.environ.get(variable, "").strip() for variable in self.key_variables]
@@ -112,9 +182,28 @@ class HostedModel(ABC):
         for secret in sorted({*secrets, *map(unquote, secrets)}, key=len, reverse=True):
             text = text.replace(secret, "[hidden]")
         printable = "".join(char if char.isprintable() else " " for char in text[:10_000])
-        return textwrap.shorten(printable, _LONGEST_DETAIL, placeholder=" ...")
+        detail = textwrap.shorten(printable, _LONGEST_DETAIL, placeholder=" ...")
+        return CallFailed(failure.fault, detail, failure.delay, failure.billed)
+
+
+@cache
+def certificates() -> ssl.SSLContext:
+    """Loading them takes longer than all the rest of opening a client."""
+    return httpx2.create_ssl_context()
 
 
 def given(**fields: Any) -> dict[str, Any]:
     """The fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def count(*reported: Any) -> Any:
+    """The sum of some token counts, or None if one of them is missing or no count."""
+    if all(type(n) in (int, float) and 0 <= n < _MOST_TOKENS for n in reported):
+        return math.ceil(sum(reported))
+    return None
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """An optional object of a reply. A fault in it must not cost the reply's text."""
+    return value if isinstance(value, dict) else {}

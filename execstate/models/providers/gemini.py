@@ -1,19 +1,41 @@
 """Gemini, through the Gemini API."""
 
+import io
 import json
+import re
 from typing import Any
 
 from pybase64 import b64encode_as_string
 
 from execstate.core.messages import Image, Request
 from execstate.models.base import Completion
-from execstate.models.faults import CallFailed, Fault
-from execstate.models.providers.base import HostedModel, given
+from execstate.models.batches import BatchApi, BatchLimits, BatchStatus
+from execstate.models.faults import CallFailed, Fault, from_error
+from execstate.models.providers.base import HostedModel, certificates, count, fields_of, given
+
+_IMAGE_TOKENS = {"low": 280, "medium": 560, "high": 1120, None: 1120}
+_ENDED = ("SUCCEEDED", "PARTIALLY_SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED")
+_NO_VERSION = (99, 0)
+_CANCELLED = 1
+"""The gRPC code of a line that never ran."""
 
 
 class Gemini(HostedModel):
     key_variables: tuple[str, ...] = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
     price_list = "google"
+    least_cached_tokens = 4096
+
+    def batches(self) -> "GeminiBatches | None":
+        return GeminiBatches(self)
+
+    def image_tokens(self, width: int, height: int) -> int:
+        resolution = self.options.media_resolution
+        if _version(self.options.model_name) < (3, 0):  # These count tiles of 768 pixels.
+            return 64 if resolution == "low" else 258 * -(-width // 768) * -(-height // 768)
+        return _IMAGE_TOKENS[resolution]
+
+    def ignores_temperature(self, served_by: str) -> bool:
+        return (3, 6) <= _version(served_by) < _NO_VERSION
 
     def access(self) -> dict[str, Any]:
         return {"enterprise": False, "api_key": self.key()}
@@ -22,8 +44,14 @@ class Gemini(HostedModel):
         from google.genai import Client, types
 
         super().open()
+        self.http.follow_redirects = True  # A batch's results are downloaded from another path.
         # With a client of our own the SDK keeps off aiohttp, over which it retries unasked.
-        http = types.HttpOptions(base_url=self.options.base_url, httpx_async_client=self.http)
+        http = types.HttpOptions(
+            base_url=self.options.base_url,
+            httpx_async_client=self.http,
+            client_args={"verify": certificates()},
+            async_client_args={"ssl": certificates()},
+        )
         self.sdk = Client(http_options=http, **self.access())
 
     def body(self, request: Request) -> dict[str, Any]:
@@ -62,15 +90,78 @@ class Gemini(HostedModel):
     def read(self, body: Any) -> Completion:
         if not body.keys() & {"candidates", "promptFeedback", "usageMetadata"}:
             raise CallFailed(Fault.LOST, "the response holds nothing")
-        usage = body.get("usageMetadata") or {}
-        parts = (body.get("candidates") or [{}])[0].get("content", {}).get("parts", [])
+        usage = fields_of(body.get("usageMetadata"))
+        candidate = (body.get("candidates") or [{"finishReason": "NO_CANDIDATE"}])[0]
+        parts = fields_of(candidate.get("content")).get("parts") or []
+        text = "".join(part.get("text") or "" for part in parts if not part.get("thought"))
+        block = fields_of(body.get("promptFeedback")).get("blockReason")
+        thoughts = usage.get("thoughtsTokenCount") or 0
+        # A count of zero is left out.
+        written = usage.get("candidatesTokenCount") or (None if text else 0)
         return Completion(
-            text="".join(part.get("text", "") for part in parts if not part.get("thought")),
+            text=text,
             served_by=body.get("modelVersion") or self.options.model_name,
-            input_tokens=usage.get("promptTokenCount", 0),
-            output_tokens=usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0),
-            cached_tokens=usage.get("cachedContentTokenCount", 0),
+            input_tokens=count(usage.get("promptTokenCount")),
+            output_tokens=count(written, thoughts),
+            cached_tokens=count(usage.get("cachedContentTokenCount")),
+            stop=f"blocked: {block}" if block else candidate.get("finishReason"),
+            thought=bool(thoughts),
         )
+
+
+class GeminiBatches(BatchApi[Gemini]):
+    # A file may have 2 GB, but it is held in memory here.
+    limits = BatchLimits(requests=50_000, bytes=200_000_000, hours=48)
+
+    def _entry(self, id: str, body: dict[str, Any]) -> dict[str, Any]:
+        return {"key": id, "request": body}
+
+    def _result(self, entry: Any) -> tuple[str, Any]:
+        if not (error := entry.get("error") or entry.get("status")):
+            return entry["key"], entry.get("response") or {}
+        return entry["key"], None if fields_of(error).get("code") == _CANCELLED else from_error(
+            error
+        )
+
+    async def _submit(self, label: str, lines: list[bytes]) -> str:
+        sdk = self.model.sdk.aio
+        file = await sdk.files.upload(
+            file=io.BytesIO(b"".join(lines)), config={"display_name": label, "mime_type": "jsonl"}
+        )
+        job = await sdk.batches.create(
+            model=self.model.options.model_name, src=str(file.name), config={"display_name": label}
+        )
+        if not job.name:
+            raise CallFailed(Fault.LOST, "the new job has no name")
+        return job.name
+
+    async def _find(self, label: str, count: int, since: float) -> str | None:
+        async for job in await self.model.sdk.aio.batches.list(config={"page_size": 100}):
+            if job.display_name == label:
+                return job.name
+        return None
+
+    async def _poll(self, job: str) -> BatchStatus:
+        found: Any = await self.model.sdk.aio.batches.get(name=job)
+        state = found.state.value.partition("_STATE_")[2]
+        failure = None
+        if state == "FAILED":  # The SDK drops the cause.
+            failure = CallFailed(Fault.BROKEN, f"the job {job} failed")
+        return BatchStatus(state in _ENDED, state.lower(), failure)
+
+    async def _download(self, job: str) -> bytes:
+        found = await self.model.sdk.aio.batches.get(name=job)
+        if not (found.dest and found.dest.file_name):
+            return b""
+        return await self.model.sdk.aio.files.download(file=found.dest.file_name) or b""
+
+    async def _cancel(self, job: str) -> None:
+        await self.model.sdk.aio.batches.cancel(name=job)
+
+
+def _version(model: str) -> tuple[int, int]:
+    found = re.search(r"gemini-(\d+)(?:\.(\d+))?", model)
+    return (int(found[1]), int(found[2] or 0)) if found else _NO_VERSION
 
 
 def _part(part: str | Image) -> dict[str, Any]:

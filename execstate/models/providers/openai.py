@@ -1,20 +1,36 @@
 """OpenAI's chat completions, and every server that speaks them."""
 
+import math
 import re
-from typing import Any
+from typing import Any, Final
 
 import orjson
 from pybase64 import b64encode_as_string
 
 from execstate.core.messages import Image, Request
+from execstate.core.seeding import digest
 from execstate.models.base import Completion
-from execstate.models.faults import CallFailed, Fault
+from execstate.models.batches import BatchApi, BatchLimits, BatchStatus
+from execstate.models.faults import CallFailed, Fault, from_error, from_response
 from execstate.models.options import ModelOptions
 from execstate.models.providers import ollama
-from execstate.models.providers.base import HostedModel, given
+from execstate.models.providers.base import HostedModel, count, fields_of, given
 
-_NEARLY_ALL = 0.9
-"""Servers count a reply that reached its limit a few tokens differently."""
+_TOKENS_PER_PATCH = {
+    r"gpt-4\.1-nano|gpt-5(\.\d+)?-nano": 2.46,
+    r"gpt-4\.1-mini|gpt-5(\.\d+)?-mini": 1.62,
+    r"o4-mini": 1.72,
+    r"gpt-5\.[2-9]|gpt-[6-9]": 1.2,
+}
+_TOKENS_PER_IMAGE_AND_TILE = {
+    r"gpt-4o-mini": (2833, 5667),
+    r"gpt-4": (85, 170),
+    r"gpt-5": (70, 140),
+    r"o[13]": (75, 150),
+}
+_ENDPOINT: Final = "/v1/chat/completions"
+_ENDED = ("completed", "failed", "expired", "cancelled")
+_KEEP_FILES_SECONDS = 7 * 86_400
 
 
 class OpenAI(HostedModel):
@@ -25,7 +41,26 @@ class OpenAI(HostedModel):
         if options.server in (None, "https://api.openai.com"):
             self.key_variables = ("OPENAI_API_KEY",)
         super().__init__(options)
+        self._is_openais = bool(re.match(r"gpt-\d|o\d", options.model_name))
+        self.least_cached_tokens = 1024 if self._is_openais else None
+        self.marks_cache = bool(re.match(r"gpt-(5\.[6-9]|[6-9])", options.model_name))
         self._ollama: ollama.LoadedModel | None = None
+
+    def batches(self) -> "OpenAIBatches":
+        return OpenAIBatches(self)
+
+    def image_tokens(self, width: int, height: int) -> int:
+        name = self.options.model_name.rpartition("/")[2]  # A reseller puts the maker first.
+        is_low = self.options.media_resolution == "low"
+        for models, each in _TOKENS_PER_PATCH.items():
+            if re.match(models, name):
+                return round(each * min(math.ceil(width / 32) * math.ceil(height / 32), 1536))
+        for models, (base, each) in _TOKENS_PER_IMAGE_AND_TILE.items():
+            if re.match(models, name):
+                scale = min(1, 2048 / max(width, height), 768 / min(width, height))
+                tiles = math.ceil(width * scale / 512) * math.ceil(height * scale / 512)
+                return base if is_low else base + each * tiles
+        return super().image_tokens(width, height)
 
     def open(self) -> None:
         from openai import AsyncOpenAI
@@ -46,18 +81,30 @@ class OpenAI(HostedModel):
         options = self.options
         schema = {"name": request.purpose, "strict": True, "schema": _closed(request.schema)}
         # OpenAI's own models refuse the older name, and Ollama ignores the newer one.
-        is_openais = options.base_url is None or re.match(r"gpt-\d|o\d", options.model_name)
+        is_newer = options.base_url is None or self._is_openais
+        prefix, parts = self.marked(request)
+        content = [self._part(part) for part in parts if part]
+        if prefix:
+            content.insert(
+                0, self._part(prefix) | {"prompt_cache_breakpoint": {"mode": "explicit"}}
+            )
+        cache_key = None
+        if self._is_openais and request.prefix:  # Leads requests that start alike to one cache.
+            cache_key = digest([request.system, str(request.parts[0])[: request.prefix]])
         return given(
             model=options.model_name,
             messages=[
                 {"role": "system", "content": request.system},
-                {"role": "user", "content": [self._part(part) for part in request.parts]},
+                {"role": "user", "content": content},
             ],
             response_format={"type": "json_schema", "json_schema": schema},
             seed=request.seed % 2**31,
             reasoning_effort=options.thinking,
             temperature=options.temperature,
-            **{"max_completion_tokens" if is_openais else "max_tokens": options.max_output_tokens},
+            prompt_cache_key=cache_key,
+            # Left to itself it would charge for caching all of a request that never comes again.
+            prompt_cache_options={"mode": "explicit"} if self.marks_cache else None,
+            **{"max_completion_tokens" if is_newer else "max_tokens": options.max_output_tokens},
         )
 
     async def send(self, body: dict[str, Any]) -> Any:
@@ -79,29 +126,46 @@ class OpenAI(HostedModel):
         return completion
 
     def read(self, body: Any) -> Completion:
-        usage = body.get("usage") or {}
-        input_tokens = usage.get("prompt_tokens") or 0
-        # Some servers count thinking in the total only.
-        unlisted = (usage.get("total_tokens") or 0) - input_tokens
-        output_tokens = max(usage.get("completion_tokens") or 0, unlisted)
         choice = body["choices"][0]
+        if choice.get("error"):
+            raise from_error(choice["error"])
         stop = choice.get("finish_reason")
-        if stop in ("error", "abort"):  # As gateways and vLLM say it, with a 200.
-            raise CallFailed(Fault.LOST, f"it ended in {stop!r}")
-        # A full context ends a reply as the token limit does, but is no fault of the policy.
-        if stop == "length" and 0 < output_tokens < _NEARLY_ALL * self.options.max_output_tokens:
-            raise CallFailed(Fault.CUT_OFF, f"{input_tokens} tokens in, {output_tokens} out")
+        message = (choice.get("message") or {}) if stop else choice["message"]
+        parts = message.get("content") or []
+        parts = parts if isinstance(parts, list) else [parts]
+        parts = [{"type": "text", "text": p} if isinstance(p, str) else p for p in parts]
+        if refusal := next(filter(None, (p.get("refusal") for p in (message, *parts))), None):
+            stop = f"refusal: {refusal}"
+        usage = fields_of(body.get("usage"))
+        cache = fields_of(usage.get("prompt_tokens_details"))
+        tokens_in, tokens_out = (
+            count(usage.get("prompt_tokens")),
+            count(usage.get("completion_tokens")),
+        )
+        if tokens_in and (unlisted := (count(usage.get("total_tokens")) or 0) - tokens_in) > 0:
+            tokens_out = max(tokens_out or 0, unlisted)  # Some count thinking in the total only.
+        thoughts = (
+            fields_of(usage.get("completion_tokens_details")).get("reasoning_tokens"),
+            message.get("reasoning_content") or message.get("reasoning"),
+            any(part["type"] in ("thinking", "reasoning") for part in parts),
+        )
         return Completion(
-            text=(choice.get("message") or {}).get("content") or "",
+            text="".join(part["text"] for part in parts if part["type"] in ("text", "output_text")),
             served_by=body.get("model") or self.options.model_name,
-            input_tokens=input_tokens,
-            output_tokens=output_tokens,
-            cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+            input_tokens=tokens_in,
+            output_tokens=tokens_out,
+            cached_tokens=count(cache.get("cached_tokens")),
+            cache_write_tokens=count(
+                cache.get("cache_write_tokens") or usage.get("cache_write_tokens")
+            ),
+            stop=stop,
+            thought=any(thoughts),
         )
 
     def failure(self, error: Exception) -> CallFailed:
         failure = super().failure(error)
-        if failure.fault is Fault.MODEL and not self.sdk.base_url.path.endswith("/v1/"):
+        address = (self.options.base_url or "/v1").partition("?")[0].rstrip("/")
+        if failure.fault is Fault.MODEL and not address.endswith("/v1"):
             return CallFailed(Fault.MODEL, f"--base-url usually ends in /v1; {failure.detail}")
         return failure
 
@@ -113,6 +177,62 @@ class OpenAI(HostedModel):
             "type": "image_url",
             "image_url": given(url=url, detail=self.options.media_resolution),
         }
+
+
+class OpenAIBatches(BatchApi[OpenAI]):
+    limits = BatchLimits(requests=50_000, bytes=195_000_000, hours=24)
+
+    def _entry(self, id: str, body: dict[str, Any]) -> dict[str, Any]:
+        return {"custom_id": id, "method": "POST", "url": _ENDPOINT, "body": body}
+
+    def _result(self, entry: Any) -> tuple[str, Any]:
+        id, error = str(entry["custom_id"]), entry.get("error")
+        if fields_of(error).get("code") in ("batch_expired", "batch_cancelled"):
+            return id, None
+        response = fields_of(entry.get("response"))
+        if (status := response.get("status_code") or 200) != 200:
+            return id, from_response(status, {}, error or response.get("body"))
+        return id, from_error(error) if error else response["body"] or {}
+
+    async def _submit(self, label: str, lines: list[bytes]) -> str:
+        file = await self.model.sdk.files.create(
+            file=(f"{label}.jsonl", b"".join(lines)),
+            purpose="batch",
+            expires_after={"anchor": "created_at", "seconds": _KEEP_FILES_SECONDS},
+        )
+        job = await self.model.sdk.batches.create(
+            input_file_id=file.id,
+            endpoint=_ENDPOINT,
+            completion_window="24h",
+            metadata={"execstate": label},
+        )
+        if not job.id:
+            raise CallFailed(Fault.LOST, "the new job has no id")
+        return job.id
+
+    async def _find(self, label: str, count: int, since: float) -> str | None:
+        async for job in self.model.sdk.batches.list(limit=100):  # The newest first.
+            if (job.metadata or {}).get("execstate") == label:
+                return job.id
+            if job.created_at < since:
+                break
+        return None
+
+    async def _poll(self, job: str) -> BatchStatus:
+        found = await self.model.sdk.batches.retrieve(job)
+        failure = None
+        if found.status == "failed":  # It did not pass the checks, and nothing ran.
+            errors = (found.errors and found.errors.data) or []
+            failure = from_response(400, {}, errors[0].to_dict() if errors else "the job failed")
+        return BatchStatus(found.status in _ENDED, found.status, failure)
+
+    async def _download(self, job: str) -> bytes:
+        found = await self.model.sdk.batches.retrieve(job)
+        files = filter(None, (found.output_file_id, found.error_file_id))
+        return b"\n".join([(await self.model.sdk.files.content(file)).content for file in files])
+
+    async def _cancel(self, job: str) -> object:
+        return await self.model.sdk.batches.cancel(job)
 
 
 def _closed(schema: Any) -> Any:

@@ -14,6 +14,9 @@ from execstate.models.providers.gemini import Gemini
 class Vertex(Gemini):
     key_variables = ()
 
+    def batches(self) -> None:
+        """Vertex takes jobs only from a Cloud Storage bucket."""
+
     def key(self) -> str | None:
         return self.access().get("api_key")
 

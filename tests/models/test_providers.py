@@ -1,66 +1,22 @@
 """The real SDKs against the loopback server."""
 
-import asyncio
+import json
 from email.utils import formatdate
 from time import time
 
 import google.auth
 import pytest
 from google.auth.exceptions import DefaultCredentialsError
+from google.genai import types
 from google.oauth2.credentials import Credentials
 
 from execstate.core.errors import UserError
-from execstate.core.messages import Image, Request
-from execstate.models import CallFailed, Fault, ModelOptions, Pricing, check_key, connect
+from execstate.models import Fault, ModelOptions, Pricing, check_key
+from execstate.models.providers import PROVIDERS
 from tests.loopback import DROP, HANG, Failure
+from tests.models.asking import EVERY_SDK, JPEG, KEY, SCHEMA, complete, failure_of
 
-KEY = "dummy-key-123"
-JPEG = b"\xff\xd8\xff\xfe\xfb pixels"
-SCHEMA = {
-    "type": "object",
-    "properties": {
-        "reasoning": {"type": "string"},
-        "id": {"anyOf": [{"type": "string", "enum": ["cup_1", "cup_2"]}, {"type": "null"}]},
-        "frames": {"type": "array", "items": {"type": "integer"}, "maxItems": 2},
-    },
-    "required": ["reasoning", "id", "frames"],
-}
-REQUEST = Request(
-    "policy", "rules", ("before", Image("i", lambda: JPEG), "after"), SCHEMA, 2**31 + 7
-)
-EVERY_SDK = pytest.mark.parametrize("provider", ["openai", "gemini", "anthropic"])
-
-
-@pytest.fixture(autouse=True)
-def _dummy_accounts(monkeypatch):
-    monkeypatch.setenv("TEST_KEY", KEY)
-    # No test may go looking for the machine's own credentials.
-    monkeypatch.setattr(
-        google.auth, "default", lambda *_, **__: pytest.fail("looked for an account")
-    )
-
-
-def complete(server, provider, name="m", **settings):
-    usual = {"base_url": server.url(provider), "api_key_env": "TEST_KEY"}
-    options = ModelOptions(model=f"{provider}/{name}", **usual | settings)
-
-    async def call():
-        client = connect(options)
-        try:
-            return await client.complete(REQUEST)
-        finally:
-            await client.close()
-
-    return asyncio.run(call())
-
-
-def failure_of(server, provider, fault, **settings):
-    server.fault = lambda call: fault
-    server.calls.clear()
-    with pytest.raises(CallFailed) as raised:
-        complete(server, provider, **settings)
-    assert len(server.calls) == 1, "the SDK must not retry by itself"
-    return raised.value
+pytestmark = pytest.mark.usefixtures("server")
 
 
 @pytest.mark.parametrize("provider", ["openai", "gemini", "vertex", "anthropic"])
@@ -89,6 +45,22 @@ def test_gemini_settings(server):
         "seed": 7,
     }
     assert list(plain["thinkingConfig"].values()) == [0] and "mediaResolution" not in plain
+
+
+def test_the_body_sent_to_gemini_is_one_that_its_sdk_would_make(server):
+    complete(server, "gemini", thinking="high", media_resolution="low", temperature=1)
+    body = server.calls[0].body
+    types.GenerationConfig.model_validate(body.pop("generationConfig"))
+    for content in (body.pop("systemInstruction"), *body.pop("contents")):
+        types.Content.model_validate_json(json.dumps(content))
+    assert body == {}
+
+
+def test_a_provider_is_one_class_and_one_registry_line(server, monkeypatch):
+    monkeypatch.setitem(PROVIDERS, "acme", "tests.models.acme:Acme")
+    got = complete(server, "acme", base_url=server.url())
+    assert got.input_tokens == server.calls[0].input_tokens
+    assert failure_of(server, "acme", Failure(429), base_url=server.url()).fault is Fault.BUSY
 
 
 def test_openai_settings(server):
@@ -222,23 +194,6 @@ def test_an_error_that_echoes_the_key_is_cleaned(server, provider):
     echo = Failure(401, {"error": {"message": f"bad key {KEY}\n\x1b[2J" + " long" * 500}})
     text = str(failure_of(server, provider, echo))
     assert KEY not in text and "bad key" in text and text.isprintable() and len(text) < 400
-
-
-def test_a_blocked_reply_is_empty_and_no_fault(server):
-    blocked = {
-        "promptFeedback": {"blockReason": "SAFETY"},
-        "usageMetadata": {"promptTokenCount": 9},
-    }
-    server.fault = lambda call: Failure(200, blocked)
-    got = complete(server, "gemini")
-    assert (got.text, got.input_tokens, got.output_tokens) == ("", 9, 0)
-
-
-def test_a_filtered_choice_is_empty_but_one_that_broke_off_is_a_fault(server):
-    server.fault = lambda call: Failure(200, {"choices": [{"finish_reason": "content_filter"}]})
-    assert complete(server, "openai").text == ""
-    broken = {"choices": [{"finish_reason": "error", "message": {"content": '{"reas'}}]}
-    assert failure_of(server, "openai", Failure(200, broken)).fault is Fault.LOST
 
 
 def test_half_a_surrogate_pair_becomes_storable(server):

@@ -1,0 +1,57 @@
+"""Requests and answers as the lines of OpenAI batch files, for any model. Needs no key."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from execstate.core.errors import UserError
+from execstate.core.messages import Request
+from execstate.core.progress import say
+from execstate.models.base import Completion
+from execstate.models.batches import Answers, BatchApi
+from execstate.models.faults import CallFailed
+from execstate.models.options import ModelOptions
+from execstate.models.providers import provider_class
+
+_FORM = '{"custom_id": ID, "response": {"body": {"choices": [{"message": {"content": TEXT}}]}}}'
+
+
+def exchange_line(options: ModelOptions, id: str, request: Request) -> bytes:
+    """One line of a file that ``vllm run-batch`` takes, with its line break."""
+    return _dialect(options).line(id, request)
+
+
+def read_answers(options: ModelOptions, path: Path) -> Answers:
+    """A file of results by id. Raises ``UserError``, naming the line, if one is no answer."""
+    dialect = _dialect(options)
+    answers: Answers = {}
+    try:
+        data = path.read_bytes()
+        lines = data.decode(json.detect_encoding(data), errors="replace").split("\n")
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    for number, line in enumerate(lines, 1):
+        if not (line := line.strip("\ufeff \t\r")):
+            continue
+        place = f"{path}, line {number}"
+        try:
+            found = dialect.answers([json.loads(line)])
+        except (json.JSONDecodeError, RecursionError) as error:
+            if number == len(lines) and line.startswith("{"):  # It may still be being written.
+                say(f"Warning: {place} is cut short, so its request stays pending")
+                break
+            raise UserError(f"{place}: not JSON ({getattr(error, 'msg', 'too deep')})") from None
+        except (LookupError, TypeError, AttributeError):
+            raise UserError(f"{place}: an answer has the form {_FORM}") from None
+        for id, answer in found.items():
+            if isinstance(answer, CallFailed) and answer.detail.startswith("unreadable"):
+                raise UserError(f"{place}: an answer has the form {_FORM}")
+            if not isinstance(answers.get(id), Completion):
+                answers[id] = answer
+    return answers
+
+
+def _dialect(options: ModelOptions) -> BatchApi[Any]:
+    api = provider_class("openai")(options).batches()
+    assert api
+    return api

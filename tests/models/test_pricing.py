@@ -1,0 +1,68 @@
+"""Prices of caches, batches and images."""
+
+from dataclasses import replace
+
+import pytest
+
+from execstate.models import ModelOptions, Pricing, cached_prefix_tokens, image_tokens
+from tests.models.asking import REQUEST, complete, options_for
+
+TASK = "the plan " * 600
+CACHEABLE = replace(REQUEST, parts=(f"{TASK}memory", *REQUEST.parts[1:]), prefix=len(TASK))
+
+
+@pytest.mark.parametrize(
+    ("provider", "name", "prices"),
+    [("anthropic", "claude-sonnet-4-5", (3, 15, 0.3)), ("openai", "gpt-5.6-sol", (5, 30, 0.5))],
+)
+@pytest.mark.parametrize("listed", [True, False])
+def test_a_marked_prefix_is_written_once_and_then_read(server, provider, name, prices, listed):
+    given = dict(zip(("input_price", "output_price", "cached_price"), prices, strict=True))
+    options = options_for(server, provider, name, **{} if listed else given)
+    later = replace(CACHEABLE, parts=(f"{TASK}more memory",))
+    first, second = (
+        Pricing(options).reply(request, complete(server, provider, name, request))
+        for request in (CACHEABLE, later)
+    )
+    assert server.calls[0].text == f"{TASK}memoryafter"
+    assert first.cache_write_tokens == second.cached_tokens == cached_prefix_tokens(options, later)
+    assert first.cached_tokens == second.cache_write_tokens == 0 < second.cached_tokens
+    assert first.cost + second.cost == pytest.approx(server.bill(*prices))
+
+
+def test_a_server_that_takes_no_marker_is_sent_none(server):
+    complete(server, "openai", "qwen", CACHEABLE)
+    complete(server, "openai", "gpt-4o", CACHEABLE)
+    own, older = server.calls
+    assert b"cache" not in own.raw and own.parts == older.parts
+    assert older.body["prompt_cache_key"] and older.raw.count(b"cache") == 1
+
+
+def test_a_prefix_that_is_too_short_saves_nothing():
+    assert cached_prefix_tokens(ModelOptions(model="gemini/gemini-3.6-flash"), CACHEABLE) == 0
+
+
+def test_a_batch_halves_what_the_list_says_it_does():
+    pricing = Pricing(ModelOptions(model="openai/gpt-4o-mini"))
+    assert pricing.cost(10**5, 10**4, batch=True) == pytest.approx(0.0105)
+    assert pricing.cost(10**5, 0, 10**5, batch=True) == pytest.approx(0.0075)
+    assert pricing.worst_case(REQUEST, batch=True) == pytest.approx(pricing.worst_case(REQUEST) / 2)
+
+
+@pytest.mark.parametrize(
+    ("model", "resolution", "tokens"),
+    [
+        ("openai/gpt-4o-mini", None, 14_167),
+        ("openai/openai/gpt-4o-mini", "low", 2833),
+        ("openai/gpt-4o", None, 425),
+        ("openai/gpt-5-mini", None, 486),
+        ("gemini/gemini-3.6-flash", None, 1120),
+        ("vertex/gemini-3.6-flash", "low", 280),
+        ("gemini/gemini-2.5-flash", None, 258),
+        ("anthropic/claude-sonnet-5", None, 410),
+    ],
+)
+def test_an_image_takes_the_models_own_tokens_and_fits_the_worst_case(model, resolution, tokens):
+    options = ModelOptions(model=model, media_resolution=resolution, input_price=1, output_price=0)
+    assert image_tokens(options, 640, 480) == tokens
+    assert Pricing(options).worst_case(REQUEST) > tokens / 1e6
