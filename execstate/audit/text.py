@@ -1,7 +1,8 @@
 """Names and numbers as they are printed, and names as users type them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from rich.cells import cell_len, chop_cells
 
@@ -9,6 +10,7 @@ from execstate.core.errors import UserError, did_you_mean
 
 ARM_LABELS = {"nomem": "NoMem", "uniform": "Unif", "mem": "MEM", "memer": "MemER", "rr": "R&R"}
 DASH = "–"
+_T = TypeVar("_T")
 
 
 def arm_label(arm: str) -> str:
@@ -66,5 +68,14 @@ def choose(what: str, name: str, choices: Iterable[str]) -> str:
     alike = [c for c in found if name.casefold() in (c.casefold(), arm_label(c).casefold())]
     if len(alike) == 1:
         return alike[0]
-    listed = printable(", ".join(found))
-    raise UserError(f"no {what} is named {name!r}{did_you_mean(name, found)}; found: {listed}")
+    listed = "" if what == "cell" else f"; found: {printable(', '.join(found))}"  # too many
+    raise UserError(f"no {what} is named {name!r}{did_you_mean(name, found)}{listed}")
+
+
+def narrow(episodes: Sequence[_T], **wanted: Sequence[object]) -> list[_T]:
+    """Keep those whose fields have the given names. A name that matches nothing is an error."""
+    for field, names in wanted.items():
+        present = [str(getattr(episode, field)) for episode in episodes]
+        chosen = {choose(field, str(name), present) for name in names} or set(present)
+        episodes = [e for e, name in zip(episodes, present, strict=True) if name in chosen]
+    return list(episodes)

@@ -1,7 +1,8 @@
 """Errors that the user can mend, and the wording they share."""
 
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -10,6 +11,15 @@ from rapidfuzz import fuzz, process
 
 class UserError(Exception):
     """A fault in the user's input or set-up. The command line prints it without a traceback."""
+
+
+@contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Turn a refusal by the file system into a `UserError`."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{error.filename or path}: {error.strerror}") from error
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from execstate.core.errors import UserError
+from execstate.core.errors import UserError, naming_file
 from execstate.core.house import WALL_HEIGHT, House, Room
 from execstate.core.seeding import digest
 from execstate.envs.backends.habitat.axes import y_up
@@ -41,12 +41,10 @@ def export_scenes(houses: Iterable[House], folder: Path, navmeshes: bool = True)
 
 @contextmanager
 def writing_into(folder: Path) -> Iterator[None]:
-    try:
+    with naming_file(folder):
         if folder.exists() and any(folder.iterdir()):
             raise UserError(f"{folder} is not empty and is never overwritten; use another folder")
         yield
-    except OSError as error:
-        raise UserError(f"{error.filename or folder}: {error.strerror}") from error
 
 
 def asset_name(*ids: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from execstate.core.cell import Cell
-from execstate.core.errors import UserError, explain
+from execstate.core.errors import UserError, explain, naming_file
 from execstate.core.house import House
 from execstate.core.jsonfiles import read_objects
 from execstate.oracle_plan.cell_format import CELL_FORMAT, WrittenCell
@@ -32,15 +32,13 @@ def save_suite(suite: Suite, folder: Path) -> None:
     folder = Path(folder)
     check_unused(folder)
     unfinished = folder / f"{CELLS_FILE}.partial"
-    try:
+    with naming_file(folder):
         (folder / HOUSES_FOLDER).mkdir(parents=True)
         for house in suite.houses.values():
             save_house(house, folder / HOUSES_FOLDER)
         # A file cut short between two lines would read as a smaller suite.
         unfinished.write_text("".join(map(_cell_line, suite.cells)), encoding="utf-8")
         unfinished.rename(folder / CELLS_FILE)
-    except OSError as error:
-        raise UserError(f"{error.filename or folder}: {error.strerror}") from error
 
 
 def load_suite(path: Path) -> Suite:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from execstate.audit.text import plural
 from execstate.core.house import House
 from execstate.core.record import FLOOR, Episode, State, Turn
-from execstate.replay.lines import Call, Line
+from execstate.replay.lines import StoredCall, TraceTurn
 
 
-def why_failed(turn: Turn, before: State, line: Line | None, house: House | None) -> str:
+def why_failed(turn: Turn, before: State, line: TraceTurn | None, house: House | None) -> str:
     """Empty for a turn that worked. Without a house, only what the states show is said."""
     if turn.action.task_type == "invalid":
         causes = _unusable(line.calls, "policy") if line else ""
@@ -22,7 +22,7 @@ def why_failed(turn: Turn, before: State, line: Line | None, house: House | None
     return "It failed, and the record does not say why."
 
 
-def why_unwritten(line: Line) -> str:
+def why_unwritten(line: TraceTurn) -> str:
     """Empty unless the writer's last reply could not be used."""
     writes = [call for call in line.calls if call.request.purpose == "write"]
     if not (writes and writes[-1].unusable):
@@ -45,7 +45,7 @@ def why_stopped(episode: Episode) -> str:
     return ""
 
 
-def _unusable(calls: Sequence[Call], purpose: str) -> str:
+def _unusable(calls: Sequence[StoredCall], purpose: str) -> str:
     causes = [c.unusable.rstrip(".") for c in calls if c.request.purpose == purpose and c.unusable]
     return ": " + "; then ".join(dict.fromkeys(causes)) if causes else ""
 

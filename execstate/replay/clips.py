@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 from matplotlib.font_manager import FontProperties, findfont
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from execstate.core.errors import UserError
+from execstate.core.errors import UserError, naming_file
 from execstate.core.store import write_atomically
-from execstate.replay.examples import COLOURS, picture, provenance, title, verified_stories
+from execstate.replay.episode import Replay, ReplayTurn
+from execstate.replay.examples import COLOURS, picture, provenance, title, verified_replays
 from execstate.replay.source import PathLike, Selection, Source
-from execstate.replay.story import Moment, Story
 from execstate.report.style import GREY, INK, drawable, wrap_to
 
 _PICTURE = (640, 480)
@@ -25,7 +25,7 @@ _BEATS_TO_READ = 3
 _BEATS_FOR_A_FAILURE = 6
 _REASONING_LINES = 8
 
-Still = tuple[Image.Image, int]
+TimedImage = tuple[Image.Image, int]
 
 
 def write_clip(run: PathLike, out: PathLike, selection: Selection) -> Path:
@@ -37,28 +37,26 @@ def write_clip(run: PathLike, out: PathLike, selection: Selection) -> Path:
     if kind == ".mp4" and find_spec("imageio_ffmpeg") is None:
         raise UserError("MP4 needs the video extra: pip install '.[video]', or write a .gif")
     source.require_run("a clip")
-    (story,) = verified_stories(source, [source.select_one(selection)])
-    data = (_mp4 if kind == ".mp4" else _gif)(_stills(source, story))
-    try:
+    (replay,) = verified_replays(source, [source.select_one(selection)])
+    data = (_mp4 if kind == ".mp4" else _gif)(_images(source, replay))
+    with naming_file(out):
         write_atomically(out, data, durable=False)
-    except OSError as error:
-        raise UserError(f"{out}: {error.strerror}") from error
     return out
 
 
-def _stills(source: Source, story: Story) -> Iterator[Still]:
+def _images(source: Source, replay: Replay) -> Iterator[TimedImage]:
     """Each turn is the view it chose from, held for reading, and then its four frames."""
-    for moment in story.moments:
-        assert moment.line
-        panel = _panel(source, story, moment)
-        pause = _BEATS_FOR_A_FAILURE if moment.failures else _BEATS_TO_READ
-        for shot, beats in ((moment.view, pause), *((shot, 1) for shot in moment.line.frames)):
+    for turn in replay.turns:
+        assert turn.line
+        panel = _panel(source, replay, turn)
+        pause = _BEATS_FOR_A_FAILURE if turn.failures else _BEATS_TO_READ
+        for shot, beats in ((turn.view, pause), *((shot, 1) for shot in turn.line.frames)):
             still = panel.copy()
-            still.paste(ImageOps.pad(picture(source, story, shot), _PICTURE))
+            still.paste(ImageOps.pad(picture(source, replay, shot), _PICTURE))
             yield still, beats
 
 
-def _panel(source: Source, story: Story, moment: Moment) -> Image.Image:
+def _panel(source: Source, replay: Replay, turn: ReplayTurn) -> Image.Image:
     image = Image.new("RGB", _SIZE, "white")
     pen = ImageDraw.Draw(image)
     left, top = _PICTURE[0] + _MARGIN, float(_MARGIN)
@@ -72,16 +70,16 @@ def _panel(source: Source, story: Story, moment: Moment) -> Image.Image:
             top += size * 1.3
         top += 8
 
-    write(title(story), 13, GREY)
-    write(f"Turn {moment.number} {moment.outcome}", 15, INK if moment.ok else COLOURS["forgetting"])
-    write(str(moment.action), 16, bold=True)
-    for mark in moment.failures:
+    write(title(replay), 13, GREY)
+    write(f"Turn {turn.number} {turn.outcome}", 15, INK if turn.ok else COLOURS["forgetting"])
+    write(str(turn.action), 16, bold=True)
+    for mark in turn.failures:
         write(mark.label, 18, COLOURS[mark.kind], bold=True)
-    colour = COLOURS["false_belief"] if moment.hand.mistaken else GREY
-    write(f"In hand: believed {moment.hand.believed}, truly {moment.hand.true}", 14, colour)
-    write(moment.action.reasoning or "", 14, most=_REASONING_LINES)
+    colour = COLOURS["false_belief"] if turn.hand.mistaken else GREY
+    write(f"In hand: believed {turn.hand.believed}, truly {turn.hand.true}", 14, colour)
+    write(turn.action.reasoning or "", 14, most=_REASONING_LINES)
     top = _SIZE[1] - 58
-    write(provenance(source, story), 11, GREY, most=3)
+    write(provenance(source, replay), 11, GREY, most=3)
     return image
 
 
@@ -91,7 +89,7 @@ def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(findfont(face), size)
 
 
-def _gif(stills: Iterator[Still]) -> bytes:
+def _gif(stills: Iterator[TimedImage]) -> bytes:
     method = Image.Quantize.FASTOCTREE
     frames = [(still.quantize(method=method), beats) for still, beats in stills]
     first, *rest = (frame for frame, _ in frames)
@@ -101,7 +99,7 @@ def _gif(stills: Iterator[Still]) -> bytes:
     return data.getvalue()
 
 
-def _mp4(stills: Iterator[Still]) -> bytes:
+def _mp4(stills: Iterator[TimedImage]) -> bytes:
     import imageio_ffmpeg
 
     with TemporaryDirectory() as scratch:

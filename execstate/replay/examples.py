@@ -7,40 +7,40 @@ from PIL import Image
 
 from execstate.audit.text import arm_label
 from execstate.core.errors import UserError
+from execstate.replay.episode import Replay, load_replay
 from execstate.replay.lines import StoredShot
 from execstate.replay.pictures import rendered_jpeg, stored_jpeg
 from execstate.replay.source import Listed, Source
-from execstate.replay.story import Story, tell
 from execstate.replay.verification import verify_episodes
 
 COLOURS = {"false_belief": "#c0312b", "forgetting": "#a05c00", "departure": "#666666"}
 
 
-def verified_stories(source: Source, episodes: Sequence[Listed]) -> list[Story]:
+def verified_replays(source: Source, episodes: Sequence[Listed]) -> list[Replay]:
     verify_episodes(source, episodes).raise_if_different()
-    stories = [tell(source, episode.key) for episode in episodes]
-    for episode, story in zip(episodes, stories, strict=True):
-        if not story.moments:
+    replays = [load_replay(source, episode.key) for episode in episodes]
+    for episode, replay in zip(episodes, replays, strict=True):
+        if not replay.turns:
             raise UserError(f"{episode} has no turns to show")
-    return stories
+    return replays
 
 
-def picture(source: Source, story: Story, shot: StoredShot | None) -> Image.Image:
-    assert source.run and story.house and shot
-    stored = stored_jpeg(source.run, shot.id, story.fork)
-    jpeg = stored or rendered_jpeg(source.run, story.house, shot)
+def picture(source: Source, replay: Replay, shot: StoredShot | None) -> Image.Image:
+    assert source.run and replay.house and shot
+    stored = stored_jpeg(source.run, shot.id, replay.fork)
+    jpeg = stored or rendered_jpeg(source.run, replay.house, shot)
     return Image.open(io.BytesIO(jpeg)).convert("RGB")
 
 
-def title(story: Story) -> str:
-    e = story.episode
-    return f"{e.cell}, {arm_label(e.arm)}: {story.ending_label}"
+def title(replay: Replay) -> str:
+    e = replay.episode
+    return f"{e.cell}, {arm_label(e.arm)}: {replay.ending_label}"
 
 
-def provenance(source: Source, story: Story) -> str:
+def provenance(source: Source, replay: Replay) -> str:
     """Name the model, and say whether it saw these very pictures."""
     assert source.run
-    e = story.episode
+    e = replay.episode
     model = "builtin, a rule-based reader and no VLM" if e.model == "builtin" else e.model
     if source.run.conditions.observe == "captions":
         frames = "Frames are re-rendered from state; the model read captions."

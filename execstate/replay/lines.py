@@ -37,18 +37,18 @@ class StoredReply(BaseModel):
     cut_off: bool = False
 
 
-class Call(BaseModel):
+class StoredCall(BaseModel):
     request: StoredRequest
     reply: StoredReply
     unusable: str | None = None
 
 
-class Line(BaseModel):
+class TraceTurn(BaseModel):
     """One turn: the memory and calls that led to its action, then that action's frames."""
 
     memory: Any = None
     shown: list[Part]
-    calls: list[Call]
+    calls: list[StoredCall]
     repairs: list[dict[str, str | None]]
     slipped: bool
     path: list[tuple[float, float]]
@@ -78,7 +78,7 @@ class ForkNote(BaseModel):
         )
 
 
-class Summary(BaseModel):
+class TraceSummary(BaseModel):
     start: StoredShot
-    unfinished_calls: list[Call] = []
+    unfinished_calls: list[StoredCall] = []
     fork: ForkNote | None = None

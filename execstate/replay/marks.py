@@ -8,7 +8,7 @@ from execstate.audit.scoring import Ending
 
 FAILURES = (*FALSE_BELIEF, *FORGETTING)
 
-Kind = Literal["false_belief", "forgetting", "departure"]
+MarkKind = Literal["false_belief", "forgetting", "departure"]
 
 _MEANINGS = {
     "B1": "It placed with an empty hand, while claiming to hold something.",
@@ -38,7 +38,7 @@ ENDING_LABELS: dict[Ending, str] = {
 class Mark(NamedTuple):
     key: str
     label: str
-    kind: Kind
+    kind: MarkKind
     meaning: str
 
     @property
@@ -46,7 +46,7 @@ class Mark(NamedTuple):
         return self.kind != "departure"
 
 
-def _kind(key: str) -> Kind:
+def _kind(key: str) -> MarkKind:
     if key in FALSE_BELIEF:
         return "false_belief"
     return "forgetting" if key in FORGETTING else "departure"

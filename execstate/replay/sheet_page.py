@@ -6,9 +6,9 @@ from functools import partial
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from execstate.replay.episode import Replay, ReplayTurn
 from execstate.replay.examples import COLOURS, picture, provenance, title
 from execstate.replay.source import Source
-from execstate.replay.story import Moment, Story
 from execstate.report.style import GREY, INK, drawable, wrap_to
 
 _WIDTH = 504  # Seven inches: both columns of a conference paper.
@@ -25,54 +25,54 @@ _LEADING = 1.28
 _REASONING_CHARACTERS = 700
 
 
-def draw_page(source: Source, story: Story, moments: Sequence[Moment], why: str) -> Figure:
-    page = _Page()
+def draw_page(source: Source, replay: Replay, turns: Sequence[ReplayTurn], why: str) -> Figure:
+    page = _Sheet()
     across = partial(page.write, _MARGIN, _WIDTH - 2 * _MARGIN)
-    top = across(_MARGIN, title(story), 9, bold=True) + 2
-    top = across(top, story.episode.instruction or "") + 4
+    top = across(_MARGIN, title(replay), 9, bold=True) + 2
+    top = across(top, replay.episode.instruction or "") + 4
     page.rule(top, 0.9)
     top = max(page.write(*at, top + 3, name, bold=True) for name, at in _COLUMNS.items()) + 3
-    for moment in moments:
+    for turn in turns:
         page.rule(top, 0.4)
-        top = _row(page, source, story, moment, top)
+        top = _row(page, source, replay, turn, top)
     page.rule(top, 0.9)
-    span = f"Turns {moments[0].number} to {moments[-1].number} of {len(story.moments)}, from 0."
+    span = f"Turns {turns[0].number} to {turns[-1].number} of {len(replay.turns)}, from 0."
     checked = "Each row matches a re-execution of the trace."
-    fork = f"{story.fork}." if story.fork else ""
-    top = across(top + 4, f"{span} {provenance(source, story)} {fork} {why} {checked}", 6, GREY)
+    fork = f"{replay.fork}." if replay.fork else ""
+    top = across(top + 4, f"{span} {provenance(source, replay)} {fork} {why} {checked}", 6, GREY)
     return page.finish(top + _MARGIN)
 
 
-def _row(page: "_Page", source: Source, story: Story, moment: Moment, top: float) -> float:
-    turn, view, action, reasoning, mark = _COLUMNS.values()
+def _row(page: "_Sheet", source: Source, replay: Replay, turn: ReplayTurn, top: float) -> float:
+    number, view, action, reasoning, mark = _COLUMNS.values()
     y = top + 3
-    page.write(*turn, y, str(moment.number))
-    frame = picture(source, story, moment.view)
+    page.write(*number, y, str(turn.number))
+    frame = picture(source, replay, turn.view)
     height = view[1] * frame.height / frame.width
     page.axes.imshow(frame, extent=(view[0], sum(view), y + height, y), aspect="auto", zorder=2)
 
-    done = page.write(*action, y, str(moment.action).replace("(", " (", 1), bold=True)
-    done = page.write(*action, done, moment.outcome, colour=GREY) + 3
-    colour = COLOURS["false_belief"] if moment.hand.mistaken else GREY
-    done = page.write(*action, done, f"believed hand: {moment.hand.believed}", 6.3, colour)
-    done = page.write(*action, done, f"true hand: {moment.hand.true}", 6.3, colour)
+    done = page.write(*action, y, str(turn.action).replace("(", " (", 1), bold=True)
+    done = page.write(*action, done, turn.outcome, colour=GREY) + 3
+    colour = COLOURS["false_belief"] if turn.hand.mistaken else GREY
+    done = page.write(*action, done, f"believed hand: {turn.hand.believed}", 6.3, colour)
+    done = page.write(*action, done, f"true hand: {turn.hand.true}", 6.3, colour)
 
-    words = moment.action.reasoning or ""
+    words = turn.action.reasoning or ""
     if len(words) > _REASONING_CHARACTERS:
         words = f"{words[: _REASONING_CHARACTERS // 2]} […] {words[-_REASONING_CHARACTERS // 2 :]}"
     said = page.write(*reasoning, y, words)
     marked = y
-    for found in moment.marks:
+    for found in turn.marks:
         marked = page.write(*mark, marked, found.label, 6.5, COLOURS[found.kind], found.is_failure)
     bottom = max(y + height, done, said, marked) + 3
-    if moment.failures:
+    if turn.failures:
         band = Rectangle((_MARGIN, top), _WIDTH - 2 * _MARGIN, bottom - top, zorder=0)
-        band.set(facecolor=COLOURS[moment.failures[0].kind], alpha=0.09)
+        band.set(facecolor=COLOURS[turn.failures[0].kind], alpha=0.09)
         page.axes.add_patch(band)
     return bottom
 
 
-class _Page:
+class _Sheet:
     def __init__(self) -> None:
         self._figure = Figure()
         self.axes = self._figure.add_axes((0, 0, 1, 1))

@@ -9,14 +9,14 @@ from matplotlib.backends.backend_pdf import PdfPages
 
 from execstate.audit import score
 from execstate.audit.text import choose, plural, printable
-from execstate.core.errors import UserError
+from execstate.core.errors import UserError, naming_file
 from execstate.core.progress import say
 from execstate.core.store import safe_name, write_atomically
-from execstate.replay.examples import verified_stories
+from execstate.replay.episode import Replay, ReplayTurn
+from execstate.replay.examples import verified_replays
 from execstate.replay.marks import FAILURES, MARKS
 from execstate.replay.sheet_page import draw_page
 from execstate.replay.source import EVERYTHING, Listed, PathLike, Selection, Source
-from execstate.replay.story import Moment, Story
 from execstate.report.style import plot_style
 
 ROWS_A_PAGE = 8
@@ -40,23 +40,21 @@ def write_sheets(
     source.require_run("a sheet")
     wanted = [choose("failure", failure, FAILURES)] if failure else list(FAILURES)
     picks = _pick(source, selection, wanted)
-    stories = verified_stories(source, list(picks))
+    replays = verified_replays(source, list(picks))
     files, pdf = {}, io.BytesIO()
     with plot_style(), PdfPages(pdf, metadata={"CreationDate": None}) as document:
-        for story, why in zip(stories, picks.values(), strict=True):
-            e, moments = story.episode, _window(story, wanted, rows)
-            for page, start in enumerate(range(0, len(moments), ROWS_A_PAGE), 1):
-                figure = draw_page(source, story, moments[start : start + ROWS_A_PAGE], why)
+        for replay, why in zip(replays, picks.values(), strict=True):
+            e, turns = replay.episode, _window(replay, wanted, rows)
+            for page, start in enumerate(range(0, len(turns), ROWS_A_PAGE), 1):
+                figure = draw_page(source, replay, turns[start : start + ROWS_A_PAGE], why)
                 document.savefig(figure, dpi=_DPI)
                 png = io.BytesIO()
                 figure.savefig(png, format="png", dpi=_DPI)
                 files[f"{safe_name(e.cell)}.{safe_name(e.arm)}.{e.seed}.{page}.png"] = png
     written = {folder / name: data for name, data in ({"examples.pdf": pdf} | files).items()}
-    try:
+    with naming_file(folder):
         for path, data in written.items():
             write_atomically(path, data.getvalue(), durable=False)
-    except OSError as error:
-        raise UserError(f"{error.filename or folder}: {error.strerror}") from error
     return list(written)
 
 
@@ -86,12 +84,12 @@ def _pick(source: Source, selection: Selection, wanted: Sequence[str]) -> dict[L
     return picks
 
 
-def _window(story: Story, wanted: Sequence[str], rows: int) -> list[Moment]:
+def _window(replay: Replay, wanted: Sequence[str], rows: int) -> list[ReplayTurn]:
     """Mostly the turns that lead up to the failure, and a few after it."""
-    moments = story.moments
+    turns = replay.turns
     if not rows:
-        return moments
-    marked = (m.number for m in moments if any(mark.key in wanted for mark in m.marks))
-    focus = story.fork.turn if story.fork else next(marked, len(moments) - 1)
-    end = min(len(moments), max(rows, focus + 1 + rows // 4))
-    return moments[max(0, end - rows) : end]
+        return turns
+    marked = (m.number for m in turns if any(mark.key in wanted for mark in m.marks))
+    focus = replay.fork.turn if replay.fork else next(marked, len(turns) - 1)
+    end = min(len(turns), max(rows, focus + 1 + rows // 4))
+    return turns[max(0, end - rows) : end]

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from pydantic import ValidationError
 
 from execstate.audit.reading import Origin, read_with_origins
-from execstate.audit.text import arm_order, choose, printable
+from execstate.audit.text import arm_order, narrow, printable
 from execstate.core import store
-from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.errors import UserError, explain
 from execstate.core.record import Episode
 from execstate.core.seeding import digest
-from execstate.replay.lines import Line, Summary
+from execstate.replay.lines import TraceSummary, TraceTurn
 from execstate.runs.folder import SUITE
 from execstate.runs.stored import StoredRun, open_run
 
@@ -69,25 +69,10 @@ class Selection:
 
     def of(self, episodes: Sequence[Listed]) -> list[Listed]:
         """Names match in any letter case, and one that matches nothing is an error."""
-        kept = list(episodes)
-        for field, names in self.given().items():
-            present = [str(getattr(episode, field)) for episode in kept]
-            wanted = {_choose(field, str(name), present) for name in names}
-            kept = [e for e, name in zip(kept, present, strict=True) if name in wanted]
-        return kept
+        return narrow(episodes, **self.given())
 
 
 EVERYTHING = Selection()
-
-
-def _choose(field: str, name: str, present: list[str]) -> str:
-    try:
-        return choose(field, name, present)
-    except UserError:
-        if field != "cell":
-            raise
-        # There are too many cells to list.
-        raise UserError(f"no cell is named {name!r}{did_you_mean(name, present)}") from None
 
 
 @dataclass(frozen=True)
@@ -95,8 +80,8 @@ class Recorded:
     """One episode as it was stored. An outside record has no summary and no lines."""
 
     episode: Episode
-    summary: Summary | None = None
-    lines: Sequence[Line] = ()
+    summary: TraceSummary | None = None
+    lines: Sequence[TraceTurn] = ()
 
 
 class Source:
@@ -169,10 +154,7 @@ class Source:
 
     def record(self, key: str) -> Episode:
         """Quicker than `load`, as it reads one line."""
-        if self.run is None:
-            return self._records[key]
-        path = self.trace_path(key)
-        return _episode(path, store.read_lines(path, 1)[0])
+        return self._records[key] if self.run is None else _record_of(self.trace_path(key))
 
     def house(self, name: str | None) -> "House | None":
         return self._houses.find(name) if self.run and name else None
@@ -184,7 +166,7 @@ class Source:
         folders = {store.safe_name(cell) for cell in cells}
         if folders and folders <= {path.parent.name for path in paths}:
             paths = [path for path in paths if path.parent.name in folders]
-        return [_listed(_trace_key(p), _episode(p, store.read_lines(p, 1)[0])) for p in paths]
+        return [_listed(_trace_key(p), _record_of(p)) for p in paths]
 
     @cached_property
     def _records(self) -> dict[str, Episode]:
@@ -202,10 +184,10 @@ def parse_trace(path: Path, trace: store.Trace) -> Recorded:
     episode = _episode(path, trace.record)
     number, lines = 2, []
     try:
-        summary = Summary.model_validate(trace.summary)
+        summary = TraceSummary.model_validate(trace.summary)
         for line in trace.turns:
             number += 1
-            lines.append(Line.model_validate(line))
+            lines.append(TraceTurn.model_validate(line))
     except ValidationError as error:
         raise UserError(f"{path}, line {number}: damaged trace: {explain(error)}") from error
     if len(lines) != len(episode.turns):
@@ -214,6 +196,10 @@ def parse_trace(path: Path, trace: store.Trace) -> Recorded:
             f"but {len(lines)} lines follow its summary"
         )
     return Recorded(episode, summary, lines)
+
+
+def _record_of(path: Path) -> Episode:
+    return _episode(path, store.read_lines(path, 1)[0])
 
 
 def _episode(path: Path, record: store.Json) -> Episode:

@@ -11,9 +11,9 @@ from rich.text import Text
 
 from execstate.audit.text import arm_label, plural, printable
 from execstate.core.errors import UserError
-from execstate.replay.lines import Call, Part
+from execstate.replay.episode import Replay, ReplayTurn, load_replay, unit_status
+from execstate.replay.lines import Part, StoredCall
 from execstate.replay.source import PathLike, Selection, Source
-from execstate.replay.story import Moment, Story, describe_unit, tell, unit_status
 
 _PIPED_WIDTH = 100
 _KIND_STYLES = {"false_belief": "bold red", "forgetting": "bold yellow", "departure": ""}
@@ -37,34 +37,36 @@ def step_through(
 ) -> None:
     """Step by key press on a terminal. Elsewhere print every turn, or only ``turn``."""
     source = Source(run)
-    story = tell(source, source.select_one(selection).key)
-    count = len(story.moments)
+    replay = load_replay(source, source.select_one(selection).key)
+    count = len(replay.turns)
     if turn is not None and not 0 <= turn < count:
-        turns = f"its turns are 0 to {count - 1}" if count else "it has no turns"
-        raise UserError(f"the episode has no turn {turn}: {turns}")
+        known = f"its turns are 0 to {count - 1}" if count else "it has no turns"
+        raise UserError(f"the episode has no turn {turn}: {known}")
     if count and sys.stdin.isatty() and sys.stdout.isatty():
-        _interact(story, turn or 0, requests)
+        _interact(replay, turn or 0, requests)
         return
     console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
-    moments = story.moments if turn is None else [story.moments[turn]]
-    plan = [(f"{n}.", _plain(str(step))) for n, step in enumerate(story.episode.plan, 1)]
-    blocks: list[RenderableType] = [_heading(story), _rows([("plan", _rows(plan))])]
-    for moment in moments:
-        blocks += [Text(), _turn(story, moment, requests)]
-    for line in console.render_lines(Group(*blocks, Text(), _ending(story)), pad=False):
+    turns = replay.turns if turn is None else [replay.turns[turn]]
+    plan = [(f"{n}.", _plain(str(step))) for n, step in enumerate(replay.episode.plan, 1)]
+    blocks: list[RenderableType] = [_heading(replay), _rows([("plan", _rows(plan))])]
+    for chosen in turns:
+        blocks += [Text(), _turn(replay, chosen, requests)]
+    for line in console.render_lines(Group(*blocks, Text(), _ending(replay)), pad=False):
         text = Text.assemble(*((piece.text, piece.style or "") for piece in line))
         text.rstrip()
         console.print(text, soft_wrap=True)
 
 
-def _interact(story: Story, at: int, requests: bool) -> None:
+def _interact(replay: Replay, at: int, requests: bool) -> None:
     console = Console()
-    last, scroll = len(story.moments) - 1, 0
-    failures = [moment.number for moment in story.moments if moment.failures]
+    last, scroll = len(replay.turns) - 1, 0
+    failures = [turn.number for turn in replay.turns if turn.failures]
     with console.screen() as screen:
         while True:
-            moment = story.moments[at]
-            page = Group(_heading(story), _strip(story, at), Text(), _turn(story, moment, requests))
+            turn = replay.turns[at]
+            page = Group(
+                _heading(replay), _strip(replay, at), Text(), _turn(replay, turn, requests)
+            )
             lines = console.render_lines(page, new_lines=True)
             room = max(1, console.height - 1)
             scroll = max(0, min(scroll, len(lines) - room))
@@ -83,7 +85,7 @@ def _interact(story: Story, at: int, requests: bool) -> None:
                     case "first" | "last":
                         at = 0 if command == "first" else last
                     case "failure" if failures:
-                        at = next((turn for turn in failures if turn > at), failures[0])
+                        at = next((n for n in failures if n > at), failures[0])
                     case "down" | "up":
                         scroll += 3 if command == "down" else -3
                     case "requests":
@@ -120,77 +122,77 @@ def _rows(rows: Sequence[tuple[str, RenderableType]]) -> Table:
     return grid
 
 
-def _heading(story: Story) -> Text:
-    e = story.episode
+def _heading(replay: Replay) -> Text:
+    e = replay.episode
     names = f"{e.cell} ({e.family}), {arm_label(e.arm)}, seed {e.seed}, model {e.model}"
-    heading = Text.assemble((printable(names), "bold"), f": {story.ending_label}")
-    details = [str(detail) for detail in (e.instruction, story.fork) if detail]
+    heading = Text.assemble((printable(names), "bold"), f": {replay.ending_label}")
+    details = [str(detail) for detail in (e.instruction, replay.fork) if detail]
     return Text("\n").join([heading, *map(_plain, details)])
 
 
-def _ending(story: Story) -> Text:
-    turns = plural(len(story.moments), "turn")
-    return _plain(f"Ended after {turns}: {story.ending_label}. {story.ending_cause}", "bold")
+def _ending(replay: Replay) -> Text:
+    turns = plural(len(replay.turns), "turn")
+    return _plain(f"Ended after {turns}: {replay.ending_label}. {replay.ending_cause}", "bold")
 
 
-def _strip(story: Story, at: int) -> Text:
+def _strip(replay: Replay, at: int) -> Text:
     strip = Text()
-    for moment in story.moments:
-        failure = moment.failures[0] if moment.failures else None
-        label = f"{moment.number}:{failure.key}" if failure else str(moment.number)
-        style = _KIND_STYLES[failure.kind] if failure else "" if moment.ok else "dim"
-        strip.append(label, f"{style} reverse" if moment.number == at else style).append(" ")
+    for turn in replay.turns:
+        failure = turn.failures[0] if turn.failures else None
+        label = f"{turn.number}:{failure.key}" if failure else str(turn.number)
+        style = _KIND_STYLES[failure.kind] if failure else "" if turn.ok else "dim"
+        strip.append(label, f"{style} reverse" if turn.number == at else style).append(" ")
     return strip
 
 
-def _turn(story: Story, moment: Moment, requests: bool) -> Group:
-    title = Text(f"turn {moment.number}: {printable(str(moment.action))} ", "bold")
-    title.append(moment.outcome, "green" if moment.ok else "yellow")
-    if story.fork and story.fork.turn == moment.number:
+def _turn(replay: Replay, turn: ReplayTurn, requests: bool) -> Group:
+    title = Text(f"turn {turn.number}: {printable(str(turn.action))} ", "bold")
+    title.append(turn.outcome, "green" if turn.ok else "yellow")
+    if replay.fork and replay.fork.turn == turn.number:
         title.append(" (the forked turn)", "magenta")
-    hand = printable(f"believed {moment.hand.believed}, truly {moment.hand.true}")
+    hand = printable(f"believed {turn.hand.believed}, truly {turn.hand.true}")
     rows: list[tuple[str, RenderableType]] = [
         ("mark", Text(f"{mark.label}. {mark.meaning}", _KIND_STYLES[mark.kind]))
-        for mark in moment.marks
+        for mark in turn.marks
     ]
-    if moment.cause:
-        rows.append(("cause", _plain(moment.cause)))
-    if moment.action.reasoning:
-        rows.append(("reasoning", _plain(moment.action.reasoning)))
-    rows.append(("hand", Text(hand, "bold red" if moment.hand.mistaken else "")))
-    rows += [("progress", _progress(story, moment))]
-    if moment.view:
-        rows.append(("view", _plain(moment.view.caption)))
-    if moment.memory:
+    if turn.cause:
+        rows.append(("cause", _plain(turn.cause)))
+    if turn.action.reasoning:
+        rows.append(("reasoning", _plain(turn.action.reasoning)))
+    rows.append(("hand", Text(hand, "bold red" if turn.hand.mistaken else "")))
+    rows += [("progress", _progress(replay, turn))]
+    if turn.view:
+        rows.append(("view", _plain(turn.view.caption)))
+    if turn.memory:
         memory = Text()
-        for part, is_new in moment.memory.pieces:
+        for part, is_new in turn.memory.pieces:
             memory += _plain(_text([part]), "green" if is_new else "")
         memory.rstrip()
         rows.append(("memory", memory or Text("empty", "dim")))
-        if dropped := [_text([part]).strip() for part in moment.memory.dropped]:
+        if dropped := [_text([part]).strip() for part in turn.memory.dropped]:
             rows.append(("dropped", _plain("\n".join(dropped), "dim")))
-    if line := moment.line:
+    if line := turn.line:
         rows += [("repaired", _plain("{field}: {from} → {to}".format(**r))) for r in line.repairs]
         rows += [(f"{shot.time:.1f} s", _plain(shot.caption)) for shot in line.frames]
         rows += [row for call in line.calls if requests for row in _call(call)]
     return Group(title, _rows([(label.rjust(10), content) for label, content in rows]))
 
 
-def _progress(story: Story, moment: Moment) -> Text:
-    plan = story.episode.plan
-    due = next((i for i, turn in enumerate(moment.worked_at) if turn is None), None)
-    worked = len(plan) - moment.worked_at.count(None)
+def _progress(replay: Replay, turn: ReplayTurn) -> Text:
+    plan = replay.episode.plan
+    due = next((i for i, at in enumerate(turn.worked_at) if at is None), None)
+    worked = len(plan) - turn.worked_at.count(None)
     lines = [f"{worked} of {plural(len(plan), 'step')} worked"]
     if due is not None:
         lines[0] += f"; the first still open is {due + 1}. {plan[due]}"
-    for unit, reached in zip(story.episode.units, moment.reached, strict=True):
-        status = unit_status(unit, moment.after, reached)
-        lines.append(f"[{'x' if reached else ' '}] {describe_unit(unit)}")
+    for unit, reached in zip(replay.episode.units, turn.reached, strict=True):
+        status = unit_status(unit, turn.after, reached)
+        lines.append(f"[{'x' if reached else ' '}] {unit}")
         lines[-1] += f" ({status})" if status else ""
     return Text("\n".join(map(printable, lines)))
 
 
-def _call(call: Call) -> Iterator[tuple[str, Text]]:
+def _call(call: StoredCall) -> Iterator[tuple[str, Text]]:
     if call.request.purpose == "write":
         yield "", Text("This call wrote the previous turn's frames to memory.", "bold")
     yield "system", _plain(call.request.system.rstrip(), "dim")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from execstate import replay
 from execstate.core import store
 from execstate.core.errors import UserError
-from execstate.replay.changes import compare_memories
+from execstate.replay.text_diff import diff_parts
 from tests.replay.editing import MARKUP, edited
 
 ONE = replay.Selection(cells=["restore-000"], arms=["MEM"])
@@ -98,10 +98,10 @@ def test_a_read_phase_points_to_its_own_command(run_copy):
 
 
 def test_memory_changes_are_whole_sentences():
-    changes = compare_memories(["Went in. Saw a mug."], ["Went in. Took the mug."])
+    changes = diff_parts(["Went in. Saw a mug."], ["Went in. Took the mug."])
     assert changes == ([("Went in. ", False), ("Took the mug.", True)], ["Saw a mug."])
 
 
 @given(st.text("ab. \n"), st.text("ab. \n"))
 def test_the_memory_is_shown_exactly_whatever_changed(before, now):
-    assert "".join(part for part, _ in compare_memories([before], [now]).pieces) == now
+    assert "".join(part for part, _ in diff_parts([before], [now]).pieces) == now

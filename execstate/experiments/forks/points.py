@@ -10,11 +10,11 @@ import orjson
 
 from execstate.audit import score
 from execstate.audit.reading import read_with_origins
-from execstate.audit.text import choose
+from execstate.audit.text import narrow
 from execstate.core import store
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
-from execstate.core.errors import UserError, did_you_mean
+from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.record import ActionKey, Episode
 from execstate.experiments.forks.judge import Judge
@@ -114,17 +114,10 @@ class Original:
         ]
 
     def select(self, settings: ForkSettings) -> list[tuple[Path, Episode]]:
-        kept = self.episodes
-        for noun, names in (
-            ("family", settings.families),
-            ("cell", settings.cell),
-            ("arm", settings.arms),
-            ("seed", settings.seeds),
-        ):
-            present = [str(getattr(episode, noun)) for _, episode in kept]
-            wanted = {_choose(noun, str(name), present) for name in names} or set(present)
-            kept = [pair for pair, name in zip(kept, present, strict=True) if name in wanted]
-        return kept
+        paths = {id(episode): path for path, episode in self.episodes}
+        wanted = {"family": settings.families, "cell": settings.cell, "arm": settings.arms}
+        kept = narrow([episode for _, episode in self.episodes], **wanted, seed=settings.seeds)
+        return [(paths[id(episode)], episode) for episode in kept]
 
     def moments(self, path: Path, episode: Episode) -> Iterator[Moment]:
         judge = self._judge(path, episode)
@@ -190,10 +183,3 @@ class Original:
                 "its turns cannot be restored: fork with the version of execstate that ran it"
             )
         return arm
-
-
-def _choose(noun: str, name: str, present: list[str]) -> str:
-    if noun == "cell" and name.casefold() not in map(str.casefold, present):
-        # There are too many cells to list.
-        raise UserError(f"no cell is named {name!r}{did_you_mean(name, present)}")
-    return choose(noun, name, present)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from execstate.core import store
 from execstate.core.errors import UserError
-from execstate.replay.changes import Changes, compare_memories
-from execstate.replay.lines import Line, Part
+from execstate.replay.episode import Replay
+from execstate.replay.lines import Part, TraceTurn
 from execstate.replay.source import Source
-from execstate.replay.story import Story
+from execstate.replay.text_diff import TextDiff, diff_parts
 
 MEANINGS = {
     "control": "Nothing was changed: the same request was asked again.",
@@ -22,22 +22,22 @@ MEANINGS = {
 }
 
 
-class Offer(NamedTuple):
+class ForkCommand(NamedTuple):
     """The command that forks a turn, or else why none can."""
 
     command: str | None = None
     refusal: str | None = None
 
 
-def fork_offers(source: Source, key: str, story: Story) -> list[Offer]:
+def fork_commands(source: Source, key: str, replay: Replay) -> list[ForkCommand]:
     """One for each turn."""
     from execstate.experiments.forks.points import Original
 
-    e = story.episode
+    e = replay.episode
     refusals: list[str | None]
     if source.run is None:
         refusals = ["a file of records holds no house, memory or requests"] * len(e.turns)
-    elif story.fork:
+    elif replay.fork:
         refusals = ["it is itself a fork; fork the run that it came from"] * len(e.turns)
     else:
         try:
@@ -47,27 +47,27 @@ def fork_offers(source: Source, key: str, story: Story) -> list[Offer]:
     options = ["--cell", e.cell, "--arm", e.arm, "--seed", str(e.seed), "--turn"]
     command = shlex.join(["execstate", "fork", str(source.path), *options])
     return [
-        Offer(refusal=refusal) if refusal else Offer(f"{command} {number}")
+        ForkCommand(refusal=refusal) if refusal else ForkCommand(f"{command} {number}")
         for number, refusal in enumerate(refusals)
     ]
 
 
-def request_changes(source: Source, key: str, story: Story) -> Changes | None:
+def request_changes(source: Source, key: str, replay: Replay) -> TextDiff | None:
     """How the policy's request at the forked turn differs from the control's, if both exist."""
-    fork = story.fork
-    if fork is None or fork.kind == "control" or fork.turn >= len(story.moments):
+    fork = replay.fork
+    if fork is None or fork.kind == "control" or fork.turn >= len(replay.turns):
         return None
     wanted = {"kind": "control", "arm": fork.arm, "turn": fork.turn}.items()
-    own = story.moments[fork.turn].line
+    own = replay.turns[fork.turn].line
     for path in sorted(source.trace_path(key).parent.glob(f"[!.]*{store.TRACE_SUFFIX}")):
         record, summary = store.read_lines(path, 2)
-        has_the_turn = record["seed"] == story.episode.seed and len(record["turns"]) > fork.turn
+        has_the_turn = record["seed"] == replay.episode.seed and len(record["turns"]) > fork.turn
         if own and has_the_turn and wanted <= summary["fork"].items():
-            control = Line.model_validate(store.read_trace(path).turns[fork.turn])
-            return compare_memories(_policy_request(control), _policy_request(own))
+            control = TraceTurn.model_validate(store.read_trace(path).turns[fork.turn])
+            return diff_parts(_policy_request(control), _policy_request(own))
     return None
 
 
-def _policy_request(line: Line) -> list[Part]:
+def _policy_request(line: TraceTurn) -> list[Part]:
     request = next(call.request for call in line.calls if call.request.purpose == "policy")
     return [request.system, *request.parts]

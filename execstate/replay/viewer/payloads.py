@@ -6,43 +6,43 @@ from collections.abc import Sequence
 from execstate.core.house import House
 from execstate.core.store import Json, safe_name
 from execstate.replay.causes import why_unwritten
-from execstate.replay.lines import Call, Part, StoredShot
+from execstate.replay.episode import Replay, ReplayTurn, unit_status
+from execstate.replay.lines import Part, StoredCall, StoredShot
 from execstate.replay.pictures import stored_jpeg
 from execstate.replay.source import Source
-from execstate.replay.story import Moment, Story, describe_unit, unit_status
-from execstate.replay.viewer.forking import MEANINGS, fork_offers, request_changes
+from execstate.replay.viewer.forking import MEANINGS, fork_commands, request_changes
 
 
 def script(name: str, data: object) -> bytes:
     return f"receive({json.dumps(name)},{json.dumps(data, separators=(',', ':'))});\n".encode()
 
 
-def episode_payload(source: Source, key: str, story: Story) -> Json:
-    episode, texts = story.episode, _Texts()
-    unfinished = story.summary.unfinished_calls if story.summary else []
+def episode_payload(source: Source, key: str, replay: Replay) -> Json:
+    episode, texts = replay.episode, _TextPool()
+    unfinished = replay.summary.unfinished_calls if replay.summary else []
     stored = [
-        name for name in story.shots if source.run and stored_jpeg(source.run, name, story.fork)
+        name for name in replay.shots if source.run and stored_jpeg(source.run, name, replay.fork)
     ]
-    offers = fork_offers(source, key, story)
+    offers = fork_commands(source, key, replay)
     return {
         "instruction": episode.instruction,
-        "ending": story.ending_label,
+        "ending": replay.ending_label,
         "end": episode.end,
-        "cause": story.ending_cause,
+        "cause": replay.ending_cause,
         "plan": [str(step) for step in episode.plan],
-        "units": [describe_unit(unit) for unit in episode.units],
+        "units": [str(unit) for unit in episode.units],
         "ordered": episode.ordered,
         "sites": episode.sites,
-        "map": _map(story.house) if story.house else None,
+        "map": _map(replay.house) if replay.house else None,
         "stored": [safe_name(name) for name in stored],
-        "fork": _fork(source, key, story, texts),
-        "turns": [_turn(story, m, texts) | offers[m.number]._asdict() for m in story.moments],
-        "unfinished": _calls(unfinished, len(story.moments), texts),
+        "fork": _fork(source, key, replay, texts),
+        "turns": [_turn(replay, m, texts) | offers[m.number]._asdict() for m in replay.turns],
+        "unfinished": _calls(unfinished, len(replay.turns), texts),
         "texts": list(texts.numbers),
     }
 
 
-class _Texts:
+class _TextPool:
     """Requests repeat most of their paragraphs, so each is sent once and then by number."""
 
     def __init__(self) -> None:
@@ -55,26 +55,26 @@ class _Texts:
         return [self.pack(p) if isinstance(p, str) else safe_name(p.image) for p in parts]
 
 
-def _turn(story: Story, moment: Moment, texts: _Texts) -> Json:
-    units = zip(story.episode.units, moment.reached, strict=True)
-    turn: Json = {
-        "action": str(moment.action),
-        "target": moment.action.key[2] or moment.before.on.get(moment.action.key[1] or ""),
-        "reasoning": moment.action.reasoning,
-        "ok": moment.ok,
-        "outcome": moment.outcome,
-        "cause": moment.cause,
-        "marks": [mark._asdict() for mark in moment.marks],
-        "hand": vars(moment.hand),
-        "from": moment.before.at,
-        "at": moment.after.at,
-        "workedAt": moment.worked_at,
-        "units": [(reached, unit_status(unit, moment.after, reached)) for unit, reached in units],
+def _turn(replay: Replay, turn: ReplayTurn, texts: _TextPool) -> Json:
+    units = zip(replay.episode.units, turn.reached, strict=True)
+    shown: Json = {
+        "action": str(turn.action),
+        "target": turn.action.key[2] or turn.before.on.get(turn.action.key[1] or ""),
+        "reasoning": turn.action.reasoning,
+        "ok": turn.ok,
+        "outcome": turn.outcome,
+        "cause": turn.cause,
+        "marks": [mark._asdict() for mark in turn.marks],
+        "hand": vars(turn.hand),
+        "from": turn.before.at,
+        "at": turn.after.at,
+        "workedAt": turn.worked_at,
+        "units": [(reached, unit_status(unit, turn.after, reached)) for unit, reached in units],
     }
-    line, view, memory = moment.line, moment.view, moment.memory
+    line, view, memory = turn.line, turn.view, turn.memory
     if not (line and view and memory):
-        return turn
-    return turn | {
+        return shown
+    return shown | {
         "view": _shot(view, texts),
         "frames": [_shot(shot, texts) for shot in line.frames],
         "path": line.path,
@@ -85,15 +85,15 @@ def _turn(story: Story, moment: Moment, texts: _Texts) -> Json:
         "state": texts.pack(json.dumps(line.memory, ensure_ascii=False)),
         "repairs": line.repairs,
         "unwritten": why_unwritten(line),
-        "calls": _calls(line.calls, moment.number, texts),
+        "calls": _calls(line.calls, turn.number, texts),
     }
 
 
-def _shot(shot: StoredShot, texts: _Texts) -> Json:
+def _shot(shot: StoredShot, texts: _TextPool) -> Json:
     return {"id": safe_name(shot.id), "time": shot.time, "caption": texts.pack(shot.caption)}
 
 
-def _calls(calls: Sequence[Call], turn: int, texts: _Texts) -> list[Json]:
+def _calls(calls: Sequence[StoredCall], turn: int, texts: _TextPool) -> list[Json]:
     """A turn begins by writing the turn before it to memory, so each call says what it is of."""
     subjects = {
         "write": f"of turn {turn - 1}'s frames to memory",
@@ -109,7 +109,7 @@ def _calls(calls: Sequence[Call], turn: int, texts: _Texts) -> list[Json]:
     return described
 
 
-def _call(call: Call, texts: _Texts) -> Json:
+def _call(call: StoredCall, texts: _TextPool) -> Json:
     request, reply = call.request, call.reply
     facts = [reply.served_by, f"seed {request.seed}", f"{reply.seconds:.2f} s"]
     if reply.input_tokens:
@@ -127,10 +127,10 @@ def _call(call: Call, texts: _Texts) -> Json:
     }
 
 
-def _fork(source: Source, key: str, story: Story, texts: _Texts) -> Json | None:
-    if (fork := story.fork) is None:
+def _fork(source: Source, key: str, replay: Replay, texts: _TextPool) -> Json | None:
+    if (fork := replay.fork) is None:
         return None
-    changes = request_changes(source, key, story)
+    changes = request_changes(source, key, replay)
     return {
         "turn": fork.turn,
         "name": fork.intervention,

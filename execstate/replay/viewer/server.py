@@ -14,12 +14,12 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 
-from execstate.core.errors import UserError
+from execstate.core.errors import UserError, naming_file
 from execstate.core.progress import say
 from execstate.core.store import Json, safe_name
+from execstate.replay.episode import load_replay
 from execstate.replay.pictures import rendered_jpeg, stored_jpeg
 from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
-from execstate.replay.story import tell
 from execstate.replay.viewer import ASSETS
 from execstate.replay.viewer.index import read_index, version_of
 from execstate.replay.viewer.overview import list_link
@@ -84,7 +84,7 @@ class _Snapshot:
     def __init__(self, path: Path, version: str) -> None:
         self.version = version
         self.source = Source(path)
-        self.story = lru_cache(maxsize=16)(partial(tell, self.source))
+        self.replay = lru_cache(maxsize=16)(partial(load_replay, self.source))
 
     @cached_property
     def index(self) -> Json:
@@ -99,10 +99,8 @@ class _Site:
         self._orders: SimpleQueue[tuple[Callable[[], bytes], Future[bytes]]] = SimpleQueue()
 
     def current(self) -> _Snapshot:
-        try:
+        with naming_file(self._path):
             version = version_of(self._path)
-        except OSError as error:
-            raise UserError(f"{error.filename}: {error.strerror}") from error
         if version != self._snapshot.version:
             self._snapshot = _Snapshot(self._path, version)
         return self._snapshot
@@ -135,7 +133,7 @@ class _Site:
             elif key == "version":
                 data = {}
             elif now.source.has(key):
-                data = episode_payload(now.source, key, now.story(key))
+                data = episode_payload(now.source, key, now.replay(key))
             else:
                 return None
         except UserError as error:
@@ -147,14 +145,14 @@ class _Site:
         run = now.source.run
         if run is None or not now.source.has(key):
             return None
-        story = now.story(key)
-        shot = next((s for s in story.shots.values() if safe_name(s.id) == name), None)
-        if shot is None or story.house is None:
+        replay = now.replay(key)
+        shot = next((s for s in replay.shots.values() if safe_name(s.id) == name), None)
+        if shot is None or replay.house is None:
             return None
-        if stored := stored_jpeg(run, shot.id, story.fork):
+        if stored := stored_jpeg(run, shot.id, replay.fork):
             return stored
         result: Future[bytes] = Future()
-        self._orders.put((partial(rendered_jpeg, run, story.house, shot), result))
+        self._orders.put((partial(rendered_jpeg, run, replay.house, shot), result))
         return result.result()
 
 

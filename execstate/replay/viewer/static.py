@@ -4,13 +4,13 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from execstate.core.errors import UserError
+from execstate.core.errors import UserError, naming_file
 from execstate.core.progress import say
 from execstate.core.store import Json, safe_name, write_atomically
+from execstate.replay.episode import load_replay
 from execstate.replay.marks import FAILURES
 from execstate.replay.pictures import rendered_jpeg, rendering_fault, stored_jpeg
 from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
-from execstate.replay.story import tell
 from execstate.replay.viewer import ASSETS
 from execstate.replay.viewer.index import read_index
 from execstate.replay.viewer.payloads import episode_payload, script
@@ -42,7 +42,7 @@ def write_html(
     fault = rendering_fault(source.run.conditions) if pixels and source.run else None
     if fault:
         say(f"Warning: the copy has captions where the run stored no picture. {fault}")
-    try:
+    with naming_file(folder):
         _prepare(folder)
         copier = _Copier(source, folder, pixels, can_render=not fault)
         parallel_map(copier, [e.key for e in source.select() if e.key in kept], "episodes copied")
@@ -54,8 +54,6 @@ def write_html(
         (folder / "data" / "index.js").write_bytes(script("index", index))
         for asset in ASSETS.iterdir():
             shutil.copyfile(asset, folder / asset.name)
-    except OSError as error:
-        raise UserError(f"{error.filename or folder}: {error.strerror}") from error
     return folder / "index.html"
 
 
@@ -92,22 +90,20 @@ class _Copier:
     can_render: bool
 
     def __call__(self, key: str) -> None:
-        story, run = tell(self.source, key), self.source.run
-        payload = episode_payload(self.source, key, story)
+        replay, run = load_replay(self.source, key), self.source.run
+        payload = episode_payload(self.source, key, replay)
         self._write(f"data/{key}.js", script(key, payload | {"captionsOnly": not self.pixels}))
-        if not (self.pixels and run and story.house):
+        if not (self.pixels and run and replay.house):
             return
-        for shot in story.shots.values():
+        for shot in replay.shots.values():
             name = f"frames/{safe_name(shot.id)}.jpg"
             if (self.folder / name).exists():
                 continue
-            if stored := stored_jpeg(run, shot.id, story.fork):
+            if stored := stored_jpeg(run, shot.id, replay.fork):
                 self._write(name, stored)
             elif self.can_render:
-                self._write(name, rendered_jpeg(run, story.house, shot, RENDERED_WIDTH))
+                self._write(name, rendered_jpeg(run, replay.house, shot, RENDERED_WIDTH))
 
     def _write(self, name: str, data: bytes) -> None:
-        try:
+        with naming_file(self.folder / name):
             write_atomically(self.folder / name, data, durable=False)
-        except OSError as error:
-            raise UserError(f"{self.folder / name}: {error.strerror}") from error

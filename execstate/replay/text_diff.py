@@ -1,4 +1,4 @@
-"""What changed in the memory shown to the policy, sentence by sentence."""
+"""What changed between two memories or requests, sentence by sentence."""
 
 import re
 from collections.abc import Sequence
@@ -10,27 +10,29 @@ from execstate.replay.lines import Part
 _SENTENCE_END = re.compile(r"(?<=\n)|(?<=[.!?] )")
 
 
-class Piece(NamedTuple):
+class DiffPart(NamedTuple):
     part: Part
     is_new: bool
 
 
-class Changes(NamedTuple):
-    pieces: list[Piece]
-    """Joined, these are exactly what the policy was shown."""
+class TextDiff(NamedTuple):
+    pieces: list[DiffPart]
+    """Joined, these are exactly the later text."""
     dropped: list[Part]
 
 
-def compare_memories(before: Sequence[Part], now: Sequence[Part]) -> Changes:
+def diff_parts(before: Sequence[Part], now: Sequence[Part]) -> TextDiff:
     old, new = _sentences(before), _sentences(now)
-    matcher = SequenceMatcher(None, [*map(_gist, old)], [*map(_gist, new)], autojunk=False)
-    pieces: list[Piece] = []
+    matcher = SequenceMatcher(None, [*map(_stripped, old)], [*map(_stripped, new)], autojunk=False)
+    pieces: list[DiffPart] = []
     dropped: list[Part] = []
     for edit, old_start, old_end, start, end in matcher.get_opcodes():
-        pieces += [Piece(part, edit != "equal" and bool(_gist(part))) for part in new[start:end]]
+        pieces += [
+            DiffPart(part, edit != "equal" and bool(_stripped(part))) for part in new[start:end]
+        ]
         if edit != "equal":
-            dropped += filter(_gist, old[old_start:old_end])
-    return Changes(pieces, dropped)
+            dropped += filter(_stripped, old[old_start:old_end])
+    return TextDiff(pieces, dropped)
 
 
 def _sentences(parts: Sequence[Part]) -> list[Part]:
@@ -38,5 +40,5 @@ def _sentences(parts: Sequence[Part]) -> list[Part]:
     return [piece for pieces in split for piece in pieces if piece]
 
 
-def _gist(part: Part) -> Part:
+def _stripped(part: Part) -> Part:
     return part.strip() if isinstance(part, str) else part

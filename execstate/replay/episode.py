@@ -1,4 +1,4 @@
-"""An episode told turn by turn. The terminal, the viewer, clips and sheets all show this."""
+"""An episode turn by turn. The terminal, the viewer, clips and sheets all show this."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,14 +9,14 @@ from execstate.core.goal import Progress
 from execstate.core.house import House
 from execstate.core.record import FLOOR, Action, Episode, State, Turn, Unit
 from execstate.replay.causes import why_failed, why_stopped
-from execstate.replay.changes import Changes, compare_memories
-from execstate.replay.lines import ForkNote, Line, StoredShot, Summary
+from execstate.replay.lines import ForkNote, StoredShot, TraceSummary, TraceTurn
 from execstate.replay.marks import ENDING_LABELS, Mark, marks_at
 from execstate.replay.source import Source
+from execstate.replay.text_diff import TextDiff, diff_parts
 
 
 @dataclass(frozen=True)
-class Hand:
+class HandBelief:
     """The hand as the policy chose, in words."""
 
     believed: str
@@ -25,7 +25,7 @@ class Hand:
 
 
 @dataclass(frozen=True)
-class Moment:
+class ReplayTurn:
     """One turn. ``number`` counts from 0, as the record's ``turns`` and the audit do."""
 
     number: int
@@ -35,17 +35,17 @@ class Moment:
     cause: str
     """Why it failed, in a sentence."""
     marks: list[Mark]
-    hand: Hand
+    hand: HandBelief
     before: State
     after: State
     reached: list[bool]
     """Each unit of the goal, after the turn."""
     worked_at: list[int | None]
     """For each step of the plan, the turn up to this one at which it worked."""
-    line: Line | None
+    line: TraceTurn | None
     view: StoredShot | None
     """The frame from which the policy chose."""
-    memory: Changes | None
+    memory: TextDiff | None
 
     @property
     def failures(self) -> list[Mark]:
@@ -53,12 +53,12 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class Story:
+class Replay:
     episode: Episode
-    summary: Summary | None
+    summary: TraceSummary | None
     house: House | None
     ending: Ending
-    moments: list[Moment]
+    turns: list[ReplayTurn]
 
     @property
     def fork(self) -> ForkNote | None:
@@ -77,12 +77,12 @@ class Story:
     @property
     def shots(self) -> dict[str, StoredShot]:
         """Each distinct frame, by id."""
-        lines = (moment.line for moment in self.moments if moment.line)
+        lines = (turn.line for turn in self.turns if turn.line)
         found = [self.summary.start] if self.summary else []
         return {shot.id: shot for shot in (*found, *(s for line in lines for s in line.frames))}
 
 
-def tell(source: Source, key: str) -> Story:
+def load_replay(source: Source, key: str) -> Replay:
     recorded = source.load(key)
     episode, house = recorded.episode, source.house(recorded.episode.house)
     counts = score(episode)
@@ -90,15 +90,14 @@ def tell(source: Source, key: str) -> Story:
         counts["A4"] = Count(0, 0)  # It had no chance to say done.
     progress = Progress(episode.units, episode.ordered, episode.start)
     view = recorded.summary.start if recorded.summary else None
-    before, moments = episode.start, []
-    for number, (turn, worked_at) in enumerate(
-        zip(episode.turns, _follow_plan(episode), strict=True)
-    ):
+    before, turns = episode.start, []
+    for number, worked_at in enumerate(_follow_plan(episode)):
+        turn = episode.turns[number]
         line = recorded.lines[number] if recorded.lines else None
         earlier = recorded.lines[max(0, number - 1)].shown if line else []
         progress.advance(turn.state)
-        moments.append(
-            Moment(
+        turns.append(
+            ReplayTurn(
                 number=number,
                 action=turn.action,
                 ok=turn.ok,
@@ -112,27 +111,11 @@ def tell(source: Source, key: str) -> Story:
                 worked_at=worked_at,
                 line=line,
                 view=view,
-                memory=compare_memories(earlier, line.shown) if line else None,
+                memory=diff_parts(earlier, line.shown) if line else None,
             )
         )
         before, view = turn.state, line.frames[-1] if line else None
-    return Story(episode, recorded.summary, house, ending_of(episode, counts), moments)
-
-
-def describe_unit(unit: Unit) -> str:
-    match unit.kind:
-        case "place":
-            return f"{unit.object} at {unit.fixture}"
-        case "hold":
-            return f"{unit.object} in hand"
-        case "visit":
-            return f"{unit.fixture} visited"
-        case "press":
-            return f"{unit.fixture} pressed {unit.count}×"
-        case "open":
-            return f"{unit.fixture} open"
-        case "close":
-            return f"{unit.fixture} closed"
+    return Replay(episode, recorded.summary, house, ending_of(episode, counts), turns)
 
 
 def unit_status(unit: Unit, state: State, reached: bool) -> str:
@@ -145,7 +128,7 @@ def unit_status(unit: Unit, state: State, reached: bool) -> str:
     return "in hand" if state.held == unit.object else f"at {state.on.get(unit.object)}"
 
 
-def _outcome(turn: Turn, line: Line | None) -> str:
+def _outcome(turn: Turn, line: TraceTurn | None) -> str:
     if turn.action.task_type in ("done", "invalid"):
         return ""
     if turn.ok:
@@ -153,13 +136,13 @@ def _outcome(turn: Turn, line: Line | None) -> str:
     return "slipped" if line and line.slipped else "failed"
 
 
-def _hand(action: Action, state: State) -> Hand:
+def _hand(action: Action, state: State) -> HandBelief:
     true = state.held or "nothing"
     if action.states_holding:
-        return Hand(action.holding or "nothing", true, action.holding != state.held)
+        return HandBelief(action.holding or "nothing", true, action.holding != state.held)
     if claims_holding(action):
-        return Hand("something, by its reasoning", true, state.held is None)
-    return Hand("not stated", true, False)
+        return HandBelief("something, by its reasoning", true, state.held is None)
+    return HandBelief("not stated", true, False)
 
 
 def _follow_plan(episode: Episode) -> Iterator[list[int | None]]:
