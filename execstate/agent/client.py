@@ -1,8 +1,8 @@
 """The recording client: the only way in which a policy or a memory reaches the model."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, partial
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from time import perf_counter
 from typing import TypeVar, get_args
 
@@ -12,8 +12,10 @@ from execstate.core.errors import UserError
 from execstate.core.messages import Ask, Image, ProviderFault, Purpose, Reply, Request, Usage
 from execstate.core.seeding import chance
 from execstate.core.store import Json
+from execstate.envs.camera.stage import to_jpeg
 from execstate.envs.simulation import Shot
-from execstate.prompts import Frame, Part, render_text
+from execstate.prompts import Frame, Part, Picture, render_fixed, render_text
+from execstate.prompts.parts import Sensors, sensing
 
 T = TypeVar("T")
 TRIES = 2
@@ -26,6 +28,8 @@ class Client:
         self.usage = {purpose: Usage() for purpose in get_args(Purpose)}
         self.served_by: set[str] = set()
         self.render_seconds = 0.0
+        self.sensors: Sensors | None = None
+        """What gives frames their arrays during a phase."""
         self._ask = ask
         self._observe = observe
         self._jpeg = jpeg
@@ -42,13 +46,20 @@ class Client:
         self._shots.update((shot.id, shot) for shot in shots)
         return tuple(Frame(id=shot.id, time=shot.time) for shot in shots)
 
+    def shot(self, frame_id: str) -> Shot:
+        """The shot behind a frame of this episode."""
+        if (shot := self._shots.get(frame_id)) is None:
+            raise UserError(f"the memory shows frame {frame_id}, which this episode has not seen")
+        return shot
+
     @contextmanager
     def phase(self, purpose: Purpose, *sampling: object) -> Iterator[None]:
         """Book calls and time under ``purpose``. ``sampling`` decides the calls' seeds."""
         self._purpose, self._sampling, self._calls_in_phase = purpose, sampling, 0
         started = perf_counter()
         try:
-            yield
+            with sensing(self.sensors) if self.sensors else nullcontext():
+                yield
         finally:
             self.usage[purpose].seconds += perf_counter() - started
             # An arm's own `except Exception` must not turn an outage into a lapse of memory.
@@ -57,7 +68,8 @@ class Client:
 
     def ask(self, prompt: Sequence[Part], reply: type[ReplyT]) -> ReplyT | None:
         """A memory's call."""
-        return self.converse(_writer_rules(self._observe), prompt, reply, lambda answer: answer)
+        rules = render_fixed("shared/writer", observe=self._observe)
+        return self.converse(rules, prompt, reply, lambda answer: answer)
 
     def converse(
         self,
@@ -128,11 +140,17 @@ class Client:
         self._calls.append({"request": request.to_json(), "reply": reply.to_json()})
         return reply
 
-    def _frame_pieces(self, frame: Frame) -> tuple[str | Image, ...]:
+    def _frame_pieces(self, frame: Frame | Picture) -> tuple[str | Image, ...]:
+        if isinstance(frame, Picture):
+            if self._observe == "captions":
+                return (f"({frame.caption})",)
+            return (Image(frame.id, partial(to_jpeg, frame.pixels)),)
         if not isinstance(frame, Frame):
-            raise TypeError(f"a prompt holds strings and frames, not {type(frame).__name__}")
-        if (shot := self._shots.get(frame.id)) is None:
-            raise UserError(f"the memory shows frame {frame.id}, which this episode has not seen")
+            raise TypeError(
+                f"a prompt holds strings, frames and pictures, not {type(frame).__name__}; "
+                "to show an image of your own, pass Picture(image)"
+            )
+        shot = self.shot(frame.id)
         stamp = "" if frame.time is None else f"(t = {frame.time:.1f} s) "
         if self._observe == "captions":
             return (f"{stamp}[{shot.caption}]",)
@@ -143,8 +161,3 @@ class Client:
         jpeg = self._jpeg(shot)
         self.render_seconds += perf_counter() - started
         return jpeg
-
-
-@cache
-def _writer_rules(observe: Observe) -> str:
-    return render_text("shared/writer", observe=observe)

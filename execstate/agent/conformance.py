@@ -1,21 +1,21 @@
 """Checks that a memory arm can be trusted in a run, by playing it with the built-in model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
+from typing import Any
 from uuid import uuid4
 
 import orjson
-from pydantic import ValidationError
-from pydantic_core import PydanticSerializationError
+from pydantic import BaseModel, ValidationError
 
 from execstate.agent.loop import Rollout
 from execstate.agent.policy import Decision
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
-from execstate.core.errors import describe_crash
+from execstate.core.errors import UserError, describe_crash, explain
 from execstate.core.store import Json
-from execstate.memory import Arm, Memory, parse_arm
+from execstate.memory import Arm, Memory, parse_arm, stored_state
 from execstate.models import builtin
 from execstate.oracle_plan import Suite, build_suite
 
@@ -28,6 +28,10 @@ _NOT_RESTORED = (
     "Keep all state in fields, not in private attributes, and give frames the type Frame"
 )
 _NOT_STORED = "cannot be restored: its fields do not survive being stored as JSON ({cause})"
+_SET_ORDER = (
+    "depends on the order of the set {field}, which differs from one process to the next, so a "
+    "resumed run would pay for its calls again. Go through it as sorted(...)"
+)
 _READ_WRITES = (
     "changes its fields in read(), so a fork or a second question would meet another memory. "
     "Change them only in write()"
@@ -43,7 +47,7 @@ def check_arm(arm: Arm | str) -> list[str]:
     arm = parse_arm(arm) if isinstance(arm, str) else arm
     suite = build_suite(["restore", "resume"], cells=2)
     faults = []
-    for check in (_is_isolated, _is_restorable):
+    for check in (_is_isolated, _is_restorable, _ignores_set_order):
         try:
             check(_Trial(_loaded_afresh(arm), suite))
         except _Fault as fault:
@@ -62,9 +66,11 @@ def _loaded_afresh(arm: Arm) -> Arm:
 class _Trial:
     arm: Arm
     suite: Suite
+    sets: dict[str, None] = field(default_factory=dict)
+    """The fields that have held a set."""
 
-    def play(self, cell: Cell, restoring: bool = False) -> list[Json]:
-        """Each turn's stored memory and requests."""
+    def play(self, cell: Cell, restoring: bool = False, reverse: str = "") -> list[Json]:
+        """Each turn's stored memory and requests. Sets ascend, but for the field ``reverse``."""
         house = self.suite.houses[cell.house]
         rollout = Rollout(
             house,
@@ -80,6 +86,8 @@ class _Trial:
             stored = _stored(rollout.memory)
             if restoring:
                 rollout.memory = _restored(rollout.memory, stored)
+            for name, value in vars(rollout.memory).items():
+                vars(rollout.memory)[name] = self._with_ordered_sets(value, name, name == reverse)
             shown = rollout.read()
             if _stored(rollout.memory) != stored:
                 raise _Fault(_READ_WRITES)
@@ -90,6 +98,22 @@ class _Trial:
             {"memory": turn["memory"], "requests": [call["request"] for call in turn["calls"]]}
             for turn in rollout.trace().turns
         ]
+
+    def _with_ordered_sets(self, value: Any, name: str, reverse: bool) -> Any:
+        """A set's own order hangs on the hash seed, and so would the verdict."""
+        if isinstance(value, set | frozenset):
+            self.sets[name] = None
+            kind = set if isinstance(value, set) else frozenset
+            order = {
+                "__iter__": lambda s: iter(sorted(kind.__iter__(s), key=repr, reverse=reverse))
+            }
+            return type(kind.__name__, (kind,), order)(value)
+        inner: Any = vars(value) if isinstance(value, BaseModel) else value
+        if isinstance(inner, dict):
+            inner.update({k: self._with_ordered_sets(v, name, reverse) for k, v in inner.items()})
+        elif isinstance(inner, list):
+            inner[:] = [self._with_ordered_sets(item, name, reverse) for item in inner]
+        return value
 
 
 def _is_isolated(trial: _Trial) -> None:
@@ -106,10 +130,18 @@ def _is_restorable(trial: _Trial) -> None:
             return  # It does not repeat itself, which the other check reports.
         try:
             restored = trial.play(cell, restoring=True)
-        except (TypeError, AttributeError, KeyError) as error:
+        except (TypeError, AttributeError, KeyError, UserError) as error:
             raise _Fault(_NOT_STORED.format(cause=describe_crash(error))) from error
         for turn in _differences(turns, restored):
             raise _Fault(_NOT_RESTORED.format(turn=turn))
+
+
+def _ignores_set_order(trial: _Trial) -> None:
+    for cell in trial.suite.cells:
+        turns = trial.play(cell)
+        for name in list(trial.sets):
+            if turns != trial.play(cell, reverse=name) and turns == trial.play(cell):
+                raise _Fault(_SET_ORDER.format(field=name))
 
 
 def _differences(one: list[Json], other: list[Json]) -> Iterator[int]:
@@ -118,8 +150,8 @@ def _differences(one: list[Json], other: list[Json]) -> Iterator[int]:
 
 def _stored(memory: Memory) -> bytes:
     try:
-        return orjson.dumps(memory.model_dump(mode="json"))
-    except (PydanticSerializationError, orjson.JSONEncodeError) as error:
+        return orjson.dumps(stored_state(memory))
+    except (UserError, orjson.JSONEncodeError) as error:
         raise _Fault(_NOT_STORED.format(cause=error)) from error
 
 
@@ -127,4 +159,9 @@ def _restored(memory: Memory, stored: bytes) -> Memory:
     try:
         return type(memory).model_validate(orjson.loads(stored))
     except ValidationError as error:
-        raise _Fault(_NOT_STORED.format(cause=error.errors()[0]["msg"])) from error
+        is_key = "[key]" in error.errors()[0]["loc"]
+        name = error.errors()[0]["loc"][:1]
+        cause = (
+            f"{name[0]}: JSON keeps a key as text or a number only" if is_key else explain(error)
+        )
+        raise _Fault(_NOT_STORED.format(cause=cause)) from error

@@ -10,6 +10,8 @@ import gymnasium
 from execstate.agent.client import Client
 from execstate.agent.observing import observed_shots
 from execstate.agent.policy import Decision, Policy
+from execstate.agent.sensors import Sensors
+from execstate.agent.showing import as_parts, unsent_pictures
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
@@ -21,8 +23,8 @@ from execstate.envs.environment import HouseEnv, Observation
 from execstate.envs.simulation import Simulation
 from execstate.envs.world.recording import episode_record
 from execstate.envs.world.rules import World
-from execstate.memory import Arm, Candidates, Chunk, Part, Query, Truth
-from execstate.prompts import Frame
+from execstate.memory import Arm, Candidates, Chunk, Part, Query, Truth, stored_state
+from execstate.prompts import Frame, using
 
 Wrapper = Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]
 
@@ -39,13 +41,21 @@ def run_episode(
     wrappers: Sequence[Wrapper] = (),
 ) -> Trace:
     """Run one episode. The same replies always give the same record."""
-    rollout = Rollout(
-        house, cell, arm, seed=seed, model=model, conditions=conditions, ask=ask, wrappers=wrappers
-    )
-    try:
-        rollout.play()
-    except ProviderFault as fault:
-        return rollout.trace(error=str(fault))
+    with using(arm.prompts):
+        rollout = Rollout(
+            house,
+            cell,
+            arm,
+            seed=seed,
+            model=model,
+            conditions=conditions,
+            ask=ask,
+            wrappers=wrappers,
+        )
+        try:
+            rollout.play()
+        except ProviderFault as fault:
+            return rollout.trace(error=str(fault))
     return rollout.trace()
 
 
@@ -77,9 +87,9 @@ class Rollout:
         observation, self.info = self.env.reset(seed=seed)
         self._simulator_seconds = perf_counter() - started
         self.memory = arm.create()
-        self.client = Client(ask, conditions.observe, self.simulation.jpeg)
         self._identity = (arm, model, seed, conditions)
         self._conditions = conditions
+        self._connect(ask)
         # The arm is left out, so that all arms draw the same samples.
         self._sampling: tuple[object, ...] = (seed, cell.id, sample)
         candidates = Candidates.at_start(house, cell.objects, cell.start)
@@ -130,15 +140,18 @@ class Rollout:
 
     def read(self) -> list[Part]:
         """What the memory shows for this turn."""
-        self._turn["memory"] = self.memory.model_dump(mode="json")
-        query = replace(self._query, truth=self._truth()) if self.memory.privileged else self._query
+        self._turn["memory"] = stored_state(self.memory)
+        truth = self._truth() if self.memory.privileged else None
+        query = replace(self._query, truth=truth, view=Frame(id=self._view.id))
         with self.client.phase("read", *self._sampling, len(self.world.turns)):
             shown = self.memory.read(query, self.client)
-        return [shown] if isinstance(shown, str) else list(shown)
+        return as_parts(shown, self.memory)
 
     def decide(self, shown: Sequence[Part], *, told: bool) -> Decision:
         """Ask the policy. With ``told``, it hears whether the last skill worked."""
         self._turn["shown"] = parts_to_json(self.client.shown(shown))
+        if self._conditions.observe == "captions" and (pictures := unsent_pictures(shown)):
+            self._turn["pictures"] = pictures
         worked, view = self._worked if told else None, Frame(id=self._view.id)
         with self.client.phase("policy", *self._sampling, len(self.world.turns)):
             return self._policy.decide(self.client, shown, view, worked)
@@ -176,6 +189,7 @@ class Rollout:
             seed=seed,
             conditions=conditions,
             privileged=arm.memory_class.privileged,
+            needs=sorted(set(arm.memory_class.declared_needs())),
             **({} if error is None else {"end": "error", "error": error}),
         )
         summary = self.client.summary() | {
@@ -184,6 +198,12 @@ class Rollout:
             "unfinished_calls": self.client.take_calls(),
         }
         return Trace(record.model_dump(mode="json"), summary, self._turns)
+
+    def _connect(self, ask: Ask) -> None:
+        simulation, needs = self.simulation, self._identity[0].memory_class.declared_needs()
+        self.client = Client(ask, self._conditions.observe, simulation.jpeg)
+        self.sensors = Sensors(simulation, self._conditions, needs, self.client.shot)
+        self.client.sensors = self.sensors
 
     def _observe(self, observation: Observation) -> None:
         self._shots, self._view = observed_shots(observation, self.house_env)

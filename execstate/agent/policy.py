@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator
@@ -13,7 +12,7 @@ from execstate.agent.replies import Unusable
 from execstate.core.conditions import Conditions
 from execstate.core.record import USES_FIXTURE, USES_OBJECT, WORDS_FOR_NULL, Action
 from execstate.memory import Candidate, Query, resolve
-from execstate.prompts import Frame, Part, render, render_text
+from execstate.prompts import Frame, Part, render, render_fixed, render_text
 
 _DOUBT_OR_DENIAL = re.compile(
     r"\b(un(known|sure|clear|certain)|no|not|none|nothing|null|empty|cannot)\b|n['’]t\b|\?",
@@ -95,10 +94,9 @@ class Policy:
         return Decision(action, repairs)
 
 
-@cache
 def _rules(conditions: Conditions, *, told: bool) -> str:
     feedback = conditions.feedback or told
-    return render_text("policy/system", **dict(conditions) | {"feedback": feedback})
+    return render_fixed("policy/system", **dict(conditions) | {"feedback": feedback})
 
 
 def _required(name: str, written: str | None, candidates: Sequence[Candidate]) -> str:

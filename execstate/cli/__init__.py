@@ -15,6 +15,7 @@ from execstate.cli.export import export
 from execstate.cli.fork import fork
 from execstate.cli.habitat import habitat
 from execstate.cli.power import power
+from execstate.cli.prompts import prompts
 from execstate.cli.recall import recall
 from execstate.cli.replay import clip, replay, sheet
 from execstate.cli.run import run
@@ -37,6 +38,7 @@ app.command()(sweep)
 app.command()(recall)
 app.command()(suite)
 app.command()(check_arm)
+app.command()(prompts)
 app.command()(table)
 app.command()(evidence)
 app.command()(replay)

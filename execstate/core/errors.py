@@ -1,5 +1,6 @@
 """Errors that the user can mend, and the wording they share."""
 
+import os
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -43,7 +44,7 @@ def describe_crash(error: BaseException) -> str:
     if isinstance(error, UserError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
-    libraries = tuple(str(Path(file).parent) for file in (__file__, traceback.__file__))
+    libraries = (f"{Path(__file__).parents[1]}{os.sep}", str(Path(traceback.__file__).parent))
     users = [
         frame
         for frame in frames

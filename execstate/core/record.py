@@ -258,6 +258,10 @@ class Episode(Frozen):
         exclude_if=lambda settings: not settings,
         description="How the model was asked, such as its thinking level; treated as conditions.",
     )
+    needs: tuple[str, ...] = _optional((), "What the arm was given besides images: depth, pose.")
+    fingerprint: dict[str, str] = _optional(
+        {}, "A version or digest of each thing that shaped the requests. If two differ, no pooling."
+    )
     error: str | None = Field(default=None, description="The fault, when `end` is `error`.")
     needless: tuple[NonNegativeInt, ...] = _optional(
         (), "The plan's steps, from 0, that a scripted turn did."

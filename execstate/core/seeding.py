@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+from collections.abc import Mapping
 
 import orjson
 
@@ -20,3 +21,12 @@ def chance(*key: object) -> float:
 def keyed_random(*key: object) -> random.Random:
     """A generator whose whole stream depends on the key alone."""
     return random.Random(int(digest(*key), 16))
+
+
+def changed_files(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """The files whose digests differ between two fingerprints.
+
+    A file in one of them alone is no change: using it took a change in another, or else the
+    earlier release did not record it.
+    """
+    return [file for file in then if then[file] != now.get(file, then[file])]

@@ -10,6 +10,7 @@ from execstate.core.house import House
 from execstate.core.messages import Ask
 from execstate.core.progress import say
 from execstate.core.store import Json, Trace, trace_name
+from execstate.experiments.rehearsal import rehearse_prompts
 from execstate.memory import Arm
 from execstate.models import MODEL_FACTORS
 from execstate.oracle_plan import Suite, build_suite, load_suite
@@ -99,6 +100,8 @@ def plan_run(settings: RunSettings) -> Work:
                 for arm in arms
             ]
             batches.append(Batch(f"cell {cell.id}, seed {seed}", jobs, shared=house))
+    if settings.prompts:
+        rehearse_prompts(batches)
     source = settings.suite or settings.houses
     return Work(
         "run",

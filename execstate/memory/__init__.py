@@ -1,10 +1,11 @@
 """Memory arms: one small file each, behind the `Memory` class."""
 
-from execstate.memory.arms import ARMS, DEFAULT_ARMS, Arm, parse_arm
-from execstate.memory.base import Chunk, Memory, Model, Query, Truth, option
+from execstate.memory.arms import ARMS, DEFAULT_ARMS, Arm, parse_arm, parse_arms
+from execstate.memory.base import Chunk, Memory, Model, Query, Truth, option, resource
 from execstate.memory.candidates import Candidate, Candidates, resolve
 from execstate.memory.fields import Meaning
-from execstate.prompts import Frame, Part
+from execstate.memory.state import stored_state
+from execstate.prompts import Frame, Part, Picture
 
 __all__ = [
     "ARMS",
@@ -18,9 +19,13 @@ __all__ = [
     "Memory",
     "Model",
     "Part",
+    "Picture",
     "Query",
     "Truth",
     "option",
     "parse_arm",
+    "parse_arms",
     "resolve",
+    "resource",
+    "stored_state",
 ]

@@ -1,16 +1,20 @@
 """Turns ``memer:cap=16`` or ``my_module:MyMemory`` into an arm that any worker can build."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+import ast
+import inspect
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from execstate.core.errors import UserError, did_you_mean, explain
 from execstate.core.seeding import digest
+from execstate.core.usercode import UserCode
 from execstate.memory.actionlog import ActionLog
-from execstate.memory.base import Memory
-from execstate.memory.loading import find_source, load_class
+from execstate.memory.base import NEEDS, Memory
 from execstate.memory.mem import RollingSummary
 from execstate.memory.memer import Keyframes
 from execstate.memory.nomem import NoMemory
@@ -21,7 +25,7 @@ from execstate.memory.truth import TrueState
 from execstate.memory.uniform import UniformFrames
 from execstate.memory.verified import VerifiedLedger
 from execstate.memory.window import Window
-from execstate.prompts import fingerprints
+from execstate.prompts import fingerprints, read_prompts
 
 ARMS: dict[str, type[Memory]] = {
     "nomem": NoMemory,
@@ -49,6 +53,12 @@ class Arm:
     """Those that differ from their defaults."""
     source: str | None = field(default=None, repr=False)
     """The text of a user's module, which thus needs no shared file system."""
+    helpers: dict[str, str] = field(default_factory=dict, hash=False, repr=False)
+    """The text of the user's further files that it imports."""
+    folder: str = field(default=".", compare=False, repr=False)
+    """Where those files were read."""
+    prompts: dict[str, str] = field(default_factory=dict, hash=False, repr=False)
+    """The user's templates that replace ours."""
 
     @cached_property
     def name(self) -> str:
@@ -58,38 +68,121 @@ class Arm:
         )
         return f"{self.design}:{options}" if options else self.design
 
+    @cached_property
+    def code(self) -> UserCode | None:
+        """The user's files, unless the design is built in."""
+        module, _, member = self.design.partition(":")
+        if self.source is None:
+            return None
+        return UserCode(module, member, self.source, self.helpers, self.folder)
+
     @property
     def memory_class(self) -> type[Memory]:
-        return ARMS[self.design] if self.source is None else load_class(self.design, self.source)
+        """The design. For a user's arm, this executes the user's code."""
+        return ARMS[self.design] if self.code is None else _checked(self.design, self.code.load())
 
     @property
     def fingerprint(self) -> dict[str, str]:
-        """Digests of the prompts and the user's code on which this arm's results depend."""
-        if self.source is None:
-            return fingerprints("shared", "policy", self.design)
-        module = self.design.partition(":")[0]
-        return fingerprints("shared", "policy") | {f"{module}.py": digest(self.source)}
+        """Digests of the prompts and the code on which this arm's results depend, by file."""
+        prompts = fingerprints("shared", "policy", *self._templates, prompts=self.prompts)
+        return prompts | (self.code.fingerprint if self.code else _fingerprint(ARMS[self.design]))
+
+    @property
+    def prompts_label(self) -> str | None:
+        """Names the templates that are replaced for this arm, if any are."""
+        used = {n: t for n, t in self.prompts.items() if f"prompts/{n}" in self.fingerprint}
+        names = "+".join(name.removesuffix(".jinja") for name in sorted(used))
+        shown = names if len(used) <= 2 else f"{len(used)} templates"
+        return f"{shown}@{digest(used)[:6]}" if used else None
 
     def create(self) -> Memory:
         """An empty memory."""
         return self.memory_class.model_validate(self.options)
 
+    def with_options(self, options: Mapping[str, object]) -> "Arm":
+        """The same design, with these options changed."""
+        text = ",".join(f"{key}={value}" for key, value in (self.options | dict(options)).items())
+        return replace(self, options=_parse_options(self, text))
 
-def parse_arm(text: str, source: str | None = None) -> Arm:
-    """Read an arm's name. A user's module is read from disk unless its ``source`` is given."""
+    @property
+    def _templates(self) -> list[str]:
+        """The folders of its own templates. A user's arm may borrow those of ours that it names."""
+        if self.code is None:
+            return [self.design]
+        text = "".join(self.code.files.values())
+        return [
+            name
+            for name, ours in ARMS.items()
+            if any(sign in text for sign in (ours.__name__, f"{name}/", "ARMS"))
+        ]
+
+
+def parse_arm(
+    text: str,
+    source: str | None = None,
+    helpers: Mapping[str, str] | None = None,
+    folder: str = ".",
+) -> Arm:
+    """Read an arm's name. A user's files are read from disk unless their ``source`` is given."""
+    drive, text = (text[:2], text[2:]) if text[1:3] == ":\\" else ("", text)
     head, _, rest = (piece.strip() for piece in text.partition(":"))
     class_name, _, options = (piece.strip() for piece in rest.partition(":"))
     if head.lower() in ARMS:
         bare, options = Arm(head.lower()), rest
     elif class_name.isidentifier():
-        module = head.removesuffix(".py")
-        bare = Arm(f"{module}:{class_name}", source=source or find_source(module))
+        code = (
+            UserCode(head.removesuffix(".py"), class_name, source, dict(helpers or {}), folder)
+            if source
+            else UserCode.find(f"{drive}{head}:{class_name}")
+        )
+        if code.module.lower() in ARMS:
+            raise UserError(f"{head} has the name of the built-in arm {code.module}: rename it")
+        bare = Arm(code.name, {}, code.source, code.helpers, code.folder)
     else:
         raise UserError(
             f"unknown arm {head!r}{did_you_mean(head, ARMS)}; "
             f"use one of {', '.join(ARMS)}, or my_module:MyMemory for your own"
         )
-    return Arm(bare.design, _parse_options(bare, options), bare.source)
+    return replace(bare, options=_parse_options(bare, options))
+
+
+def parse_arms(texts: Iterable[str], prompts: Path | None = None) -> dict[str, Arm]:
+    """The arms of one experiment by name, under the templates in the folder ``prompts``."""
+    overrides = read_prompts(prompts) if prompts else {}
+    arms: dict[str, Arm] = {}
+    for arm in (replace(parse_arm(text), prompts=overrides) for text in texts):
+        if (first := arms.setdefault(arm.name, arm)) != arm:
+            raise UserError(
+                f"two arms are named {arm.name}, in {first.folder} and {arm.folder}: rename a file"
+            )
+    return arms
+
+
+def _checked(design: str, found: object) -> type[Memory]:
+    if not (isinstance(found, type) and issubclass(found, Memory)):
+        raise UserError(f"{design} must be a subclass of execstate.memory.Memory")
+    if found.read is Memory.read:
+        raise UserError(f"{design} must define read(self, query, model)")
+    needs = found.declared_needs()
+    if isinstance(needs, str) or not set(needs) <= set(NEEDS):
+        raise UserError(f"{design}: needs must be a tuple drawn from {NEEDS}, not {needs!r}")
+    return found
+
+
+@cache
+def _fingerprint(design: type[Memory]) -> dict[str, str]:
+    """Of a built-in arm's statements. Comments, docstrings and imports shape no request."""
+    path = Path(inspect.getfile(design))
+    tree = ast.parse(path.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [statement for statement in node.body if not _is_inert(statement)]
+    return {f"memory/{path.name}": digest(ast.unparse(tree))}
+
+
+def _is_inert(statement: ast.stmt) -> bool:
+    is_text = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return is_text or isinstance(statement, ast.Import | ast.ImportFrom)
 
 
 def _parse_options(arm: Arm, text: str) -> dict[str, Any]:

@@ -1,17 +1,21 @@
 """What a memory arm is given, and what it must do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Protocol, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from execstate.core.record import Action, State, Turn, Unit
 from execstate.memory.candidates import Candidates
+from execstate.memory.state import with_arrays
 from execstate.prompts import Frame, Part, render
 
 T = TypeVar("T")
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
+
+NEEDS = ("depth", "pose")
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Query:
     plan: tuple[Action, ...] = ()
     truth: Truth | None = None
     """Given to privileged arms only."""
+    view: Frame | None = None
+    """What the robot sees now, which is also the policy's view. Every ``read`` is given it."""
 
 
 class Model(Protocol):
@@ -77,12 +83,15 @@ class Memory(BaseModel):
 
     Keeping state in fields is what lets a trace show it, and a fork restore or edit it. Fields
     declared with `option` are set from the command line, as in ``--arm memer:cap=16``.
+    A field holds what JSON can, and frames, pictures, sets and NumPy arrays.
     """
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
 
     privileged: ClassVar[bool] = False
     """Whether queries carry the true state. Tables mark such an arm."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """What its frames give besides the image: ``"depth"``, ``"pose"``. Tables mark such an arm."""
 
     def write(self, chunk: Chunk, model: Model) -> None:
         """Take in the skill that has just run."""
@@ -90,6 +99,25 @@ class Memory(BaseModel):
     def read(self, query: Query, model: Model) -> Sequence[Part]:
         """Return the text and frames to show to the policy."""
         raise NotImplementedError(f"{type(self).__name__} must define read()")
+
+    @classmethod
+    def declared_needs(cls) -> tuple[str, ...]:
+        """``needs``, unless the arm has a field of its own by that name."""
+        return () if "needs" in cls.model_fields else cls.needs
+
+    @model_validator(mode="before")
+    @classmethod
+    def _decode_arrays(cls, state: Any) -> Any:
+        return with_arrays(state)
+
+
+def resource(load: Callable[..., T]) -> Callable[..., T]:
+    """Decorate a function that loads something heavy, such as a network's weights.
+
+    Each worker calls it once for each set of arguments, when an episode first needs it. All of the
+    worker's episodes share the result, so none may change it.
+    """
+    return cache(load)
 
 
 def option(default: T, **limits: Any) -> T:

@@ -16,7 +16,7 @@ from execstate.core.cell import Cell
 from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.messages import ProviderFault, Reply, Request
-from execstate.core.seeding import digest
+from execstate.core.seeding import changed_files, digest
 from execstate.memory import ARMS, Arm, parse_arm
 from execstate.replay.differences import Finding, compare, look_alike
 from execstate.replay.lines import StoredShot
@@ -217,7 +217,7 @@ class _Verifier:
             return None
         stored = self._run.manifest.arms[name]
         arm = _built_in(name) if stored.source is None else None
-        if arm and arm.fingerprint == stored.fingerprint:
+        if arm and not changed_files(stored.fingerprint, arm.fingerprint):
             return arm
         why = "its code or prompts have changed" if arm else "that would run its code"
         self._notes.add(printable(f"Memories and requests of {name} were not checked: {why}."))

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 import execstate
 from execstate.core.errors import UserError, explain
-from execstate.core.seeding import digest
+from execstate.core.seeding import changed_files, digest
 from execstate.core.settings import flag
 from execstate.core.store import MANIFEST, Json, write_atomically
 from execstate.models import MODEL_FACTORS
@@ -42,6 +42,9 @@ _PACKAGES = (
 class StoredArm(BaseModel):
     fingerprint: dict[str, str]
     source: str | None = None
+    helpers: dict[str, str] = {}
+    folder: str = "."
+    prompts: dict[str, str] = {}
 
     @property
     def common_prompts(self) -> dict[str, str]:
@@ -91,7 +94,7 @@ class Manifest(BaseModel, serialize_by_alias=True):
             kind=work.kind,
             fixed=orjson.loads(orjson.dumps(fixed | dict(work.fixed))),
             sittings=[Invocation(started=now, settings=settings.to_json(), versions=_versions())],
-            arms={a.name: StoredArm(fingerprint=a.fingerprint, source=a.source) for a in work.arms},
+            arms={a.name: StoredArm.model_validate(a, from_attributes=True) for a in work.arms},
             cells={cell.id: digest(cell.model_dump(mode="json")) for cell in cells},
             houses={name: house.digest for name, house in houses.items()},
         )
@@ -147,11 +150,7 @@ class Manifest(BaseModel, serialize_by_alias=True):
             else (old.common_prompts, common or old.common_prompts)
             for name, old in self.arms.items()
         }
-        return {
-            name: [file for file in old | now if old.get(file) != now.get(file)]
-            for name, (old, now) in pairs.items()
-            if old != now
-        }
+        return {name: files for name, pair in pairs.items() if (files := changed_files(*pair))}
 
     def version_changes(self, new: "Manifest") -> str:
         """How the code that simulates differs from the last invocation's, if it does."""

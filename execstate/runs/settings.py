@@ -103,6 +103,9 @@ class WorldSettings(EngineSettings, Conditions):
         default="captions",
         description="How the model is shown frames. Default: pixels, but captions for builtin.",
     )
+    prompts: Annotated[UserPath | None, Metavar("DIR")] = Field(
+        default=None, description="Templates that replace ours: see `execstate prompts`."
+    )
 
     @property
     def conditions(self) -> Conditions:
@@ -110,10 +113,10 @@ class WorldSettings(EngineSettings, Conditions):
 
     def parse_arms(self, *beside_default: str) -> "tuple[list[Arm], list[str]]":
         """The arms to run, and the names of those to redo."""
-        from execstate.memory import DEFAULT_ARMS, parse_arm
+        from execstate.memory import DEFAULT_ARMS, parse_arm, parse_arms
 
         texts = self.arms or (*DEFAULT_ARMS, *beside_default)
-        arms = {arm.name: arm for arm in map(parse_arm, texts)}
+        arms = parse_arms(texts, self.prompts)
         redo = [parse_arm(text).name for text in self.redo]
         if strays := [name for name in redo if name not in arms]:
             raise UserError(

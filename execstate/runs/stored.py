@@ -1,6 +1,6 @@
 """Reading a run folder back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -53,7 +53,9 @@ class StoredRun:
                 f"{self.folder} has no arm {name!r}{did_you_mean(name, arms)}; "
                 f"its arms are {', '.join(arms)}"
             )
-        return parse_arm(name, arms[name].source)
+        stored = arms[name]
+        arm = parse_arm(name, stored.source, stored.helpers, stored.folder)
+        return replace(arm, prompts=stored.prompts)
 
     def trace_paths(self) -> list[Path]:
         return store.trace_paths(self.folder)

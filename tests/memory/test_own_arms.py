@@ -51,9 +51,16 @@ def test_our_own_arms_conform(name):
         ("met: ClassVar = set()", "self.met.add(1)", "return [str(self.met)]", "carries state"),
         ("pass", "pass", "return [str(random.random())]", "unseeded random"),
         ("_n: int = 0", "self._n += 1", "return [str(self._n)]", "cannot be restored"),
-        ("kept: Any = None", "self.kept = object()", "return []", "do not survive"),
+        ("kept: Any = None", "self.kept = object()", "return []", "Mine.kept cannot be stored"),
         ("kept: list = []", "self.kept += chunk.frames", "return self.kept", "cannot be restored"),
         ("n: int = 0", "pass", "self.n += 1; return []", "changes its fields in read"),
+        ("s: set[str] = set()", "self.s |= set('abc')", "return [*self.s]", "order of the set s"),
+        (
+            "pairs: dict[tuple[str, str], int] = {}",
+            "self.pairs['a', 'b'] = 1",
+            "return []",
+            "(pairs:",
+        ),
     ],
 )
 def test_the_check_names_what_is_wrong(own, fields, write, read, fault):
@@ -61,6 +68,15 @@ def test_the_check_names_what_is_wrong(own, fields, write, read, fault):
     found = check_arm(arm)
     assert len(found) == 1
     assert fault in found[0]
+
+
+def test_a_set_that_is_shown_in_order_conforms(own):
+    write = "self.seen |= {frame.id for frame in chunk.frames}"
+    read = "return sorted(self.seen)"
+    assert (
+        check_arm(own(TEMPLATE.format(fields="seen: set[str] = set()", write=write, read=read)))
+        == []
+    )
 
 
 @pytest.mark.parametrize(

@@ -76,9 +76,7 @@ class Stage:
         return Segmentation(bodies, tuple(self.scene.owners))
 
     def _shot(self, view: View, size: Size) -> tuple[Layout, Camera]:
-        camera, aspect = view.camera, size[0] / size[1]
-        if aspect < ASPECT:
-            camera = camera._replace(fov=2 * math.atan(math.tan(camera.fov / 2) * ASPECT / aspect))
+        camera, aspect = fitted(view.camera, size), size[0] / size[1]
         around = self._culler.in_sight(self.scene.furnished(view), camera, aspect)
         return self.scene.arms(view).joined(around), camera
 
@@ -126,6 +124,14 @@ class Stage:
                 )
             phrases.append(phrase)
         return tuple(sorted(phrases))
+
+
+def fitted(camera: Camera, size: Size) -> Camera:
+    """A narrow frame sees farther up and down, so that it loses nothing at the sides."""
+    aspect = size[0] / size[1]
+    if aspect >= ASPECT:
+        return camera
+    return camera._replace(fov=2 * math.atan(math.tan(camera.fov / 2) * ASPECT / aspect))
 
 
 def to_jpeg(pixels: NDArray[np.uint8]) -> bytes:

@@ -16,6 +16,7 @@ from execstate.core.store import Json
 from execstate.experiments.forks.points import Point
 from execstate.experiments.forks.settings import ARROW, DEFAULT_INTERVENTIONS, ForkSettings
 from execstate.memory import Arm, Frame, Memory, parse_arm
+from execstate.memory.state import is_stored_array, stored_state
 
 
 class Intervention:
@@ -94,7 +95,7 @@ class Option(Intervention):
         return arm.memory_class.model_validate(state | options)
 
     def _changed(self, arm: Arm) -> Arm:
-        return parse_arm(Arm(arm.design, arm.options | self.values).name, arm.source)
+        return arm.with_options(self.values)
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Edit(Intervention):
         if point.is_match and not self.at_matched_turns:
             return False
         state = point.line["memory"]
-        return bool(self.memory(point.arm, state).model_dump(mode="json") != state)
+        return bool(stored_state(self.memory(point.arm, state)) != state)
 
     def memory(self, arm: Arm, state: Json) -> Memory:
         known = arm.memory_class.model_fields
@@ -136,7 +137,7 @@ class Replace(Intervention):
 
     def applies(self, point: Point, to_end: bool) -> bool:
         state = point.line["memory"]
-        return bool(self.memory(point.arm, state).model_dump(mode="json") != state)
+        return bool(stored_state(self.memory(point.arm, state)) != state)
 
     def memory(self, arm: Arm, state: Json) -> Memory:
         options = _options(arm)
@@ -149,7 +150,7 @@ class Replace(Intervention):
                 return value.replace(self.old, self.new)
             case list():
                 return [self._within(item) for item in value]
-            case dict() if value.keys() != Frame.model_fields.keys():
+            case dict() if value.keys() != Frame.model_fields.keys() and not is_stored_array(value):
                 return {key: self._within(item) for key, item in value.items()}
         return value
 

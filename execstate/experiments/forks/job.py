@@ -9,6 +9,7 @@ from execstate.core.store import Json, Trace, trace_name
 from execstate.experiments.forks.interventions import Intervention
 from execstate.experiments.forks.points import UNNAMED, Point, failures_by_turn
 from execstate.experiments.forks.restored import Restored, restore
+from execstate.prompts import using
 
 _CALLS_PER_TURN = 2
 
@@ -47,6 +48,10 @@ class ForkJob:
         return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
 
     def run(self, ask: Ask) -> Trace:
+        with using(self.point.arm.prompts):
+            return self._run(ask)
+
+    def _run(self, ask: Ask) -> Trace:
         point = self.point
         rollout = restore(point, self.model, self.conditions).branch(ask, self.repeat)
         error = None

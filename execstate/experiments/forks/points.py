@@ -17,6 +17,7 @@ from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.record import ActionKey, Episode
+from execstate.core.seeding import changed_files
 from execstate.experiments.forks.judge import Judge
 from execstate.experiments.forks.settings import FAILURES, ForkSettings
 from execstate.memory import ARMS, Arm
@@ -176,8 +177,7 @@ class Original:
 
     def _unchanged_arm(self, name: str) -> Arm:
         arm, then = self._run.arm(name), self._run.manifest.arms[name].fingerprint
-        now = arm.fingerprint
-        if changed := [file for file in then | now if then.get(file) != now.get(file)]:
+        if changed := changed_files(then, arm.fingerprint):
             raise UserError(
                 f"arm {name} has changed since {self.folder} was run ({', '.join(changed)}), so "
                 "its turns cannot be restored: fork with the version of execstate that ran it"

@@ -5,7 +5,6 @@ from copy import copy, deepcopy
 from functools import lru_cache
 from typing import Self
 
-from execstate.agent.client import Client
 from execstate.agent.loop import Rollout
 from execstate.agent.policy import Decision, Policy
 from execstate.core.conditions import Conditions
@@ -15,7 +14,7 @@ from execstate.core.record import Action
 from execstate.core.store import Json
 from execstate.experiments.forks.interventions import Blank, Intervention, Told
 from execstate.experiments.forks.points import Point
-from execstate.memory import Part
+from execstate.memory import Part, stored_state
 
 
 class Restored(Rollout):
@@ -57,7 +56,7 @@ class Restored(Rollout):
         point, branch = self._point, copy(self)
         shared = {id(thing): thing for thing in (point.house, point.cell, self.house_env.last_step)}
         branch.env, branch.house_env = deepcopy((self.env, self.house_env), shared)
-        branch.client = Client(ask, self._conditions.observe, branch.simulation.jpeg)
+        branch._connect(ask)
         branch.client.frames(self._seen)
         branch.memory = self.memory.model_copy(deep=True)
         branch._turns, branch._turn = list(self._turns), dict(self._turn)
@@ -75,7 +74,7 @@ class Restored(Rollout):
         inherited = self._original_calls("write", "read")
         if (memory := intervention.memory(point.arm, point.line["memory"])) is not None:
             self.memory, inherited = memory.model_copy(deep=True), self._original_calls("write")
-            self._turn["memory"] = memory.model_dump(mode="json")
+            self._turn["memory"] = stored_state(memory)
             # If it were read, an empty ledger would claim that nothing has been done.
             shown = [] if isinstance(intervention, Blank) else self.read()
         self.act(self.decide(shown, told=self._conditions.feedback))

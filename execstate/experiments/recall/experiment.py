@@ -12,6 +12,7 @@ from execstate.envs.simulation import require_backend
 from execstate.experiments.recall.job import RecallJob
 from execstate.experiments.recall.scripts import draw_scripts
 from execstate.experiments.recall.settings import RecallSettings
+from execstate.experiments.rehearsal import rehearse_prompts
 from execstate.oracle_plan.pools import generated_pool, sampled_pool
 from execstate.prompts import fingerprints
 from execstate.runs import Batch, Estimate, Outcome, Work, estimate, execute, preflight
@@ -46,11 +47,13 @@ def plan_recall(settings: RecallSettings) -> Work:
         )
         for house, script in sorted(dealt, key=lambda pair: pair[0].id)
     ]
+    if settings.prompts:
+        rehearse_prompts(batches)
     fixed = {
         "suite_seed": seed,
         "seed": settings.seed,
         "houses": source and digest([pool.inventory(n).house.digest for n in range(pool.size)]),
-        "question_prompts": digest(fingerprints("recall")),
+        "question_prompts": digest(fingerprints("recall", prompts=arms[0].prompts)),
     }
     return Work("recall", batches, conditions, fixed, arms=arms, redo=redo)
 

@@ -9,6 +9,7 @@ import orjson
 
 from execstate.agent.loop import Rollout
 from execstate.agent.policy import Decision
+from execstate.agent.showing import as_parts
 from execstate.core.conditions import Conditions
 from execstate.core.house import House
 from execstate.core.messages import Ask, ProviderFault, Usage, parts_to_json
@@ -20,10 +21,11 @@ from execstate.experiments.recall.reader import Reader
 from execstate.experiments.recall.recording import record, script_digest
 from execstate.experiments.recall.results import MOVED, Asked, Question, Result, Spent
 from execstate.experiments.recall.scripts import Script
-from execstate.memory import Arm, Memory, Model, Query, Truth
+from execstate.memory import Arm, Memory, Model, Query, Truth, stored_state
 from execstate.models import BUILTIN
 from execstate.models.builtin.questions import Report
-from execstate.prompts import Frame, Part
+from execstate.prompts import Frame, Part, using
+from execstate.prompts.parts import sensing
 
 _MOST_QUESTIONS = 8
 
@@ -54,12 +56,13 @@ class RecallJob:
         return digest(self.house.digest, script_digest(self.script))
 
     def run(self, ask: Ask) -> Trace:
-        quiz = _Quiz(self, ask)
-        try:
-            quiz.watch()
-            return quiz.result(quiz.examine())
-        except ProviderFault as fault:
-            return quiz.result([], str(fault))
+        with using(self.arm.prompts):
+            quiz = _Quiz(self, ask)
+            try:
+                quiz.watch()
+                return quiz.result(quiz.examine())
+            except ProviderFault as fault:
+                return quiz.result([], str(fault))
 
     def in_captions(self) -> "RecallJob":
         return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
@@ -94,7 +97,7 @@ class _Quiz(Rollout):
     def write(self) -> None:
         super().write()
         if step := self.house_env.last_step:
-            self._states.append(self.memory.model_dump(mode="json"))
+            self._states.append(stored_state(self.memory))
             line = {"action": step.outcome.action.model_dump(), "ok": step.outcome.ok}
             line |= {"frames": self._turns[-1]["frames"], "calls": self.client.take_calls()}
             self._lines.append(line | {"memory": self._states[-1]})
@@ -140,7 +143,7 @@ class _Quiz(Rollout):
             recording=self.recording.digest,
             chunks=len(self.recording.steps),
             surfaces=len(job.script.surfaces),
-            state_bytes=len(orjson.dumps(self.memory.model_dump(mode="json"))),
+            state_bytes=len(orjson.dumps(stored_state(self.memory))),
             writing=_spent(client.usage["write"]),
             reading=_spent(client.usage["read"], client.usage["policy"]),
             asked=tuple(asked),
@@ -154,8 +157,9 @@ class _Quiz(Rollout):
     def _read(self, memory: Memory, question: Question, chunks: int, model: Model) -> list[Part]:
         turns = tuple(self.recording.simulation.world.turns[:chunks])
         truth = Truth(self._cell.start, turns) if memory.privileged else None
-        shown = memory.read(Query(question.text, self._names, truth=truth), model)
-        return [shown] if isinstance(shown, str) else list(shown)
+        query = Query(question.text, self._names, truth=truth, view=Frame(id=self._view.id))
+        with sensing(self.sensors):
+            return as_parts(memory.read(query, model), memory)
 
     def _with_cause(self, asked: Asked, shown: Sequence[Part]) -> Asked:
         cause = diagnose(asked, self._fact(asked.question), shown, self._earlier(asked.question))
