@@ -6,6 +6,7 @@ from execstate.audit.claims import claims_holding
 from execstate.audit.evidence import Evidence, find_evidence, print_evidence
 from execstate.audit.groups import Entry, Group
 from execstate.audit.metrics import FALSE_BELIEF, FORGETTING, METRICS, Count, Metric, score
+from execstate.audit.own_metrics import load_metric, metric
 from execstate.audit.power import StudySize, plan_study
 from execstate.audit.reading import export_records, read_episodes
 from execstate.audit.schema import record_schema
@@ -31,8 +32,10 @@ __all__ = [
     "export_records",
     "find_evidence",
     "holm",
+    "load_metric",
     "make_table",
     "mcnemar",
+    "metric",
     "plan_study",
     "print_evidence",
     "print_study",

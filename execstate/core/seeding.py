@@ -30,3 +30,8 @@ def changed_files(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
     earlier release did not record it.
     """
     return [file for file in then if then[file] != now.get(file, then[file])]
+
+
+def short_fingerprint(fingerprint: Mapping[str, str]) -> dict[str, str]:
+    """As each record carries it."""
+    return {file: value[:8] for file, value in fingerprint.items()}
