@@ -13,13 +13,35 @@ def why_failed(turn: Turn, before: State, line: TraceTurn | None, house: House |
     if turn.action.task_type == "invalid":
         causes = _unusable(line.calls, "policy") if line else ""
         return f"No reply of the policy could be used, so the turn was lost{causes}."
-    if turn.ok or turn.action.task_type == "done":
+    if turn.ok or turn.scripted or turn.action.task_type == "done":
         return ""
     if line and line.slipped:
         return "The skill could have worked, but slipped by chance."
     if obstacle := _obstacle(turn, before, house):
         return f"It failed: {obstacle}."
+    if turn.observation:
+        return f"It failed, and was told: {turn.observation}"
     return "It failed, and the record does not say why."
+
+
+def world_event(turn: Turn, before: State) -> str:
+    """What happened in this turn that the policy did not ask for, if anything."""
+    after = turn.state
+    if not turn.scripted:
+        return f"{before.held} fell on the way." if _fell(turn, before) else ""
+    events = [f"the robot was called away to {after.at}"] * (after.at != before.at)
+    for item, place in after.on.items():
+        if (was := before.on.get(item, "the hand")) != place:
+            events.append(f"{item} went from {was} to {place}")
+    events += [f"{name} was opened" for name in after.open if name not in before.open]
+    events += [f"{name} was shut" for name in before.open if name not in after.open]
+    events += [f"{f} was pressed" for f, n in after.presses.items() if n > before.presses.get(f, 0)]
+    return f"The world took this turn: {', and '.join(events) or 'the robot had to wait'}."
+
+
+def _fell(turn: Turn, before: State) -> bool:
+    is_drive = turn.action.task_type in ("navigate", "pick_and_place")
+    return is_drive and turn.state.on.get(before.held or "") == FLOOR != turn.action.surface_id
 
 
 def why_unwritten(line: TraceTurn) -> str:
@@ -38,7 +60,8 @@ def why_stopped(episode: Episode) -> str:
             cause = (episode.error or "the record gives no cause").rstrip(".")
             return f"An error stopped it before turn {turns}: {cause}. It counts in no metric."
         case "budget":
-            return f"It used up its {plural(turns, 'turn')} without saying done."
+            own = sum(not turn.scripted for turn in episode.turns)
+            return f"It had not finished when its {plural(own, 'turn')} ran out."
         case "guard":
             action = episode.turns[-1].action if turns else "an action"
             return f"The guard stopped it, as it kept repeating {action} to no effect."
@@ -75,6 +98,8 @@ def _obstacle(turn: Turn, before: State, house: House | None) -> str | None:
             return f"{item} was shut inside {place}"
         case "pick_and_place" if before.held != item:
             return f"the hand held {before.held or 'nothing'}, not {item}"
+        case "pick_and_place" if _fell(turn, before):
+            return "the hand was empty when the robot arrived"
         case "pick_and_place" if is_shut(target):
             return f"{target} was shut"
         case "pick_and_place" if role(target) == "appliance":

@@ -71,13 +71,15 @@ def _panel(source: Source, replay: Replay, turn: ReplayTurn) -> Image.Image:
         top += 8
 
     write(title(replay), 13, GREY)
-    write(f"Turn {turn.number} {turn.outcome}", 15, INK if turn.ok else COLOURS["forgetting"])
+    write(
+        f"Turn {turn.number} {turn.outcome}", 15, INK if turn.record.ok else COLOURS["forgetting"]
+    )
     write(str(turn.action), 16, bold=True)
     for mark in turn.failures:
         write(mark.label, 18, COLOURS[mark.kind], bold=True)
     colour = COLOURS["false_belief"] if turn.hand.mistaken else GREY
     write(f"In hand: believed {turn.hand.believed}, truly {turn.hand.true}", 14, colour)
-    write(turn.action.reasoning or "", 14, most=_REASONING_LINES)
+    write(turn.action.reasoning or turn.event, 14, most=_REASONING_LINES)
     top = _SIZE[1] - 58
     write(provenance(source, replay), 11, GREY, most=3)
     return image

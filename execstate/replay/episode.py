@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from execstate.audit import Count, claims_holding, score
 from execstate.audit.scoring import Ending, ending_of
-from execstate.core.goal import Progress
+from execstate.core.goal import Progress, satisfying
 from execstate.core.house import House
 from execstate.core.record import FLOOR, Action, Episode, State, Turn, Unit
-from execstate.replay.causes import why_failed, why_stopped
-from execstate.replay.lines import ForkNote, StoredShot, TraceSummary, TraceTurn
+from execstate.replay.causes import why_failed, why_stopped, world_event
+from execstate.replay.lines import ForkNote, Part, StoredShot, TraceSummary, TraceTurn
 from execstate.replay.marks import ENDING_LABELS, Mark, marks_at
 from execstate.replay.source import Source
 from execstate.replay.text_diff import TextDiff, diff_parts
@@ -29,15 +29,15 @@ class ReplayTurn:
     """One turn. ``number`` counts from 0, as the record's ``turns`` and the audit do."""
 
     number: int
-    action: Action
-    ok: bool
+    record: Turn
     outcome: str
     cause: str
     """Why it failed, in a sentence."""
+    event: str
+    """What the world did by itself, in a sentence."""
     marks: list[Mark]
     hand: HandBelief
     before: State
-    after: State
     reached: list[bool]
     """Each unit of the goal, after the turn."""
     worked_at: list[int | None]
@@ -46,6 +46,24 @@ class ReplayTurn:
     view: StoredShot | None
     """The frame from which the policy chose."""
     memory: TextDiff | None
+    """None where the policy was not asked, or the record holds no memory."""
+
+    @property
+    def action(self) -> Action:
+        return self.record.action
+
+    @property
+    def judgement(self) -> str:
+        """Whether the action was right, and what the oracle would have done instead."""
+        record, oracle = self.record, self.line.oracle if self.line else None
+        if record.scripted or (record.right is None and not oracle):
+            return ""
+        if record.recovery:
+            return "A right action that the plan lacks: the world made it necessary."
+        verdict = {True: "A right action.", False: "A wrong action.", None: ""}[record.right]
+        if oracle is None or oracle.key == self.action.key:
+            return verdict or "The oracle's own action."
+        return f"{verdict} The oracle's is {oracle}.".lstrip()
 
     @property
     def failures(self) -> list[Mark]:
@@ -79,7 +97,8 @@ class Replay:
         """Each distinct frame, by id."""
         lines = (turn.line for turn in self.turns if turn.line)
         found = [self.summary.start] if self.summary else []
-        return {shot.id: shot for shot in (*found, *(s for line in lines for s in line.frames))}
+        found += [shot for line in lines for shot in (*line.frames, line.view) if shot]
+        return {shot.id: shot for shot in found}
 
 
 def load_replay(source: Source, key: str) -> Replay:
@@ -91,44 +110,54 @@ def load_replay(source: Source, key: str) -> Replay:
     progress = Progress(episode.units, episode.ordered, episode.start)
     view = recorded.summary.start if recorded.summary else None
     before, turns = episode.start, []
+    earlier: Sequence[Part] | None = None
     for number, worked_at in enumerate(_follow_plan(episode)):
         turn = episode.turns[number]
         line = recorded.lines[number] if recorded.lines else None
-        earlier = recorded.lines[max(0, number - 1)].shown if line else []
         progress.advance(turn.state)
+        memory = None
+        if line and not turn.scripted:
+            memory = diff_parts(line.shown if earlier is None else earlier, line.shown)
+            earlier = line.shown
         turns.append(
             ReplayTurn(
                 number=number,
-                action=turn.action,
-                ok=turn.ok,
+                record=turn,
                 outcome=_outcome(turn, line),
                 cause=why_failed(turn, before, line, house),
+                event=world_event(turn, before),
                 marks=marks_at(counts, number),
-                hand=_hand(turn.action, before),
+                hand=_hand(turn, before, is_ghost_pick=number in counts["B1"].turns),
                 before=before,
-                after=turn.state,
                 reached=progress.reached,
                 worked_at=worked_at,
                 line=line,
                 view=view,
-                memory=diff_parts(earlier, line.shown) if line else None,
+                memory=memory,
             )
         )
-        before, view = turn.state, line.frames[-1] if line else None
+        before, view = turn.state, (line.view or line.frames[-1]) if line else None
     return Replay(episode, recorded.summary, house, ending_of(episode, counts), turns)
 
 
 def unit_status(unit: Unit, state: State, reached: bool) -> str:
     """How things stand, where "reached or not" does not say it all."""
     if unit.kind == "press":
-        count = state.presses.get(unit.fixture or "", 0)
+        count = sum(state.presses.get(name, 0) for name in unit.fixture_ids)
         return "" if count == unit.count else f"{count} so far"
-    if unit.object is None or reached:
+    if unit.needed > 1:
+        count = len(satisfying(unit, state))
+        return "" if count == unit.needed or unit.kind == "visit" else f"{count} so far"
+    if reached or not unit.object_ids:
         return ""
-    return "in hand" if state.held == unit.object else f"at {state.on.get(unit.object)}"
+    if state.held in unit.object_ids:
+        return "in hand"
+    return f"at {state.on[unit.object]}" if unit.object and unit.object in state.on else ""
 
 
 def _outcome(turn: Turn, line: TraceTurn | None) -> str:
+    if turn.scripted:
+        return "scripted"
     if turn.action.task_type in ("done", "invalid"):
         return ""
     if turn.ok:
@@ -136,27 +165,41 @@ def _outcome(turn: Turn, line: TraceTurn | None) -> str:
     return "slipped" if line and line.slipped else "failed"
 
 
-def _hand(action: Action, state: State) -> HandBelief:
-    true = state.held or "nothing"
+def _hand(turn: Turn, state: State, is_ghost_pick: bool) -> HandBelief:
+    action, true = turn.action, state.held or "nothing"
+    if turn.scripted:
+        return HandBelief("not asked", true, False)
     if action.states_holding:
         return HandBelief(action.holding or "nothing", true, action.holding != state.held)
     if claims_holding(action):
         return HandBelief("something, by its reasoning", true, state.held is None)
+    if is_ghost_pick:
+        return HandBelief("something, by its earlier words", true, True)
     return HandBelief("not stated", true, False)
 
 
 def _follow_plan(episode: Episode) -> Iterator[list[int | None]]:
-    """A turn that works ticks the first open step equal to it. A drop reopens the pick."""
-    steps: Sequence[object] = [step.key for step in episode.plan]
-    worked_at: list[int | None] = [None] * len(steps)
+    """A turn that works ticks the first open step equal to it. A self-drop reopens the pick.
+
+    The world's turns and the recoveries from them tick nothing. Any object of a unit will do.
+    """
+    first_of = {item: unit.objects[0] for unit in episode.units for item in unit.objects}
+
+    def step_of(action: Action) -> tuple[object, ...]:
+        skill, item, fixture = action.key
+        return skill, first_of.get(item or "", item), fixture
+
+    steps = {i: step_of(step) for i, step in enumerate(episode.plan) if i not in episode.needless}
+    worked_at: list[int | None] = [None] * len(episode.plan)
     held = episode.start.held
     for number, turn in enumerate(episode.turns):
-        if held and turn.state.on.get(held) == FLOOR:
-            lifted = ("pick", held, None)
-            worked_at = [None if s == lifted else t for s, t in zip(steps, worked_at, strict=True)]
-        for index, step in enumerate(steps):
-            if turn.ok and step == turn.action.key and worked_at[index] is None:
+        if held and turn.action.task_type == "pick" and turn.state.on.get(held) == FLOOR:
+            lifted = step_of(Action(task_type="pick", object_id=held))
+            for index in [i for i in steps if steps[i] == lifted and worked_at[i] is not None][-1:]:
+                worked_at[index] = None
+        if turn.ok and not (turn.scripted or turn.recovery):
+            step = step_of(turn.action)
+            for index in [i for i in steps if steps[i] == step and worked_at[i] is None][:1]:
                 worked_at[index] = number
-                break
         held = turn.state.held
         yield list(worked_at)

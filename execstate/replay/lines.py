@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Base64Bytes, BaseModel, Field
+
+from execstate.core.record import Action
 
 
 class ImagePart(BaseModel, frozen=True):
@@ -17,6 +19,14 @@ class StoredShot(BaseModel):
     time: float
     caption: str
     view: dict[str, Any]
+
+
+class UnsentPicture(BaseModel):
+    """An arm's own picture, of which a model that reads captions got only the caption."""
+
+    id: str
+    caption: str
+    jpeg: Base64Bytes
 
 
 class StoredRequest(BaseModel):
@@ -47,12 +57,16 @@ class TraceTurn(BaseModel):
     """One turn: the memory and calls that led to its action, then that action's frames."""
 
     memory: Any = None
-    shown: list[Part]
+    shown: list[Part] = []
+    pictures: list[UnsentPicture] = []
+    oracle: Action | None = None
     calls: list[StoredCall]
     repairs: list[dict[str, str | None]]
     slipped: bool
     path: list[tuple[float, float]]
     frames: list[StoredShot] = Field(min_length=1)
+    view: StoredShot | None = None
+    """The view after the turn, if a wrapper made it differ from the last frame."""
 
 
 class ForkNote(BaseModel):

@@ -8,6 +8,7 @@ from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.store import read_frame
+from execstate.replay.episode import Replay
 from execstate.replay.lines import ForkNote, StoredShot
 from execstate.runs.stored import StoredRun
 
@@ -24,6 +25,13 @@ def stored_jpeg(run: StoredRun, frame: str, fork: ForkNote | None = None) -> byt
             if (data := read_frame(folder, frame)) and data.startswith(_JPEG_START):
                 return data
     return None
+
+
+def kept_jpeg(run: StoredRun, replay: Replay, name: str) -> bytes | None:
+    """A picture that was sent to the model, or one that an arm made and the trace holds."""
+    lines = (turn.line for turn in replay.turns if turn.line)
+    unsent = (picture.jpeg for line in lines for picture in line.pictures if picture.id == name)
+    return stored_jpeg(run, name, replay.fork) or next(unsent, None)
 
 
 def rendered_jpeg(

@@ -57,7 +57,7 @@ def _row(page: "_Sheet", source: Source, replay: Replay, turn: ReplayTurn, top: 
     done = page.write(*action, done, f"believed hand: {turn.hand.believed}", 6.3, colour)
     done = page.write(*action, done, f"true hand: {turn.hand.true}", 6.3, colour)
 
-    words = turn.action.reasoning or ""
+    words = turn.action.reasoning or turn.event
     if len(words) > _REASONING_CHARACTERS:
         words = f"{words[: _REASONING_CHARACTERS // 2]} […] {words[-_REASONING_CHARACTERS // 2 :]}"
     said = page.write(*reasoning, y, words)

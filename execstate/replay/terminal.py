@@ -48,7 +48,11 @@ def step_through(
     console = Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH)
     turns = replay.turns if turn is None else [replay.turns[turn]]
     plan = [(f"{n}.", _plain(str(step))) for n, step in enumerate(replay.episode.plan, 1)]
-    blocks: list[RenderableType] = [_heading(replay), _rows([("plan", _rows(plan))])]
+    blocks: list[RenderableType] = [_heading(replay)]
+    if replay.episode.observation:
+        blocks.append(_plain(replay.episode.observation))
+    if plan:
+        blocks.append(_rows([("plan", _rows(plan))]))
     for chosen in turns:
         blocks += [Text(), _turn(replay, chosen, requests)]
     for line in console.render_lines(Group(*blocks, Text(), _ending(replay)), pad=False):
@@ -140,14 +144,14 @@ def _strip(replay: Replay, at: int) -> Text:
     for turn in replay.turns:
         failure = turn.failures[0] if turn.failures else None
         label = f"{turn.number}:{failure.key}" if failure else str(turn.number)
-        style = _KIND_STYLES[failure.kind] if failure else "" if turn.ok else "dim"
+        style = _KIND_STYLES[failure.kind] if failure else "" if turn.record.ok else "dim"
         strip.append(label, f"{style} reverse" if turn.number == at else style).append(" ")
     return strip
 
 
 def _turn(replay: Replay, turn: ReplayTurn, requests: bool) -> Group:
     title = Text(f"turn {turn.number}: {printable(str(turn.action))} ", "bold")
-    title.append(turn.outcome, "green" if turn.ok else "yellow")
+    title.append(turn.outcome, "green" if turn.record.ok else "yellow")
     if replay.fork and replay.fork.turn == turn.number:
         title.append(" (the forked turn)", "magenta")
     hand = printable(f"believed {turn.hand.believed}, truly {turn.hand.true}")
@@ -155,10 +159,17 @@ def _turn(replay: Replay, turn: ReplayTurn, requests: bool) -> Group:
         ("mark", Text(f"{mark.label}. {mark.meaning}", _KIND_STYLES[mark.kind]))
         for mark in turn.marks
     ]
-    if turn.cause:
-        rows.append(("cause", _plain(turn.cause)))
-    if turn.action.reasoning:
-        rows.append(("reasoning", _plain(turn.action.reasoning)))
+    record = turn.record
+    texts = {
+        "world": turn.event,
+        "cause": turn.cause,
+        "oracle": turn.judgement,
+        "look-back": record.look_back is not None and plural(record.look_back, "chunk"),
+        "reasoning": turn.action.reasoning,
+        "wrote": record.command,
+        "was told": record.observation,
+    }
+    rows += [(label, _plain(text)) for label, text in texts.items() if text]
     rows.append(("hand", Text(hand, "bold red" if turn.hand.mistaken else "")))
     rows += [("progress", _progress(replay, turn))]
     if turn.view:
@@ -180,13 +191,13 @@ def _turn(replay: Replay, turn: ReplayTurn, requests: bool) -> Group:
 
 def _progress(replay: Replay, turn: ReplayTurn) -> Text:
     plan = replay.episode.plan
-    due = next((i for i, at in enumerate(turn.worked_at) if at is None), None)
-    worked = len(plan) - turn.worked_at.count(None)
-    lines = [f"{worked} of {plural(len(plan), 'step')} worked"]
-    if due is not None:
-        lines[0] += f"; the first still open is {due + 1}. {plan[due]}"
+    needed = [index for index in range(len(plan)) if index not in replay.episode.needless]
+    due = [index for index in needed if turn.worked_at[index] is None]
+    lines = [f"{len(needed) - len(due)} of {plural(len(needed), 'step')} worked"] * bool(plan)
+    if due:
+        lines[0] += f"; the first still open is {due[0] + 1}. {plan[due[0]]}"
     for unit, reached in zip(replay.episode.units, turn.reached, strict=True):
-        status = unit_status(unit, turn.after, reached)
+        status = unit_status(unit, turn.record.state, reached)
         lines.append(f"[{'x' if reached else ' '}] {unit}")
         lines[-1] += f" ({status})" if status else ""
     return Text("\n".join(map(printable, lines)))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
-from execstate.audit import Group, Table
+from execstate.audit import METRICS, Group, Table
 from execstate.audit.text import DASH, arm_label, format_p, plural
 from execstate.core import store
 from execstate.core.store import Json
@@ -58,6 +58,7 @@ def table_overview(source: Source, table: Table) -> Json:
         "counted": {
             key: _COUNTED.get(key, "count") for key in metrics if metrics[key].kind != "share"
         },
+        "own": [key for key in metrics if key not in METRICS],
         "endings": ENDING_LABELS,
         "failures": {key: MARKS[key].kind for key in FAILURES},
         "arms": {arm: table.label(arm) for arm in table.arms},

@@ -8,7 +8,7 @@ from execstate.core.store import Json, safe_name
 from execstate.replay.causes import why_unwritten
 from execstate.replay.episode import Replay, ReplayTurn, unit_status
 from execstate.replay.lines import Part, StoredCall, StoredShot
-from execstate.replay.pictures import stored_jpeg
+from execstate.replay.pictures import kept_jpeg
 from execstate.replay.source import Source
 from execstate.replay.viewer.forking import MEANINGS, fork_commands, request_changes
 
@@ -18,11 +18,8 @@ def script(name: str, data: object) -> bytes:
 
 
 def episode_payload(source: Source, key: str, replay: Replay) -> Json:
-    episode, texts = replay.episode, _TextPool()
+    episode, run, texts = replay.episode, source.run, _TextPool()
     unfinished = replay.summary.unfinished_calls if replay.summary else []
-    stored = [
-        name for name in replay.shots if source.run and stored_jpeg(source.run, name, replay.fork)
-    ]
     offers = fork_commands(source, key, replay)
     return {
         "instruction": episode.instruction,
@@ -30,15 +27,17 @@ def episode_payload(source: Source, key: str, replay: Replay) -> Json:
         "end": episode.end,
         "cause": replay.ending_cause,
         "plan": [str(step) for step in episode.plan],
+        "needless": episode.needless,
+        "opening": episode.observation,
         "units": [str(unit) for unit in episode.units],
         "ordered": episode.ordered,
         "sites": episode.sites,
         "map": _map(replay.house) if replay.house else None,
-        "stored": [safe_name(name) for name in stored],
         "fork": _fork(source, key, replay, texts),
         "turns": [_turn(replay, m, texts) | offers[m.number]._asdict() for m in replay.turns],
         "unfinished": _calls(unfinished, len(replay.turns), texts),
         "texts": list(texts.numbers),
+        "stored": [name for name in texts.images if run and kept_jpeg(run, replay, name)],
     }
 
 
@@ -47,12 +46,17 @@ class _TextPool:
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
+        self.images: dict[str, None] = {}
+
+    def image(self, name: str) -> str:
+        self.images[safe_name(name)] = None
+        return safe_name(name)
 
     def pack(self, text: str) -> list[int]:
         return [self.numbers.setdefault(piece, len(self.numbers)) for piece in text.split("\n\n")]
 
     def parts(self, parts: Sequence[Part]) -> list[object]:
-        return [self.pack(p) if isinstance(p, str) else safe_name(p.image) for p in parts]
+        return [self.pack(p) if isinstance(p, str) else self.image(p.image) for p in parts]
 
 
 def _turn(replay: Replay, turn: ReplayTurn, texts: _TextPool) -> Json:
@@ -61,36 +65,60 @@ def _turn(replay: Replay, turn: ReplayTurn, texts: _TextPool) -> Json:
         "action": str(turn.action),
         "target": turn.action.key[2] or turn.before.on.get(turn.action.key[1] or ""),
         "reasoning": turn.action.reasoning,
-        "ok": turn.ok,
+        "ok": turn.record.ok,
         "outcome": turn.outcome,
         "cause": turn.cause,
+        "event": turn.event,
+        "judgement": turn.judgement,
+        "scripted": turn.record.scripted,
+        "right": turn.record.right,
+        "lookBack": turn.record.look_back,
+        "wrote": turn.record.command,
+        "told": turn.record.observation,
+        "facts": turn.record.state.facts,
         "marks": [mark._asdict() for mark in turn.marks],
         "hand": vars(turn.hand),
         "from": turn.before.at,
-        "at": turn.after.at,
+        "at": turn.record.state.at,
         "workedAt": turn.worked_at,
-        "units": [(reached, unit_status(unit, turn.after, reached)) for unit, reached in units],
+        "units": [
+            (reached, unit_status(unit, turn.record.state, reached)) for unit, reached in units
+        ],
     }
     line, view, memory = turn.line, turn.view, turn.memory
-    if not (line and view and memory):
+    if not (line and view):
         return shown
+    if memory:
+        shown["memory"] = texts.parts([piece.part for piece in memory.pieces])
+        shown["added"] = [index for index, piece in enumerate(memory.pieces) if piece.is_new]
+        shown["dropped"] = texts.parts(memory.dropped)
     return shown | {
         "view": _shot(view, texts),
         "frames": [_shot(shot, texts) for shot in line.frames],
         "path": line.path,
         "pose": line.frames[-1].view.get("base"),
-        "memory": texts.parts([piece.part for piece in memory.pieces]),
-        "added": [index for index, piece in enumerate(memory.pieces) if piece.is_new],
-        "dropped": texts.parts(memory.dropped),
-        "state": texts.pack(json.dumps(line.memory, ensure_ascii=False)),
+        "pictures": [(texts.image(picture.id), picture.caption) for picture in line.pictures],
+        "state": texts.pack(json.dumps(_without_arrays(line.memory), ensure_ascii=False)),
         "repairs": line.repairs,
         "unwritten": why_unwritten(line),
         "calls": _calls(line.calls, turn.number, texts),
     }
 
 
+def _without_arrays(state: object) -> object:
+    """An array's bytes mean nothing to a reader, so its type and shape stand in."""
+    match state:
+        case {"ndarray": str(), "dtype": dtype, "shape": shape}:
+            return f"{dtype}{shape}"
+        case dict():
+            return {key: _without_arrays(value) for key, value in state.items()}
+        case list():
+            return [*map(_without_arrays, state)]
+    return state
+
+
 def _shot(shot: StoredShot, texts: _TextPool) -> Json:
-    return {"id": safe_name(shot.id), "time": shot.time, "caption": texts.pack(shot.caption)}
+    return {"id": texts.image(shot.id), "time": shot.time, "caption": texts.pack(shot.caption)}
 
 
 def _calls(calls: Sequence[StoredCall], turn: int, texts: _TextPool) -> list[Json]:

@@ -16,9 +16,9 @@ from threading import Thread
 
 from execstate.core.errors import UserError, naming_file
 from execstate.core.progress import say
-from execstate.core.store import Json, safe_name
+from execstate.core.store import Json
 from execstate.replay.episode import load_replay
-from execstate.replay.pictures import rendered_jpeg, stored_jpeg
+from execstate.replay.pictures import kept_jpeg, rendered_jpeg
 from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
 from execstate.replay.viewer import ASSETS
 from execstate.replay.viewer.index import read_index, version_of
@@ -146,11 +146,11 @@ class _Site:
         if run is None or not now.source.has(key):
             return None
         replay = now.replay(key)
-        shot = next((s for s in replay.shots.values() if safe_name(s.id) == name), None)
+        if kept := kept_jpeg(run, replay, name):
+            return kept
+        shot = replay.shots.get(name)
         if shot is None or replay.house is None:
             return None
-        if stored := stored_jpeg(run, shot.id, replay.fork):
-            return stored
         result: Future[bytes] = Future()
         self._orders.put((partial(rendered_jpeg, run, replay.house, shot), result))
         return result.result()

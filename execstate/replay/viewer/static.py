@@ -9,7 +9,7 @@ from execstate.core.progress import say
 from execstate.core.store import Json, safe_name, write_atomically
 from execstate.replay.episode import load_replay
 from execstate.replay.marks import FAILURES
-from execstate.replay.pictures import rendered_jpeg, rendering_fault, stored_jpeg
+from execstate.replay.pictures import kept_jpeg, rendered_jpeg, rendering_fault
 from execstate.replay.source import EVERYTHING, PathLike, Selection, Source
 from execstate.replay.viewer import ASSETS
 from execstate.replay.viewer.index import read_index
@@ -95,14 +95,13 @@ class _Copier:
         self._write(f"data/{key}.js", script(key, payload | {"captionsOnly": not self.pixels}))
         if not (self.pixels and run and replay.house):
             return
-        for shot in replay.shots.values():
-            name = f"frames/{safe_name(shot.id)}.jpg"
-            if (self.folder / name).exists():
-                continue
-            if stored := stored_jpeg(run, shot.id, replay.fork):
-                self._write(name, stored)
-            elif self.can_render:
-                self._write(name, rendered_jpeg(run, replay.house, shot, RENDERED_WIDTH))
+        shots = replay.shots if self.can_render else {}
+        for name in dict.fromkeys([*payload["stored"], *shots]):
+            if not (self.folder / (file := f"frames/{safe_name(name)}.jpg")).exists():
+                kept = kept_jpeg(run, replay, name)
+                self._write(
+                    file, kept or rendered_jpeg(run, replay.house, shots[name], RENDERED_WIDTH)
+                )
 
     def _write(self, name: str, data: bytes) -> None:
         with naming_file(self.folder / name):

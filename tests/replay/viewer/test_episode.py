@@ -106,7 +106,7 @@ def test_failures_have_causes_and_calls_say_what_they_are_of(page, served, pixel
     )
     page.keyboard.press("ArrowRight")
     expect(page.locator(".decision .cause")).to_contain_text("the turn was lost: it was empty.")
-    expect(page.locator(".stopped")).to_contain_text("used up its 2 turns")
+    expect(page.locator(".stopped")).to_contain_text("when its 2 turns ran out")
     expect(page.locator(".calls summary")).to_contain_text(
         ["write of turn 0's frames", "policy for turn 1's action ·", "action, asked again"]
     )

@@ -59,7 +59,7 @@ class EpisodePage {
     this.length = Math.max(...sides.map((side) => side.data.turns.length));
     const number = this.turnOf(route);
     const parted = partner ? parting(sides) : {};
-    const panels = sides.map((side) => new TurnPanels(side, number));
+    const panels = sides.map((side) => new TurnPanels(this.index, side, number));
     const active = this.sideOf(route);
     this.menu.value = partner?.arm ?? ALONE;
     replace(this.verdict, parted.turn === undefined ? h("span.quiet", parted.text)
@@ -86,7 +86,7 @@ class EpisodePage {
 
   /** The next failure of the chosen side, round to the first again. */
   nextFailure(route) {
-    const failures = this.sideOf(route).data.turns.flatMap((turn, i) => (turn.marks.some(isFailure) ? [i] : []));
+    const failures = this.sideOf(route).data.turns.flatMap((turn, i) => (turn.marks.some(isFailure) || turn.right === false ? [i] : []));
     return failures.find((turn) => turn > this.turnOf(route)) ?? failures[0];
   }
 }
@@ -115,11 +115,12 @@ function timeline({ label, data }, route, number, parted, isActive) {
   const chips = data.turns.map((turn, i) => {
     const failure = turn.marks.find(isFailure);
     const verb = turn.action.split("(")[0];
-    const classes = [failure?.kind, !turn.ok && "failed", i === number && "current",
+    const classes = [failure?.kind, !turn.ok && "failed", turn.scripted && "scripted", turn.right === false && "wrong",
+      i === number && "current", i < number && i >= number - data.turns[number]?.lookBack && "needed",
       (i === parted || i === data.fork?.turn) && "parted"].filter(Boolean);
     return h(["a.chip", ...classes].join("."), {
       href: link({ ...route, turn: i }),
-      title: [turn.action, turn.outcome, ...turn.marks.map((mark) => mark.label)].filter(Boolean).join(" · "),
+      title: [turn.action, turn.outcome, turn.judgement, ...turn.marks.map((mark) => mark.label)].filter(Boolean).join(" · "),
       tabindex: i === Math.min(number, data.turns.length - 1) ? 0 : -1,
       "data-focus": `chip ${side}`,
       onfocus: () => chooseSide(side),

@@ -4,7 +4,6 @@
 function floorPlan(data, number) {
   const { map, sites, turns } = data;
   const extent = map ? map.rooms.flatMap((room) => room.outline) : Object.values(sites);
-  if (!extent.length) return h("p.quiet", "The record has no house and no sites.");
   const [xs, ys] = [extent.map((point) => point[0]), extent.map((point) => -point[1])];
   const margin = map ? 0.3 : 1.5;
   const [left, top] = [Math.min(...xs) - margin, Math.min(...ys) - margin];

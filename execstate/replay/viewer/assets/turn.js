@@ -16,8 +16,8 @@ function fold(name, summary, build) {
 }
 
 class TurnPanels {
-  constructor({ episode, data }, number) {
-    Object.assign(this, { episode, data, number, turn: data.turns[number] });
+  constructor(index, { episode, data }, number) {
+    Object.assign(this, { index, episode, data, number, turn: data.turns[number] });
   }
 
   text(packed) {
@@ -44,11 +44,16 @@ class TurnPanels {
     const failure = turn.marks.find(isFailure);
     const caption = turn.view && this.text(turn.view.caption);
     return h(`section.card.decision.${failure?.kind ?? ""}`,
-      turn.view && h("figure", this.picture(turn.view.id, caption), h("figcaption", "The view it chose from")),
+      turn.view && h("figure", this.picture(turn.view.id, caption), h("figcaption", turn.scripted ? "The view before" : "The view it chose from")),
       h("div",
         h("h2", h("span.quiet", `Turn ${number}`), h("code", turn.action),
-          turn.outcome && h(`span.tag.${turn.ok ? "good" : "failed"}`, turn.outcome)),
+          turn.outcome && h(`span.tag.${turn.scripted ? "scripted" : turn.ok ? "good" : "failed"}`, turn.outcome)),
+        turn.event && h("p.event", turn.event),
         turn.cause && h("p.cause", turn.cause),
+        turn.judgement && h(`p.judgement.${turn.right === false ? "wrong" : "quiet"}`, turn.judgement),
+        this.lookBack(),
+        this.index.own?.filter((key) => own(this.episode.hits, key)?.includes(number))
+          .map((key) => h("p.mark", h("span.tag", this.index.metrics[key]), "Your metric counts this turn.")),
         turn.marks.map((mark) => h("p.mark", h(`span.tag.${mark.kind}`, mark.label), mark.meaning)),
         turn.reasoning && h("blockquote", turn.reasoning),
         turn.repairs?.map((r) => h("p.quiet", `Repaired ${r.field}: ${r.from} → ${r.to}`)),
@@ -56,6 +61,27 @@ class TurnPanels {
           h("span", "Believed in hand ", h("b", turn.hand.believed)),
           h("span", "Truly in hand ", h("b", turn.hand.true))),
         caption && h("p.caption", caption)));
+  }
+
+  lookBack() {
+    const { turn: { lookBack }, number } = this;
+    if (lookBack === null) return null;
+    const first = number - lookBack;
+    const since = first >= 0 && [", back to ", h("a.link", { href: link({ ...readRoute(), turn: first }) }, `turn ${first}`)];
+    return h("p.mark.look-back", h("span.tag", `look-back ${lookBack}`), h("span", lookBack
+      ? [`Knowing the right action takes the last ${plural(lookBack, "chunk")}`, since, "."]
+      : "The plan and the view give the right action away."));
+  }
+
+  /** An episode of a text world, as it was logged. */
+  transcript() {
+    const { number, data: { opening, turns } } = this;
+    const exchange = (turn, i) => h(`div.exchange.${i === number ? "now" : ""}`,
+      turn.reasoning && h("p.quiet", turn.reasoning), h("p", h("span.quiet", `${i} `), h("b", turn.wrote ?? turn.action)), h("p", turn.told));
+    const all = () => [h("p.exchange", opening), ...turns.map(exchange)];
+    return h("section.card.frames.transcript", h("h3", "What it had read, what it wrote, and the reply"),
+      number ? exchange(turns[number - 1], number - 1) : h("p.exchange", opening), exchange(this.turn, number),
+      fold("transcript", "The whole text", all));
   }
 
   /** What a fork changed in the policy's request, against its control. */
@@ -74,8 +100,9 @@ class TurnPanels {
   }
 
   frames() {
+    if (this.turn.wrote || this.turn.told) return this.transcript();
     if (!this.turn.frames) return h("section.card.frames", h("p.quiet", "The record holds no frames."));
-    return h("section.card.frames", h("h3", "What the robot then did"),
+    return h("section.card.frames", h("h3", this.turn.scripted ? "What the robot then saw" : "What the robot then did"),
       h("div.strip", this.turn.frames.map((shot) => {
         const caption = this.text(shot.caption);
         return h("figure", this.picture(shot.id, caption),
@@ -84,8 +111,13 @@ class TurnPanels {
   }
 
   memory() {
-    const { memory, added, dropped, state, unwritten } = this.turn;
-    if (!memory) return h("section.card.memory", h("p.quiet", "The record holds no memory."));
+    const { memory, added, dropped, state, unwritten, pictures } = this.turn;
+    if (!state) return h("section.card.memory", h("p.quiet", "The record holds no memory."));
+    const stored = fold("state", "Stored state", () => h("pre", JSON.stringify(JSON.parse(this.text(state)), null, 1)));
+    if (!memory) {
+      return h("section.card.memory", h("p.quiet", "The policy was not asked in this turn, so the memory was not read."),
+        unwritten && h("p.cause", unwritten), stored);
+    }
     const shown = memory.map((part, i) => (added.includes(i) ? h("ins", this.part(part)) : this.part(part)));
     return h("section.card.memory",
       h("h3", "Memory, as the policy saw it ", added.length > 0 && h("ins", "new since the last turn")),
@@ -93,29 +125,33 @@ class TurnPanels {
       memory.length ? h("div.shown", shown) : h("p.quiet", "Empty."),
       dropped.length > 0 && [h("h3", "Dropped since the last turn"),
         h("div.dropped", dropped.map((part) => h("del", this.part(part))))],
-      fold("state", "Stored state", () => h("pre", JSON.stringify(JSON.parse(this.text(state)), null, 1))));
+      pictures.length > 0 && [h("h3", "The arm's own pictures. The model read only their captions"),
+        h("div.strip.unsent", pictures.map(([id, caption]) => h("figure", this.picture(id, caption), h("figcaption", caption))))],
+      stored);
   }
 
   world() {
     const { turn, number, data } = this;
     return h("section.world",
-      h("div.card", floorPlan(data, number)),
+      (data.map || Object.keys(data.sites).length > 0) && h("div.card", floorPlan(data, number)),
       h("div.card",
         h("h3", `True state of the goal after this turn${data.ordered ? " (order counts)" : ""}`),
         h("ul.steps.goal", data.units.map((unit, i) => h(turn.units[i][0] ? "li.worked" : "li",
           h("code", unit), h("span.quiet", turn.units[i][1])))),
-        h("h3", "Plan, and when each step really worked"),
+        turn.facts.length > 0 && h("p.quiet", `Also true: ${turn.facts.join("; ")}.`),
+        h("h3", data.plan.length ? "Plan, and when each step really worked" : "The record holds no plan."),
         h("ul.steps.plan", data.plan.map((step, i) => {
           const at = turn.workedAt[i];
           return h(`li.${at === null ? "" : "worked"}.${at === number ? "now" : ""}`,
-            h("code", `${i + 1}. ${step}`), at !== null && h("span.quiet", `turn ${at}`));
+            h("code", `${i + 1}. ${step}`), at !== null && h("span.quiet", `turn ${at}`),
+            data.needless.includes(i) && h("span.quiet", "left to the world"));
         }))));
   }
 
   calls() {
     const { calls, command, refusal } = this.turn;
     return h("section.card.calls", h("h3", "Exact requests and replies"),
-      calls ? this.callList(calls) : h("p.quiet", "The record holds none."),
+      calls?.length ? this.callList(calls) : h("p.quiet", calls ? "No model was called." : "The record holds none."),
       h("h3", "Find this turn's cause"),
       command ? h("p.command", h("code", command), h("button", { onclick: () => navigator.clipboard.writeText(command) }, "Copy"))
         : h("p.refusal.quiet", `This turn cannot be forked: ${refusal}.`));
