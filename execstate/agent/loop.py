@@ -19,6 +19,7 @@ from execstate.core.house import House
 from execstate.core.messages import Ask, ProviderFault, parts_to_json
 from execstate.core.record import Action
 from execstate.core.store import Json, Trace
+from execstate.envs.certificate import certified_turns
 from execstate.envs.environment import HouseEnv, Observation
 from execstate.envs.simulation import Simulation
 from execstate.envs.world.recording import episode_record
@@ -103,11 +104,16 @@ class Rollout:
     def play(self, choose: Callable[[], Decision] | None = None, turns: int | None = None) -> None:
         """The one loop. It runs until the episode ends, or has had ``turns`` turns in all.
 
-        ``choose`` stands in for the policy: a script, a recording or the oracle.
+        ``choose`` stands in for the policy: a script, a recording or the oracle. Neither is
+        asked in a turn that the world takes.
         """
         while not self.world.end and len(self.world.turns) != turns:
             self.write()
-            self.act(choose() if choose else self.ask_policy())
+            if self.world.script:
+                self._turn |= {"memory": self.memory.model_dump(mode="json"), "shown": []}
+                self.act(Decision(self.world.oracle_action))
+            else:
+                self.act(choose() if choose else self.ask_policy())
 
     @property
     def simulation(self) -> Simulation:
@@ -158,7 +164,7 @@ class Rollout:
 
     def act(self, decision: Decision) -> None:
         """Step the environment, and close the turn's line of the trace."""
-        started = perf_counter()
+        started, oracle = perf_counter(), self.world.oracle_action
         observation, _, terminated, truncated, self.info = self.env.step(decision.action)
         self._simulator_seconds += perf_counter() - started
         step = self.house_env.last_step
@@ -172,6 +178,7 @@ class Rollout:
             "repairs": decision.repairs,
             "slipped": step.outcome.slipped,
             "reached": self.world.progress.reached,
+            "oracle": oracle.model_dump(),
             "path": step.path,
             "frames": [shot.to_json() for shot in self._shots],
         }
@@ -190,6 +197,7 @@ class Rollout:
             conditions=conditions,
             privileged=arm.memory_class.privileged,
             needs=sorted(set(arm.memory_class.declared_needs())),
+            turns=certified_turns(self.simulation, conditions),
             **({} if error is None else {"end": "error", "error": error}),
         )
         summary = self.client.summary() | {

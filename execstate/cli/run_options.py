@@ -9,7 +9,7 @@ import typer
 from pydantic.fields import FieldInfo
 
 from execstate.core.conditions import Conditions
-from execstate.core.settings import Metavar, Settings, UserPath, flag
+from execstate.core.settings import Metavar, Settings, UserPath, flag, is_switch
 from execstate.models import ModelOptions
 from execstate.runs.settings import EngineSettings
 
@@ -64,7 +64,7 @@ def _option(name: str, field: FieldInfo) -> Any:
     """Values are passed on as text, so that the model checks flags and files alike."""
     text = field.description or ""
     default = field.default
-    if isinstance(default, bool):
+    if is_switch(field):
         text += " Default: on." if default else ""
         switch = f"{flag(name)}/--no-{flag(name)[2:]}"
         return Annotated[bool | None, typer.Option(switch, help=text, show_default=False)]
@@ -86,6 +86,7 @@ def _metavar(name: str, field: FieldInfo) -> str:
         if isinstance(note, Metavar):
             return note.word
     hints = (field.annotation, *get_args(field.annotation))
+    hints += tuple(inner for hint in hints[1:] for inner in get_args(hint)[:1])
     for hint in hints:
         if get_origin(hint) is Literal:
             return "|".join(get_args(hint))

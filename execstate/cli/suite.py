@@ -27,30 +27,43 @@ def suite(
             help="List the ids in a generated house, such as house-0-17, or one of --houses.",
         ),
     ] = None,
+    certificate: Annotated[
+        bool, typer.Option(help="Work out how far back each decision must look.")
+    ] = True,
     **settings: Any,
 ) -> None:
-    """Build, save or check a suite of cells, and print what it holds."""
+    """Build, save or check a suite of cells, and print what it holds and the memory it needs."""
     from execstate import oracle_plan
     from execstate.oracle_plan.files import check_unused
+    from execstate.report import print_report
 
     chosen = SuiteSettings.load(**settings)
-    family, cells, houses = chosen.families, chosen.cells, chosen.houses
     if ids is not None:
         if out or check or chosen.model_fields_set - {"houses"}:
             raise UserError("--ids takes no option but --houses")
-        print(oracle_plan.describe_house(oracle_plan.load_house(ids, houses)))
+        print(oracle_plan.describe_house(oracle_plan.load_house(ids, chosen.houses)))
         return
     if out is not None:
         check_unused(out)
     if check is None:
-        made = oracle_plan.build_suite(family, cells, houses, chosen.suite_seed)
-    elif not chosen.model_fields_set & {"houses", "suite_seed"}:
-        made = oracle_plan.load_suite(check).select(family, cells)
+        made = chosen.make_suite()
+    elif chosen.model_fields_set <= {"families", "cells"}:
+        made = oracle_plan.load_suite(check).select(chosen.families, chosen.cells)
     else:
-        raise UserError("--check reads cells that exist, so it takes no --houses or --suite-seed")
+        raise UserError(
+            "--check reads cells that exist, so it takes no --houses or --suite-seed, "
+            "no --suite and no dial"
+        )
     for note in made.notes:
         print(f"execstate: {note}", file=sys.stderr)
     if out is not None:
         oracle_plan.save_suite(made, out)
     print(oracle_plan.describe_suite(made))
+    if certificate:
+        from execstate.experiments.look_back import certify_suite
+
+        proof = certify_suite(made)
+        print_report(proof.report())
+        if out is not None:
+            proof.save(out)
     print("Every cell's oracle run is clean." + (f" Saved in {out}" if out else ""))

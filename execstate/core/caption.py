@@ -17,7 +17,7 @@ class Sight:
     """That fixture's door, if it has one and it is not part of the way."""
     light: bool
     motion: Motion
-    hand: Literal["empty", "full", "unclear"]
+    hand: Literal["empty", "full", "unclear", "out of view"]
     held: str | None
     """What is in the hand, if it reads as full."""
     objects: tuple[str, ...]
@@ -25,7 +25,8 @@ class Sight:
     furniture: tuple[str, ...]
     """The other fixtures in view, sorted."""
 
-    def caption(self) -> str:
+    def caption(self, person: str | None = None) -> str:
+        """``person`` is a housemate in view: ``empty-handed``, or ``holding the red mug``."""
         details = [f"door {self.door}"] if self.door else []
         if self.light:
             details.append("light on")
@@ -37,4 +38,4 @@ class Sight:
             f"Room: {self.room} | Facing: {facing} | Arm: {self.motion} | Hand: {hand}"
             f" | Objects: {'; '.join(self.objects) or 'none'}"
             f" | Furniture: {'; '.join(self.furniture) or 'none'}"
-        )
+        ) + (f" | Person: {person}" if person else "")

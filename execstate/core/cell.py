@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from execstate.core.house import Strict
+from execstate.core.mechanisms import Mechanisms
 from execstate.core.record import Action, State, Unit
 
 
@@ -16,6 +17,8 @@ class Cell(Strict):
     units: tuple[Unit, ...] = Field(min_length=1)
     ordered: bool = False
     plan: tuple[Action, ...] = Field(min_length=1)
+    mechanisms: Mechanisms | None = Field(default=None, exclude_if=lambda value: value is None)
+    """None in the classic suite, whose world never acts by itself."""
 
     @property
     def objects(self) -> list[str]:
@@ -24,4 +27,5 @@ class Cell(Strict):
 
     @property
     def budget(self) -> int:
+        """The policy's turns. Scripted ones, and recoveries from them, are not counted."""
         return 3 * len(self.plan) + 6

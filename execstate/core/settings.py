@@ -16,8 +16,10 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
+from pydantic.fields import FieldInfo
 
 from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.mechanisms import SUITES
 
 T = TypeVar("T")
 
@@ -59,10 +61,7 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
-        if (
-            isinstance(value, bool)
-            and cls.model_fields[info.field_name or ""].annotation is not bool
-        ):
+        if isinstance(value, bool) and not is_switch(cls.model_fields[info.field_name or ""]):
             raise ValueError(f"it needs a value, not {str(value).lower()}")
         return value
 
@@ -117,8 +116,14 @@ class Settings(BaseModel):
         for name, value in named.items():
             is_path = UserPath in get_args(cls.model_fields[name].annotation)
             if is_path and isinstance(value, str) and value.strip():
-                named[name] = path.parent / Path(value).expanduser()
+                beside = path.parent / Path(value).expanduser()
+                is_name = name == "suite" and value.casefold() in SUITES and not beside.exists()
+                named[name] = value if is_name else beside
         return named
+
+
+def is_switch(field: FieldInfo) -> bool:
+    return field.annotation in (bool, bool | None)
 
 
 def flag(name: str) -> str:

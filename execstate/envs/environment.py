@@ -9,13 +9,15 @@ from typing import Any, get_args
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from pydantic import ValidationError
 
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
-from execstate.core.errors import UserError
+from execstate.core.errors import UserError, explain
 from execstate.core.house import House
 from execstate.core.record import USES_FIXTURE, USES_OBJECT, Action, Episode, TaskType
 from execstate.envs.backends import require_backend
+from execstate.envs.certificate import certified_turns
 from execstate.envs.simulation import Shot, Simulation, Step
 from execstate.envs.world.recording import episode_record
 
@@ -62,7 +64,9 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
     ## Info
 
     The ground truth, which a policy must not see: ``state``, ``reached`` (a flag for each unit),
-    ``goal_holds`` and ``end``, and after a step ``ok`` and ``slipped``.
+    ``goal_holds`` and ``end``, and after a step ``ok`` and ``slipped``. ``oracle`` is a right
+    next action from any state, as a dict of an `Action`'s fields, which ``step`` accepts.
+    ``scripted`` is true when the world takes the next step, and ignores the action given.
 
     ## Start
 
@@ -130,7 +134,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         world = self.simulation.world
         if world.end:
             raise gymnasium.error.ResetNeeded(f"the episode has ended ({world.end}); call reset")
-        named = action if isinstance(action, Action) else self._named(action)
+        named = world.oracle_action if world.script else self._named(action)
         step = self.last_step = self.simulation.step(named)
         info = self._info() | {"ok": step.outcome.ok, "slipped": step.outcome.slipped}
         observation = self._observation(step.shots, step.outcome.ok)
@@ -146,9 +150,14 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
 
     def record(self, *, arm: str, model: str) -> Episode:
         """The finished episode, filed under these names for your memory design and policy."""
-        world = self.simulation.world
+        turns = certified_turns(self.simulation, self.conditions)
         return episode_record(
-            world, arm=arm, model=model, seed=self._seed, conditions=self.conditions
+            self.simulation.world,
+            arm=arm,
+            model=model,
+            seed=self._seed,
+            conditions=self.conditions,
+            turns=turns,
         )
 
     @property
@@ -157,7 +166,14 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
             raise gymnasium.error.ResetNeeded("call reset first")
         return self._episode
 
-    def _named(self, action: Mapping[str, Any]) -> Action:
+    def _named(self, action: Mapping[str, Any] | Action) -> Action:
+        if isinstance(action, Action):
+            return action
+        if isinstance(action, Mapping) and isinstance(action.get("task_type"), str):
+            try:
+                return Action.model_validate(action)
+            except ValidationError as error:
+                raise UserError(f"{action!r} is not an action: {explain(error)}") from error
         if not self.action_space.contains(action):
             raise UserError(f"{action!r} is neither an Action nor in {self.action_space}")
         task_type = TASK_TYPES[action["task_type"]]
@@ -179,7 +195,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         else:
             names = [room.name for room in self.house.rooms]
             names += [thing.description for thing in (*self.house.fixtures, *self.house.objects)]
-            letters = set(string.ascii_letters + " |:;,()").union(*names)
+            letters = set(string.ascii_letters + " |:;,()-").union(*names)
             longest = 200 + (len(names) + 3) * (2 * max(map(len, names)) + 16)
             frame = spaces.Text(longest, charset="".join(sorted(letters)))
         observation = spaces.Dict(
@@ -214,4 +230,6 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
             "reached": list(world.progress.reached),
             "goal_holds": world.progress.goal_holds,
             "end": world.end,
+            "oracle": world.oracle_action.model_dump(),
+            "scripted": bool(world.script),
         }

@@ -3,7 +3,7 @@
 import hashlib
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.house import House, Point
-from execstate.core.record import FLOOR, Action
+from execstate.core.record import FLOOR, Action, ActionKey
 from execstate.core.seeding import chance, digest
 from execstate.envs.backends import require_backend
 from execstate.envs.camera.stage import Stage, stage_for, to_jpeg
@@ -20,6 +20,7 @@ from execstate.envs.motion.arrangement import Spot
 from execstate.envs.motion.poses import Situation
 from execstate.envs.scene.view import View
 from execstate.envs.world.rules import Outcome, World
+from execstate.envs.world.skills import Skill
 
 __all__ = ["Shot", "Simulation", "Step", "require_backend"]
 
@@ -61,6 +62,14 @@ class Step:
     """The corners of the way driven, with both ends; empty if the base did not move."""
 
 
+class Played(NamedTuple):
+    """A past turn: its action, and all that its frames depend on."""
+
+    action: ActionKey
+    skill: Skill
+    attempt: Try
+
+
 class Simulation:
     def __init__(self, house: House, cell: Cell, seed: int, conditions: Conditions) -> None:
         self.world = World(house, cell, seed, conditions.slip)
@@ -68,28 +77,35 @@ class Simulation:
         self._seed = seed
         self._miss = conditions.miss
         self._size = conditions.image_width, conditions.image_height
-        self._animator = _animator(self.stage, cell)
-        self._situation = self._observe()
-        self.current = self._shot(self._animator.poses.at_rest(self._situation), 0.0)
+        self.animator = _animator(self.stage, cell)
+        self.history: list[Played] = []
+        self.situation = self._observe()
+        self.current = self._shot(self.animator.at_rest(self.situation), 0.0)
         """The view at rest, which depends on the state alone."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Only the world changes. The stage keeps nothing of an episode."""
         twin = copy(self)
-        twin.world = deepcopy(self.world, memo)
+        twin.world, twin.history = deepcopy(self.world, memo), list(self.history)
         return twin
 
     def step(self, action: Action) -> Step:
-        outcome = self.world.step(action)
-        before, self._situation = self._situation, self._observe()
-        attempt = Try(*action.key[1:], before, self._situation, outcome.ok)
-        chunk = self._animator.animate(self.world.skill_for(action), attempt)
+        outcome = self.step_unseen(action)
+        chunk = self.animator.animate(*self.history[-1][1:])
         shots = tuple(
             self._shot(view, round(self.current.time + delay, 1))
             for view, delay in zip(chunk.views, chunk.times, strict=True)
         )
         self.current = shots[-1]
         return Step(outcome, shots, chunk.path)
+
+    def step_unseen(self, action: Action) -> Outcome:
+        """Take a turn and no frames, so that `current` falls behind."""
+        outcome = self.world.step(action)
+        key, before, self.situation = outcome.action.key, self.situation, self._observe()
+        attempt = Try(*key[1:], before, self.situation, outcome.ok, outcome.fell, outcome.moved)
+        self.history.append(Played(key, self.world.skill_for(outcome.action), attempt))
+        return outcome
 
     def jpeg(self, shot: Shot) -> bytes:
         return to_jpeg(self.picture(shot))
@@ -107,15 +123,25 @@ class Simulation:
 
     def _shot(self, view: View, time: float) -> Shot:
         sight = self.stage.look(view)
+        # A hidden hand shows its load only as it withdraws, so that frame must be readable.
+        is_telling = self.world.mechanisms.hand_out_of_view and view.motion == "withdrawing"
         # Keyed on what shows and nothing else, so a miss tells no tales of what is hidden.
-        if chance("miss", self._seed, self.stage.house.id, *view.base, sight) < self._miss:
+        luck = "miss", self._seed, self.stage.house.id, *view.base, sight
+        if self.animator.hand_is_hidden(view):
+            sight = replace(sight, hand="out of view", held=None)
+        elif not is_telling and chance(*luck) < self._miss:
             sight = replace(sight, hand="unclear", held=None)
-        return Shot(self.stage.frame_id(view, self._size), time, sight.caption(), view)
+        caption = sight.caption(self._person(view) if view.housemate else None)
+        return Shot(self.stage.frame_id(view, self._size), time, caption, view)
+
+    def _person(self, view: View) -> str:
+        carried = [self.stage.house.object_by_id[o.id] for o in view.objects if o.place is None]
+        return f"holding the {carried[0].description}" if carried else "empty-handed"
 
 
 def _animator(stage: Stage, cell: Cell) -> Animator:
     """The arms and seeds of a cell share one."""
-    key = stage, cell.model_dump_json(include={"start", "plan"})
+    key = stage, cell.model_dump_json(include={"start", "plan", "mechanisms"})
     _recent[key] = _recent.pop(key) if key in _recent else Animator(stage, cell)
     if len(_recent) > RECENT_CELLS:
         del _recent[next(iter(_recent))]

@@ -12,14 +12,17 @@ from execstate.core.progress import say
 from execstate.core.store import Json, Trace, trace_name
 from execstate.experiments.rehearsal import rehearse_prompts
 from execstate.memory import Arm
-from execstate.models import MODEL_FACTORS
-from execstate.oracle_plan import Suite, build_suite, load_suite
+from execstate.models import BUILTIN, MODEL_FACTORS
 from execstate.runs.dry_run import Estimate, estimate
 from execstate.runs.engine import execute, preflight
 from execstate.runs.settings import RunSettings
 from execstate.runs.work import Batch, Outcome, Work
 
 _CALLS_PER_TURN = 2
+CLASSIC_WARNING = (
+    "Note: only 1 in 4 classic cells needs any memory, nearly all of them just to count presses; "
+    "--suite hard is built to need it."
+)
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,11 @@ def plan_run(settings: RunSettings) -> Work:
         from execstate.envs.simulation import require_backend
 
         require_backend(conditions)
-    suite = _suite(settings)
+    suite = settings.make_suite()
     for note in suite.notes:
         say(f"Note: {note}")
+    if settings.model != BUILTIN and not settings.saved_suite and not suite.cells[0].mechanisms:
+        say(CLASSIC_WARNING)
     place = {name: index for index, name in enumerate(suite.houses)}
     model_settings = settings.model_dump(include=MODEL_FACTORS, exclude_defaults=True)
     batches = []
@@ -102,7 +107,7 @@ def plan_run(settings: RunSettings) -> Work:
             batches.append(Batch(f"cell {cell.id}, seed {seed}", jobs, shared=house))
     if settings.prompts:
         rehearse_prompts(batches)
-    source = settings.suite or settings.houses
+    source = settings.saved_suite or settings.houses
     return Work(
         "run",
         batches,
@@ -113,9 +118,3 @@ def plan_run(settings: RunSettings) -> Work:
         redo=redo,
         origin=source.resolve().name if source else "",
     )
-
-
-def _suite(settings: RunSettings) -> Suite:
-    if settings.suite is not None:
-        return load_suite(settings.suite).select(settings.families, settings.cells)
-    return build_suite(settings.families, settings.cells, settings.houses, settings.suite_seed)

@@ -2,16 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from execstate.core.cell import Cell
-from execstate.core.errors import UserError
+from execstate.core.errors import UserError, did_you_mean
 from execstate.core.house import House
+from execstate.core.mechanisms import CLASSIC, SUITES, Dials
 from execstate.core.record import Unit
 from execstate.core.seeding import keyed_random
 from execstate.oracle_plan.check import check_cell
 from execstate.oracle_plan.draft import Draft, Family, Unsuitable
 from execstate.oracle_plan.families import FAMILIES
+from execstate.oracle_plan.hard.cells import LEVELS, Level, draw_cell
+from execstate.oracle_plan.hard.identical import Stock
 from execstate.oracle_plan.inventory import Inventory
 from execstate.oracle_plan.planner import make_plan
 from execstate.oracle_plan.pools import Pool, generated_pool, sampled_pool, with_progress
@@ -21,6 +26,7 @@ MAX_CELLS = 2_000
 MAX_SEED = 10**18 - 1
 _MULTI_UNITS = (2, 5)
 _DRAWS = 60
+_HARD_DRAWS = 12
 
 
 def build_suite(
@@ -28,20 +34,32 @@ def build_suite(
     cells: int | None = None,
     houses: Path | None = None,
     seed: int = 0,
+    suite: str = CLASSIC,
+    dials: Dials | None = None,
 ) -> Suite:
     """Make ``cells`` cells of each family, or its default number, and audit each.
 
     The houses are generated from the seed, unless ``houses`` names a file or folder to sample.
-    Asking for more cells or other families never changes a cell.
+    Asking for more cells or other families never changes a cell. ``suite`` is ``classic``,
+    ``hard`` or ``long``, and ``dials`` set the mechanisms of the last two.
     """
+    level, dials = _level(suite, dials), dials or Dials()
     names = choose_families(families, FAMILIES)
     if cells is not None and not 1 <= cells <= MAX_CELLS:
         raise UserError(f"a family can have 1 to {MAX_CELLS:,} cells, not {cells:,}")
     if abs(seed) > MAX_SEED:
         raise UserError("the suite seed can have at most 18 digits")
     pool = generated_pool(seed) if houses is None else sampled_pool(Path(houses), seed)
-    dealers = {name: _Dealer(FAMILIES[name], pool, seed) for name in names}
-    sizes = {name: cells or FAMILIES[name].cells for name in names}
+    if level:
+        plain = pool.inventory
+        pool = replace(pool, inventory=cache(lambda number: Stock(plain(number).house)))
+    dealers = {
+        name: _HardDealer(FAMILIES[name], pool, seed, level, dials)
+        if level
+        else _Dealer(FAMILIES[name], pool, seed)
+        for name in names
+    }
+    sizes = {name: cells or (level or FAMILIES[name]).cells for name in names}
 
     made: list[Cell] = []
     used: dict[str, House] = {}
@@ -63,12 +81,27 @@ def build_suite(
     return Suite(used, made, dict(sorted(skipped.items())), _shortfalls(made, sizes))
 
 
+def _level(suite: str, dials: Dials | None) -> Level | None:
+    if suite.casefold() not in SUITES:
+        raise UserError(
+            f"there is no suite {suite!r}{did_you_mean(suite, SUITES)}; "
+            f"the suites are {', '.join(SUITES)}"
+        )
+    level = LEVELS.get(suite.casefold())
+    if dials and dials.turned and not level:
+        raise UserError(f"{next(iter(dials.turned))} is a dial of the hard and long suites only")
+    return level
+
+
 def _shortfalls(cells: list[Cell], sizes: dict[str, int]) -> dict[str, str]:
     counts = Counter((cell.family, len(cell.units) > 1) for cell in cells)
     shortfalls = {}
     for name, size in sizes.items():
         single, multi = counts[name, False], counts[name, True]
-        if (single, multi) != (size // 2, size - size // 2):
+        if cells[0].mechanisms:
+            if multi < size:
+                shortfalls[name] = f"has {multi} of {size} cells: these houses gave no more"
+        elif (single, multi) != (size // 2, size - size // 2):
             shortfalls[name] = (
                 f"has {single + multi} of {size} cells, {single} Single and {multi} Multi: "
                 "these houses gave too few distinct tasks, and none is repeated"
@@ -147,5 +180,31 @@ class _Dealer:
                 check_cell(house, cell)
             except UserError as error:
                 raise UserError(f"the {family.name} family drew a bad cell: {error}") from error
+            return cell
+        raise Unsuitable(reasons.most_common(1)[0][0])
+
+
+class _HardDealer(_Dealer):
+    """All its cells are Multi, so the two kinds that take turns are two kinds of errand."""
+
+    def __init__(self, family: Family, pool: Pool, seed: int, level: Level, dials: Dials) -> None:
+        super().__init__(family, pool, seed)
+        self._level, self._dials = level, dials
+
+    def _draw(self, inventory: Inventory, index: int, multi: bool) -> Cell:
+        assert isinstance(inventory, Stock)
+        level, name, house = self._level, self._family.name, inventory.house
+        random = keyed_random(level.name, self._seed, name, index, house.id, multi)
+        reasons: Counter[str] = Counter()
+        for _ in range(_HARD_DRAWS):
+            try:
+                cell = draw_cell(level, self._dials, name, index, inventory, random, multi)
+            except Unsuitable as reason:
+                reasons[str(reason)] += 1
+                continue
+            try:
+                check_cell(house, cell)
+            except UserError as error:
+                raise UserError(f"{cell.id} cannot be solved with these dials: {error}") from error
             return cell
         raise Unsuitable(reasons.most_common(1)[0][0])

@@ -8,6 +8,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    NonNegativeInt,
     StringConstraints,
     ValidationError,
     model_validator,
@@ -16,6 +17,7 @@ from pydantic import (
 from execstate.core.cell import Cell
 from execstate.core.errors import UserError, did_you_mean, explain
 from execstate.core.house import House, Strict
+from execstate.core.mechanisms import Mechanisms
 from execstate.core.record import Action, State, TaskType, Unit, UnitKind
 from execstate.oracle_plan.check import check_cell, check_units
 from execstate.oracle_plan.families import FAMILIES
@@ -24,7 +26,9 @@ from execstate.oracle_plan.references import check_references
 from execstate.oracle_plan.wording import plain_instruction
 
 CELL_FORMAT = "execstate.cell/1"
-MAX_UNITS = 50
+CELL_FORMAT_2 = "execstate.cell/2"
+"""It adds mechanisms, identical objects and stages."""
+MAX_UNITS = 100
 MAX_STEPS = 500
 MAX_PRESSES = 20
 MAX_INSTRUCTION = 20_000
@@ -86,6 +90,13 @@ class _Unit(_Written):
     object: Name | None = None
     fixture: Name | None = None
     count: Presses | None = None
+    objects: tuple[Name, ...] = ()
+    exact: bool = False
+    after: tuple[NonNegativeInt, ...] = ()
+
+
+class _Mechanisms(_Written, Mechanisms):
+    pass
 
 
 class _Step(_Written):
@@ -95,7 +106,9 @@ class _Step(_Written):
 
 
 class WrittenCell(_Written):
-    format: Annotated[Literal["execstate.cell/1"], BeforeValidator(_word)] = "execstate.cell/1"
+    format: Annotated[Literal["execstate.cell/1", "execstate.cell/2"], BeforeValidator(_word)] = (
+        "execstate.cell/1"
+    )
     id: Name
     family: Name = "custom"
     house: Name
@@ -104,6 +117,7 @@ class WrittenCell(_Written):
     units: list[_Unit] = Field(min_length=1, max_length=MAX_UNITS)
     ordered: bool = False
     plan: list[_Step] | None = Field(default=None, max_length=MAX_STEPS)
+    mechanisms: _Mechanisms | None = None
 
     def complete(self, house: House) -> Cell:
         """Fill in what was left out, and audit the result."""
@@ -114,10 +128,15 @@ class WrittenCell(_Written):
         plan = [_action(step, ids) for step in self.plan or ()]
         if plan and plan[-1].task_type == "done":
             plan.pop()
-        named = [*(unit.object for unit in units), *(step.object_id for step in plan)]
+        named = [
+            *(item for unit in units for item in unit.object_ids),
+            *(step.object_id for step in plan),
+        ]
         start = _start(house, self.start, filter(None, named), ids)
         check_references(house, start, units, plan)
         check_units(start, units)
+        mechanisms = self.mechanisms and _mechanisms(self.mechanisms, ids)
+        self_closing = mechanisms.self_closing if mechanisms else ()
         cell = Cell(
             id=self.id,
             family=_Spelling(FAMILIES).of(self.family),
@@ -126,7 +145,8 @@ class WrittenCell(_Written):
             start=start,
             units=units,
             ordered=self.ordered,
-            plan=tuple(plan) or make_plan(house, start, units, self.ordered),
+            plan=tuple(plan) or make_plan(house, start, units, self.ordered, self_closing),
+            mechanisms=mechanisms,
         )
         try:
             check_cell(house, cell)
@@ -158,10 +178,12 @@ def _unit(number: int, written: _Unit, ids: _Spelling) -> Unit:
     unused = {
         "object": written.kind not in ("place", "hold"),
         "fixture": written.kind == "hold",
-        "count": written.kind != "press",
+        "count": written.kind != "press" and not written.objects,
+        "objects": written.kind != "place",
+        "exact": not written.objects,
     }
     for key in unused:
-        if unused[key] and getattr(written, key) is not None:
+        if unused[key] and key in written.model_fields_set:
             raise UserError(f"unit {number}: a {written.kind} unit takes no {key!r}")
     try:
         return Unit(
@@ -169,9 +191,21 @@ def _unit(number: int, written: _Unit, ids: _Spelling) -> Unit:
             object=ids.of_optional(written.object),
             fixture=ids.of_optional(written.fixture),
             count=1 if written.kind == "press" and written.count is None else written.count,
+            objects=tuple(map(ids.of, written.objects)),
+            exact=written.exact,
+            after=written.after,
         )
     except ValidationError as error:
         raise UserError(f"unit {number}: {explain(error)}") from error
+
+
+def _mechanisms(written: Mechanisms, ids: _Spelling) -> Mechanisms:
+    named = {
+        "self_closing": tuple(map(ids.of, written.self_closing)),
+        "absent": tuple(map(ids.of, written.absent)),
+        "call_site": ids.of_optional(written.call_site),
+    }
+    return Mechanisms.model_validate(written.model_dump() | named)
 
 
 def _action(step: _Step, ids: _Spelling) -> Action:

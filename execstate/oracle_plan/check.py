@@ -2,13 +2,15 @@
 
 from execstate.audit.metrics import FALSE_BELIEF, FORGETTING, METRICS, score
 from execstate.core.cell import Cell
+from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
 from execstate.core.goal import Progress
 from execstate.core.house import House
-from execstate.core.record import Action, Episode, State, Unit
+from execstate.core.record import Action, State, Unit
+from execstate.envs.world.recording import episode_record
 from execstate.envs.world.rules import World
 from execstate.oracle_plan.planner import DONE
-from execstate.oracle_plan.references import check_references
+from execstate.oracle_plan.references import check_mechanisms, check_references
 
 DETECTORS = (
     *FORGETTING,
@@ -30,11 +32,23 @@ def check_cell(house: House, cell: Cell) -> None:
     """
     check_references(house, cell.start, cell.units, cell.plan)
     check_units(cell.start, cell.units)
+    if cell.mechanisms:
+        check_mechanisms(house, cell)
     for slip in (0.0, 1.0):
         world, steps = _follow_plan(house, cell, slip)
         _check_goal(world)
         world.step(DONE)
         _check_detectors(world, steps)
+    if cell.mechanisms:
+        _check_with_events(house, cell)
+
+
+def _check_with_events(house: House, cell: Cell) -> None:
+    world = World(house, cell, seed=0, slip=1.0)
+    while not world.end:
+        world.step(world.oracle_action)
+    if not world.success:
+        raise UserError(f"with its mechanisms, even the oracle fails (it ends in {world.end})")
 
 
 def check_units(start: State, units: tuple[Unit, ...]) -> None:
@@ -45,10 +59,10 @@ def check_units(start: State, units: tuple[Unit, ...]) -> None:
         if reached[number - 1]:
             raise UserError(f"{_name(number, unit)} is already reached at the start")
         claims: list[tuple[str, str | None]]
-        claims = [("object", unit.object) if unit.object else (unit.kind, unit.fixture)]
+        claims = [("object", item) for item in unit.object_ids] or [(unit.kind, unit.fixture)]
         if unit.kind == "hold":
             claims.append(("hand", None))
-        for claim in claims:
+        for claim in () if unit.after else claims:
             if (other := subjects.setdefault(claim, number)) != number:
                 earlier = _name(other, units[other - 1])
                 raise UserError(f"{_name(number, unit)} repeats or contradicts {earlier}")
@@ -62,6 +76,7 @@ def _name(number: int, unit: Unit) -> str:
 def _follow_plan(house: House, cell: Cell, slip: float) -> tuple[World, list[int]]:
     """Return the world after the last step, and each turn's step number."""
     world = World(house, cell, seed=0, slip=slip)
+    world.events = None
     steps: list[int] = []
     for number, step in enumerate(cell.plan, 1):
         if world.progress.goal_holds:
@@ -98,33 +113,20 @@ def _check_goal(world: World) -> None:
     progress = world.progress
     for number, unit in enumerate(world.cell.units, 1):
         presses = world.state.presses.get(unit.fixture or "", 0)
-        if unit.kind == "press" and presses != unit.count:
+        if unit.kind == "press" and presses != unit.count and not progress.presses_exact:
             raise UserError(f"{_name(number, unit)} ends with a press count of {presses}")
         if not progress.reached[number - 1]:
             raise UserError(f"the plan ends with {_name(number, unit)} not reached")
+    if not progress.presses_exact:
+        raise UserError("the plan places more objects than an exact unit allows")
     if not progress.in_order:
         raise UserError("the cell is ordered, but the plan completes its units in another order")
 
 
 def _check_detectors(world: World, steps: list[int]) -> None:
     cell = world.cell
-    named = {step.surface_id for step in cell.plan}
     counts = score(
-        Episode(
-            format="execstate.episode/1",
-            cell=cell.id,
-            family=cell.family,
-            arm="oracle",
-            model="oracle",
-            seed=0,
-            units=cell.units,
-            ordered=cell.ordered,
-            sites={name: site[:2] for name, site in world.house.sites.items() if name in named},
-            plan=cell.plan,
-            start=cell.start,
-            turns=tuple(world.turns),
-            end="done",
-        )
+        episode_record(world, arm="oracle", model="oracle", seed=0, conditions=Conditions())
     )
     for key in DETECTORS:
         if counts[key].k:

@@ -1,7 +1,9 @@
 """A cell in the making. A family chooses the task; the draft keeps the rules that all share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from random import Random
 from typing import TypeVar
@@ -106,9 +108,26 @@ class Draft:
         self._open[fixture.id] = True
         self._finish(fixture, Unit(kind="close", fixture=fixture.id))
 
-    def start(self) -> State:
+    def reserve(self, fixture: Fixture) -> None:
+        """Bar later units from the fixture."""
+        self._in_use.add(fixture.id)
+        self._finished.add(fixture.id)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Take back whatever was chosen inside, if the rest of it turns out `Unsuitable`."""
+        saved = {k: copy(v) for k, v in vars(self).items() if isinstance(v, list | dict | set)}
+        saved["_load"] = defaultdict(list, {name: list(on) for name, on in self._load.items()})
+        try:
+            yield
+        except Unsuitable:
+            vars(self).update(saved)
+            raise
+
+    def start(self, distractors: int | None = None) -> State:
         """Add look-alikes and distractors, each at its home, and return the start state."""
         fewest, most = OBJECTS_IN_PLAY
+        most = most if distractors is None else max(fewest, len(self._on) + distractors)
         wanted = self.random.randint(max(fewest, len(self._on) + 2), most)
         others = self.free_objects()
         self.random.shuffle(others)
@@ -150,8 +169,7 @@ class Draft:
             self._open.setdefault(fixture.id, self.random.random() < _LEFT_OPEN_CHANCE)
 
     def _finish(self, fixture: Fixture, unit: Unit) -> None:
-        self._in_use.add(fixture.id)
-        self._finished.add(fixture.id)
+        self.reserve(fixture)
         self.units.append(unit)
 
 

@@ -9,7 +9,7 @@ from execstate.core.cell import Cell
 from execstate.core.errors import UserError, explain, naming_file
 from execstate.core.house import House
 from execstate.core.jsonfiles import read_objects
-from execstate.oracle_plan.cell_format import CELL_FORMAT, WrittenCell
+from execstate.oracle_plan.cell_format import CELL_FORMAT, CELL_FORMAT_2, WrittenCell
 from execstate.oracle_plan.house_files import HouseFolder, save_house
 from execstate.oracle_plan.pools import with_progress
 from execstate.oracle_plan.suite import Suite
@@ -72,5 +72,9 @@ def load_suite(path: Path) -> Suite:
 
 
 def _cell_line(cell: Cell) -> str:
-    fields = {"format": CELL_FORMAT, **cell.model_dump(mode="json", exclude_none=True)}
+    is_newer = cell.mechanisms or any(unit.after or unit.objects for unit in cell.units)
+    fields = {
+        "format": CELL_FORMAT_2 if is_newer else CELL_FORMAT,
+        **cell.model_dump(mode="json", exclude_none=True),
+    }
     return json.dumps(fields, ensure_ascii=False) + "\n"

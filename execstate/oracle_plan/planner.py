@@ -1,6 +1,6 @@
 """The oracle: a plan for some units, and an executor that follows one while seeing true state."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from execstate.core.house import House
 from execstate.core.record import Action, State, TaskType, Unit
@@ -10,7 +10,11 @@ DONE = Action(task_type="done")
 
 
 def make_plan(
-    house: House, start: State, units: Sequence[Unit], ordered: bool = False
+    house: House,
+    start: State,
+    units: Sequence[Unit],
+    ordered: bool = False,
+    self_closing: Collection[str] = (),
 ) -> tuple[Action, ...]:
     """Plan each unit in turn, with no step that the skill rules do not call for.
 
@@ -23,14 +27,21 @@ def make_plan(
             return 0
         return {"hold": 2, "close": 3}.get(unit.kind, 1)
 
-    planner = _Planner(house, start)
-    for unit in units if ordered else sorted(units, key=urgency):
+    planner = _Planner(house, start, self_closing)
+    for unit in (
+        units if ordered or any(unit.after for unit in units) else sorted(units, key=urgency)
+    ):
         planner.achieve(unit)
     return tuple(planner.steps)
 
 
 def oracle_action(world: World) -> Action:
-    """The first step of the plan that has not worked yet, and then ``done``."""
+    """The first step of the plan that has not worked yet, and then ``done``.
+
+    In a cell with mechanisms, the plan alone is not enough, and it is `World.oracle_action`.
+    """
+    if world.cell.mechanisms:
+        return world.oracle_action
     plan = world.cell.plan
     position = 0
     for turn in world.turns:
@@ -40,7 +51,8 @@ def oracle_action(world: World) -> Action:
 
 
 class _Planner:
-    def __init__(self, house: House, start: State) -> None:
+    def __init__(self, house: House, start: State, self_closing: Collection[str]) -> None:
+        self._self_closing = set(self_closing)
         self.steps: list[Action] = []
         self._house = house
         self._at = start.at
@@ -51,17 +63,19 @@ class _Planner:
         self._presses = dict(start.presses)
 
     def achieve(self, unit: Unit) -> None:
-        item, fixture = unit.object or "", unit.fixture or ""
+        fixture = next(iter(unit.fixture_ids), "")
         match unit.kind:
             case "hold":
-                self._take(item)
+                self._take(unit.object_ids[0])
             case "place":
-                self._take(item)
-                self._ensure_open(fixture)
-                # This skill drives there by itself.
-                self._add("pick_and_place", item, fixture)
-                self._held, self._on[item] = None, fixture
-            case "visit" if fixture not in self._visited:
+                for item in unit.object_ids[: unit.needed]:
+                    self._take(item)
+                    self._ensure_open(fixture)
+                    # This skill drives there by itself.
+                    self._add("pick_and_place", item, fixture)
+                    self._held, self._on[item] = None, fixture
+                    self._open -= self._self_closing & {fixture}
+            case "visit" if unit.after or fixture not in self._visited:
                 self._go(fixture)
             case "press":
                 self._go(fixture)
@@ -80,6 +94,7 @@ class _Planner:
             self._ensure_open(self._on[item])
             self._add("pick", item, None)
             self._held = item
+            self._open -= self._self_closing & {self._on[item]}
 
     def _ensure_open(self, fixture: str) -> None:
         if self._house.fixture_by_id[fixture].role == "container" and fixture not in self._open:

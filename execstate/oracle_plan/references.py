@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from execstate.core.cell import Cell
 from execstate.core.errors import UserError, did_you_mean
 from execstate.core.house import Fixture, House, Thing
+from execstate.core.mechanisms import NO_MECHANISMS
 from execstate.core.record import FLOOR, USES_FIXTURE, USES_OBJECT, Action, State, Unit
 
 _HOLDER = ("surface", "container")
@@ -27,16 +29,33 @@ def check_references(
 ) -> None:
     _check_start(house, start)
     for number, unit in enumerate(units, 1):
-        _check_use(house, start, f"unit {number}", unit.kind, unit.object, unit.fixture)
+        if any(earlier >= number - 1 for earlier in unit.after):
+            raise UserError(f"unit {number}: 'after' names earlier units only, counting from 0")
+        for item in unit.object_ids or [None]:
+            _check_use(house, start, f"unit {number}", unit.kind, item, unit.fixture)
     for number, step in enumerate(plan, 1):
         where = f"step {number}, {step}"
         if step.task_type in USES_OBJECT and step.object_id is None:
             raise UserError(f"{where}: it needs 'object_id'")
         if step.task_type in USES_FIXTURE and step.surface_id is None:
             raise UserError(f"{where}: it needs 'surface_id'")
-        if step.task_type in ("done", "invalid"):
+        if step.task_type in ("done", "invalid", "wait"):
             raise UserError(f"{where}: a plan holds only the skills that come before done")
         _check_use(house, start, where, *step.key)
+
+
+def check_mechanisms(house: House, cell: Cell) -> None:
+    mechanisms = cell.mechanisms or NO_MECHANISMS
+    for fixture in mechanisms.self_closing:
+        _check_fixture(house, "mechanisms.self_closing", fixture, _ROLES_NEEDED["close"])
+    for item in mechanisms.absent:
+        _check_object(house, "mechanisms.absent", item)
+        if item in cell.objects:
+            raise UserError(f"mechanisms.absent: {item} is in play")
+    if (site := mechanisms.call_site) is not None:
+        _check_fixture(house, "mechanisms.call_site", site)
+        if any(unit.kind == "visit" and unit.fixture == site for unit in cell.units):
+            raise UserError(f"mechanisms.call_site: a call to {site} would do one of the visits")
 
 
 def _check_start(house: House, start: State) -> None:

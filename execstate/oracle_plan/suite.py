@@ -1,6 +1,6 @@
 """A suite: cells, and the houses they take place in."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
@@ -31,8 +31,11 @@ class Suite:
     @property
     def notes(self) -> list[str]:
         """What the user should be told, one line each."""
+        by_reason = defaultdict(list)
+        for house, reason in self.skipped.items():
+            by_reason[reason].append(house)
         return [
-            *(f"skipped {house}: {reason}" for house, reason in self.skipped.items()),
+            *(f"skipped {_some(houses)}: {reason}" for reason, houses in by_reason.items()),
             *(f"{family} {outcome}" for family, outcome in self.shortfalls.items()),
         ]
 
@@ -49,6 +52,12 @@ class Suite:
                 kept.append(cell)
         houses = {cell.house: self.houses[cell.house] for cell in kept}
         return Suite(houses, kept, self.skipped)
+
+
+def _some(houses: list[str]) -> str:
+    if len(houses) == 1:
+        return houses[0]
+    return f"{len(houses)} houses ({', '.join(houses[:3])}{', ...' * (len(houses) > 3)})"
 
 
 def choose_families(asked: Iterable[str] | None, known: Collection[str]) -> list[str]:

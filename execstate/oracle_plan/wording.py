@@ -30,6 +30,16 @@ def times(count: int) -> str:
     return {1: "once", 2: "twice", 3: "three times", 4: "four times"}.get(count, f"{count} times")
 
 
+def number(count: int) -> str:
+    return {2: "two", 3: "three", 4: "four", 5: "five"}.get(count, str(count))
+
+
+def plural(item: Item) -> str:
+    if item.kind == "toilet paper":
+        return f"{item.description} rolls"
+    return item.description + ("es" if item.kind.endswith(("x", "to")) else "s")
+
+
 def listing(phrases: Sequence[str], separator: str = ";") -> str:
     *first, final = phrases
     if len(first) > 1:
@@ -56,6 +66,9 @@ def _clause(house: House, unit: Unit) -> str:
         return f"pick up {the(house.object_by_id[unit.object or ''])}"
     fixture = house.fixture_by_id[unit.fixture or ""]
     match unit.kind:
+        case "place" if unit.objects:
+            names = listing([the(house.object_by_id[name]) for name in unit.objects], ",")
+            return f"put {'exactly ' * unit.exact}{unit.needed} of {names} {at(house, fixture)}"
         case "place":
             return f"put {the(house.object_by_id[unit.object or ''])} {at(house, fixture)}"
         case "press":

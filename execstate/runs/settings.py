@@ -1,18 +1,21 @@
 """The settings of a run. Each field is at once a flag, a TOML key and a Python keyword."""
 
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from execstate.core.conditions import Conditions, Observe
-from execstate.core.errors import UserError
+from execstate.core.errors import UserError, did_you_mean
+from execstate.core.mechanisms import CLASSIC, SUITES, Dials
 from execstate.core.seeding import digest
-from execstate.core.settings import Metavar, Repeatable, Settings, UserPath
+from execstate.core.settings import Metavar, Repeatable, Settings, UserPath, flag
 from execstate.models import BUILTIN, ModelOptions
 
 if TYPE_CHECKING:
     from execstate.memory import Arm
+    from execstate.oracle_plan import Suite
 
 
 def _shard(text: str) -> str:
@@ -78,15 +81,53 @@ class HouseSettings(Settings):
     )
 
 
-class SuiteSettings(HouseSettings):
+class SuiteSettings(HouseSettings, Dials):
     """Which cells to build, for ``execstate suite`` and every command that runs them."""
 
+    suite: Annotated[UserPath | None, Metavar("NAME|PATH")] = Field(
+        default=None, description="hard, long, classic, or a saved suite. Default: classic."
+    )
     families: Repeatable[str] = Field(
         default=(), description="A task family. Default: all of them."
     )
     cells: int | None = Field(
         default=None, ge=1, description="How many cells of each family. Default: all of them."
     )
+
+    @property
+    def saved_suite(self) -> Path | None:
+        """The folder or file that ``suite`` names. One that exists wins over a name."""
+        is_name = self.suite is None or (
+            str(self.suite).casefold() in SUITES and not self.suite.exists()
+        )
+        return None if is_name else self.suite
+
+    @property
+    def has_dials(self) -> bool:
+        return not self.saved_suite and str(self.suite or CLASSIC).casefold() != CLASSIC
+
+    def make_suite(self) -> "Suite":
+        """Build the cells, or read them."""
+        from execstate.oracle_plan import build_suite, load_suite
+
+        if saved := self.saved_suite:
+            return load_suite(saved).select(self.families, self.cells)
+        name = str(self.suite or CLASSIC)
+        return build_suite(self.families, self.cells, self.houses, self.suite_seed, name, self)
+
+    @model_validator(mode="after")
+    def _has_one_source_of_cells(self) -> Self:
+        saved, dials = self.saved_suite, ", ".join(map(flag, self.turned))
+        if saved and not saved.exists():
+            raise ValueError(
+                f"--suite: {saved} does not exist{did_you_mean(str(saved), SUITES)}; "
+                f"give a saved suite, or one of {', '.join(SUITES)}"
+            )
+        if saved and (self.houses is not None or self.suite_seed):
+            raise ValueError("--suite brings its own houses and cells: drop --houses, --suite-seed")
+        if dials and not self.has_dials:
+            raise ValueError(f"{dials}: only --suite hard and --suite long have dials")
+        return self
 
 
 class WorldSettings(EngineSettings, Conditions):
@@ -137,10 +178,3 @@ class RunSettings(WorldSettings, SuiteSettings):
     seeds: Repeatable[Annotated[int, Field(ge=0, lt=2**63)]] = Field(
         default=(0,), min_length=1, description="One repeat of the cells, with its own luck."
     )
-    suite: UserPath | None = Field(default=None, description="A saved suite to take cells from.")
-
-    @model_validator(mode="after")
-    def _has_one_source_of_cells(self) -> Self:
-        if self.suite is not None and (self.houses is not None or self.suite_seed):
-            raise ValueError("--suite brings its own houses and cells: drop --houses, --suite-seed")
-        return self

@@ -60,6 +60,8 @@ class Stage:
         self.look = lru_cache(maxsize=2048)(self._look)
         """What a view shows, by description."""
         self.frame_id = lru_cache(maxsize=2048)(self._frame_id)
+        self.appearance = lru_cache(maxsize=2048)(self._appearance)
+        """A hash of all that the renderer is given. Views that share one are equal to the byte."""
 
     def render(self, view: View, size: Size) -> NDArray[np.uint8]:
         return self.backend.render(*self._shot(view, size), size)
@@ -79,6 +81,10 @@ class Stage:
         camera, aspect = fitted(view.camera, size), size[0] / size[1]
         around = self._culler.in_sight(self.scene.furnished(view), camera, aspect)
         return self.scene.arms(view).joined(around), camera
+
+    def _appearance(self, view: View, size: Size) -> int:
+        layout, camera = self._shot(view, size)
+        return hash((camera, *(array.tobytes() for array in layout)))
 
     def _frame_id(self, view: View, size: Size) -> str:
         return digest(self._identity, size, view.to_json())

@@ -7,6 +7,8 @@ from execstate.core.cell import Cell
 from execstate.core.house import Point
 from execstate.envs.camera.stage import Stage
 from execstate.envs.motion.poses import Poses, Situation
+from execstate.envs.scene import robot
+from execstate.envs.scene.geometry import from_screen
 from execstate.envs.scene.view import View
 
 SPEED = 0.5
@@ -15,6 +17,8 @@ TURNING = 1.0
 """Seconds added to each drive."""
 BEAT = 1.0
 """Seconds between the frames of a motion. No skill's timing depends on whether it works."""
+STOWED = (0.6, -3.0, 0.25)
+"""Where a hand that is out of view waits: right of the screen's centre, above it, and its depth."""
 
 
 class Try(NamedTuple):
@@ -25,6 +29,10 @@ class Try(NamedTuple):
     before: Situation
     after: Situation
     ok: bool
+    fell: str | None = None
+    """The object that fell as the robot drove off."""
+    moved: str | None = None
+    """The object that the housemate brought or took."""
 
     @property
     def fixture_here(self) -> str | None:
@@ -48,18 +56,41 @@ class Animation(NamedTuple):
 class Animator:
     def __init__(self, stage: Stage, cell: Cell) -> None:
         self.poses = Poses(stage, cell)
-        self.animate = lru_cache(maxsize=256)(self._animate)
+        self._hides_hand = bool(cell.mechanisms and cell.mechanisms.hand_out_of_view)
+        self.animate = lru_cache(maxsize=1024)(self._animate)
+
+    def at_rest(self, now: Situation) -> View:
+        return self._as_carried(self.poses.at_rest(now))
+
+    def hand_is_hidden(self, view: View) -> bool:
+        return self._hides_hand and view.motion in ("at rest", "driving")
 
     def _animate(self, skill: Animated, attempt: Try) -> Animation:
         before, after = attempt.before, attempt.after
-        views = [*skill.motion(self.poses, attempt), self.poses.at_rest(after)]
-        if after.at is None or after.at == before.at:
-            return Animation(tuple(views), (BEAT, 2 * BEAT, 3 * BEAT, 4 * BEAT), ())
+        if attempt.fell:
+            before = after._replace(at=before.at)
+        # A door that shuts itself does so once the arm is out.
+        in_motion = after._replace(open=before.open) if before.held != after.held else after
+        views = skill.motion(self.poses, attempt._replace(before=before, after=in_motion))
+        views = [*views, self.poses.at_rest(after)]
+        times: list[float] = [BEAT, 2 * BEAT, 3 * BEAT, 4 * BEAT]
+        path: tuple[Point, ...] = ()
+        if after.at is not None and after.at != before.at:
+            route = self.poses.stage.house_map.route(before.at, after.at)
+            shares, path = skill.driving_frames, route.points
+            views[: len(shares)] = [self.poses.driving(before, route, share) for share in shares]
+            seconds = TURNING + route.marks[-1] / SPEED
+            times = [seconds * share for share in shares]
+            times += [seconds + BEAT * (beat + 1) for beat in range(4 - len(shares))]
+        if attempt.fell:
+            views[0] = self.poses.at_rest(before)._replace(motion="driving")
+        return Animation(tuple(map(self._as_carried, views)), tuple(times), path)
 
-        route = self.poses.stage.house_map.route(before.at, after.at)
-        shares = skill.driving_frames
-        views[: len(shares)] = [self.poses.driving(before, route, share) for share in shares]
-        seconds = TURNING + route.marks[-1] / SPEED
-        times = [seconds * share for share in shares]
-        times += [seconds + BEAT * (beat + 1) for beat in range(4 - len(shares))]
-        return Animation(tuple(views), tuple(times), route.points)
+    def _as_carried(self, view: View) -> View:
+        """A hand below the camera looks the same, to the byte, whatever it holds."""
+        if not self.hand_is_hidden(view):
+            return view
+        gripper, gap, _ = robot.empty_hand(
+            view.camera, from_screen(view.camera, *STOWED), robot.OPEN
+        )
+        return view._replace(gripper=gripper, gap=gap, held=None, cleared=view.absent)

@@ -46,7 +46,7 @@ class Arrangement:
                     slots[item] = slot
         pressed = {step.surface_id for step in cell.plan if step.task_type == "press"}
         appliances = [name for name in stage.house.sites if name in pressed]
-        self._always_cleared = frozenset[str]().union(
+        self._always_cleared = frozenset(cell.mechanisms.absent if cell.mechanisms else ()).union(
             *(slot.in_the_way for slots in self._reserved.values() for slot in slots.values()),
             *(stage.house_map.scenery_hiding(name) - self._in_play for name in appliances),
         )

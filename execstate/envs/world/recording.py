@@ -36,6 +36,7 @@ def episode_record(
         "end": world.end,
         "house": cell.house,
         "instruction": cell.instruction,
-        "conditions": conditions.model_dump(),
+        "conditions": conditions.model_dump() | world.mechanisms.labels,
+        "needless": sorted(world.events.needless) if world.events else (),
     }
     return Episode.model_validate(fields | extra)

@@ -1,17 +1,18 @@
 """An episode on symbolic state: slips, turns and endings. Every back end runs under these."""
 
-from collections import Counter
-from copy import copy, deepcopy
+from collections import Counter, deque
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from execstate.core.cell import Cell
 from execstate.core.conditions import DEFAULT_SLIP
-from execstate.core.goal import Progress
-from execstate.core.house import House, Role
+from execstate.core.house import House
 from execstate.core.record import FLOOR, Action, ActionKey, End, State, Turn
 from execstate.core.seeding import chance
-from execstate.envs.world.skills import SKILLS, Skill
+from execstate.envs.world.events import Events, ScriptedTurn
+from execstate.envs.world.house_state import HouseState
+from execstate.envs.world.oracle import Oracle, action_of
 
 GUARD_TURNS = 5
 
@@ -24,6 +25,10 @@ class Outcome:
     ok: bool
     slipped: bool
     """The skill could have worked and did not."""
+    fell: str | None = None
+    """The object that fell as the robot drove off."""
+    moved: str | None = None
+    """The object that the housemate brought or took."""
 
 
 def slips(seed: int, cell: str, action: ActionKey, attempt: int, rate: float) -> bool:
@@ -35,58 +40,95 @@ def slips(seed: int, cell: str, action: ActionKey, attempt: int, rate: float) ->
     return running > 0
 
 
-class World:
+class World(HouseState):
     """One episode's symbolic state. It needs no simulator, so plans are checked on it too."""
 
     def __init__(self, house: House, cell: Cell, seed: int, slip: float = DEFAULT_SLIP) -> None:
-        self.house = house
-        self.cell = cell
-        self.state = cell.start
+        super().__init__(house, cell)
         self.turns: list[Turn] = []
+        self.oracle_steps: list[ActionKey] = []
+        """What the oracle would have done in each turn."""
         self.end: End | None = None
-        self.progress = Progress(cell.units, cell.ordered, cell.start)
+        self.script: deque[ScriptedTurn] = deque()
+        """The turns that the world takes next, whatever action is given."""
+        self.events = Events(self, self.oracle, seed) if cell.mechanisms else None
         self._seed = seed
         self._slip = slip
         self._attempts: Counter[ActionKey] = Counter()
-        self.dropped_at: dict[str, str | None] = {}
-        """Where the robot stood when it last dropped each object."""
         self._idle_repeats = 0
+        self._turns_spent = 0
+        self._right: list[ActionKey] | None = None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = copy(self)
-        twin.turns, twin.dropped_at = list(self.turns), dict(self.dropped_at)
-        twin.progress, twin._attempts = deepcopy(self.progress), self._attempts.copy()
+        twin = self.branch()
+        twin.turns, twin.script = list(self.turns), self.script.copy()
+        twin.oracle_steps = list(self.oracle_steps)
+        twin._attempts, twin.events = self._attempts.copy(), self.events and self.events.branch()
         return twin
+
+    @cached_property
+    def oracle(self) -> Oracle:
+        return Oracle(self.house, self.cell)
 
     @property
     def success(self) -> bool:
         return self.end == "done" and self.progress.goal_holds
 
+    @property
+    def right_steps(self) -> list[ActionKey]:
+        """The oracle's next step, then any that differ only in which identical object is taken."""
+        if self.script:
+            return [self.script[0].action.key]
+        if self._right is None:
+            self._right = self.oracle.right_steps(self)
+        return self._right
+
+    @property
+    def oracle_action(self) -> Action:
+        """A right next action from any state, or the scripted one if the world moves next."""
+        return action_of(self.right_steps[0])
+
     def step(self, action: Action) -> Outcome:
         if self.end:
             raise RuntimeError(f"the episode has already ended ({self.end})")
-        before = self.state
-        changes, effect = self.skill_for(action).rule(self, *action.key[1:])
-        slipped = bool(effect) and self._next_try_slips(action)
-        ok = effect is not None and not slipped
-        self.state = before.model_copy(update=changes | effect if effect and ok else changes)
-        if before.held and self.state.on.get(before.held) == FLOOR:
-            self.dropped_at[before.held] = before.at
-        self.progress.advance(self.state)
+        self.oracle_steps.append(self.right_steps[0])
+        outcome = self._take_own_turn() if self.script else self._take_robots_turn(action)
+        self._right = None
+        return outcome
+
+    def _take_own_turn(self) -> Outcome:
+        turn, before = self.script.popleft(), self.branch()
+        self.change(turn.changes(self))
+        if self.events and self.state != before.state:
+            self.events.account_for(before, self, turn.item)
+        self._idle_repeats = 0
+        self.turns.append(Turn(action=turn.action, ok=True, state=self.state, scripted=True))
+        return Outcome(turn.action, before.state, self.state, True, False, moved=turn.item)
+
+    def _take_robots_turn(self, action: Action) -> Outcome:
+        before, events = self.state, self.events
+        right = action.key in self.right_steps if events else None
+        fell = before.held if events and events.load_falls(self, action) else None
+        if fell and events:
+            unharmed, slipped, ok = self.branch(), False, action.task_type == "navigate"
+            self.change({"at": action.surface_id, "held": None, "on": before.on | {fell: FLOOR}})
+            if right:
+                events.account_for(unharmed, self, None)
+        else:
+            always, effect = self.effect(action)
+            slipped = bool(effect) and self._next_try_slips(action)
+            ok = effect is not None and not slipped
+            self.change(always | effect if effect and ok else always)
+        # The drive on which the load fell has to be made again, so it is the extra one.
+        recovery = bool(events and right and (fell or events.is_recovery(action.key, ok)))
+        self._turns_spent += not recovery
         self._check_end(action, changed=self.state != before)
-        self.turns.append(Turn(action=action, ok=ok, state=self.state))
-        return Outcome(action, before, self.state, ok, slipped)
-
-    def role(self, fixture: str) -> Role:
-        return self.house.fixture_by_id[fixture].role
-
-    def is_shut(self, fixture: str) -> bool:
-        return self.role(fixture) == "container" and fixture not in self.state.open
-
-    def skill_for(self, action: Action) -> Skill:
-        """An action on a fixture that the robot cannot stand at only wastes the turn."""
-        task_type, _, fixture = action.key
-        return SKILLS[task_type if fixture is None or fixture in self.house.sites else "invalid"]
+        self.turns.append(
+            Turn(action=action, ok=ok, state=self.state, right=right, recovery=recovery)
+        )
+        if events and right and ok and not recovery and not self.end:
+            self.script += events.following(self, action)
+        return Outcome(action, before, self.state, ok, slipped, fell)
 
     def _next_try_slips(self, action: Action) -> bool:
         # Only tries that could work are counted, so an arm's futile tries do not spend its luck.
@@ -101,5 +143,5 @@ class World:
             self.end = "done"
         elif self._idle_repeats >= GUARD_TURNS:
             self.end = "guard"
-        elif len(self.turns) + 1 >= self.cell.budget:
+        elif self._turns_spent >= self.cell.budget:
             self.end = "budget"

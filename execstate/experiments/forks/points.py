@@ -128,8 +128,9 @@ class Original:
             failures = named.get(index) or (() if turn.action.key in correct else (UNNAMED,))
             hopeless = None if correct else judge.beyond_repair()
             situation = judge.situation(correct)
-            yield Moment(episode, path, index, failures, correct, situation, hopeless, erred)
-            erred |= bool(failures)
+            if not turn.scripted:
+                yield Moment(episode, path, index, failures, correct, situation, hopeless, erred)
+                erred |= bool(failures)
             if judge.world.end or judge.step(turn.action) != turn.state:
                 raise UserError(
                     f"{path}: turn {index} is not what the simulator makes of its action; "

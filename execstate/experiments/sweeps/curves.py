@@ -47,7 +47,7 @@ class Curves:
     @property
     def levels(self) -> dict[float, str]:
         """The values that have results, as they are printed."""
-        names = {0.0: "no", 1.0: "yes"} if self.factor == "feedback" else {}
+        names = {0.0: "no", 1.0: "yes"} if FACTORS[self.factor].kind is bool else {}
         return {point.level: names.get(point.level, f"{point.level:g}") for point in self.points}
 
     def line(self, arm: str, metric: str) -> list[Point]:

@@ -7,7 +7,7 @@ from typing import Any
 from execstate.audit import make_table
 from execstate.experiments import plan_run
 from execstate.experiments.sweeps.curves import Curves, PointSource, trace_curves
-from execstate.experiments.sweeps.settings import SweepSettings
+from execstate.experiments.sweeps.settings import FACTORS, SweepSettings
 from execstate.memory import parse_arm
 from execstate.runs import Estimate, Outcome, estimate, execute, preflight
 from execstate.runs.folder import choose_folder
@@ -65,6 +65,5 @@ def _run_settings(
     arms = dict.fromkeys(other.recorded_arm for other in sources if other.run == source.run)
     changes: dict[str, Any] = {"out": source.run, "arms": tuple(arms)}
     if settings.factor != "budget":
-        kind = bool if settings.factor == "feedback" else float
-        changes[settings.factor] = kind(source.level)
+        changes[settings.factor] = FACTORS[settings.factor].kind(source.level)
     return settings.model_copy(update=changes)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from execstate.envs.motion.animator import Try
     from execstate.envs.motion.poses import Poses
     from execstate.envs.scene.view import View
-    from execstate.envs.world.rules import World
+    from execstate.envs.world.house_state import HouseState
 
 
 class Effect(NamedTuple):
@@ -31,7 +31,7 @@ class Skill:
     driving_frames: ClassVar[tuple[float, ...]] = (0.5,)
     """If the base moves, the first frames are taken at these shares of the way."""
 
-    def rule(self, world: "World", item: str | None, fixture: str | None) -> Effect:
+    def rule(self, world: "HouseState", item: str | None, fixture: str | None) -> Effect:
         """``fixture``, if the skill takes one, is one that the robot can stand at."""
         return IMPOSSIBLE
 

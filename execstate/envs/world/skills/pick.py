@@ -10,21 +10,22 @@ from execstate.envs.scene.view import Placed, Transform, View, quantize
 from execstate.envs.world.skills.base import IMPOSSIBLE, Effect, Skill
 
 if TYPE_CHECKING:
-    from execstate.envs.world.rules import World
+    from execstate.envs.world.house_state import HouseState
 
 
 class Pick(Skill):
     name = "pick"
     words = "pick up the {item}"
 
-    def rule(self, world: "World", item: str | None, fixture: str | None) -> Effect:
+    def rule(self, world: "HouseState", item: str | None, fixture: str | None) -> Effect:
         state = world.state
         if state.held:
             return Effect({"held": None, "on": state.on | {state.held: FLOOR}})
         if not item or not _within_reach(world, item):
             return IMPOSSIBLE
         rest = {name: place for name, place in state.on.items() if name != item}
-        return Effect(if_it_works={"held": item, "on": rest})
+        doors = world.doors_after_use(state.on[item])
+        return Effect(if_it_works={"held": item, "on": rest, "open": doors})
 
     def motion(self, poses: Poses, attempt: Try) -> list[View]:
         """A hand that misses closes just short of the object, or on air if there is none to see."""
@@ -44,7 +45,7 @@ class Pick(Skill):
         return [reach, grasp, withdraw]
 
 
-def _within_reach(world: "World", item: str) -> bool:
+def _within_reach(world: "HouseState", item: str) -> bool:
     at, place = world.state.at, world.state.on.get(item)
     if place == FLOOR:
         return item in world.dropped_at and world.dropped_at[item] == at

@@ -7,20 +7,21 @@ from execstate.envs.scene.view import View
 from execstate.envs.world.skills.base import IMPOSSIBLE, Effect, Skill
 
 if TYPE_CHECKING:
-    from execstate.envs.world.rules import World
+    from execstate.envs.world.house_state import HouseState
 
 
 class PickAndPlace(Skill):
     name = "pick_and_place"
     words = "put the {item} {on} {fixture}"
 
-    def rule(self, world: "World", item: str | None, fixture: str | None) -> Effect:
+    def rule(self, world: "HouseState", item: str | None, fixture: str | None) -> Effect:
         if not fixture:
             return IMPOSSIBLE
         state = world.state
         takes_objects = world.role(fixture) == "surface" or fixture in state.open
         if item and state.held == item and takes_objects:
-            return Effect({"at": fixture}, {"held": None, "on": state.on | {item: fixture}})
+            placed = {"held": None, "on": state.on | {item: fixture}}
+            return Effect({"at": fixture}, placed | {"open": world.doors_after_use(fixture)})
         return Effect({"at": fixture})
 
     def motion(self, poses: Poses, attempt: Try) -> list[View]:

@@ -8,7 +8,7 @@ from execstate.envs.scene.view import View
 from execstate.envs.world.skills.base import IMPOSSIBLE, Effect, Skill
 
 if TYPE_CHECKING:
-    from execstate.envs.world.rules import World
+    from execstate.envs.world.house_state import HouseState
 
 OFFSETS = ((0.0, 0.0), (0.06, -0.07), (0.16, -0.14), (0.3, -0.25), (0.0, -0.4))
 """Right of the button and above it, in metres: the first that leaves the light in view is used."""
@@ -18,7 +18,7 @@ class Press(Skill):
     name = "press"
     words = "press {fixture}"
 
-    def rule(self, world: "World", item: str | None, fixture: str | None) -> Effect:
+    def rule(self, world: "HouseState", item: str | None, fixture: str | None) -> Effect:
         presses = world.state.presses
         if fixture and world.state.at == fixture and world.role(fixture) == "appliance":
             return Effect(if_it_works={"presses": presses | {fixture: presses.get(fixture, 0) + 1}})
