@@ -16,7 +16,9 @@ from execstate.core.goal import satisfying
 from execstate.core.record import Episode
 
 FORGETTING = ("A1", "A2", "A3", "A4")
+"""The metrics in which the policy forgets what it has done."""
 FALSE_BELIEF = ("B1", "B2", "B3")
+"""The metrics in which the policy believes something that did not happen."""
 
 NEED_PLAN = ("insertions", "insertions_strict", "distance")
 NEED_DONE = dict.fromkeys(("overrun", "A4", "B2"), "the policy cannot say done")
@@ -44,6 +46,7 @@ class Metric:
 
 
 METRICS: dict[str, Metric] = {}
+"""Every built-in metric, by key."""
 
 _INELIGIBLE = Count(0, 0)
 _CLEAN = Count(0, 1)

@@ -8,6 +8,8 @@ from execstate.core.record import Action, State, Unit
 
 
 class Cell(Strict):
+    """One task: a house, a start state, an instruction, the goal's units and the oracle plan."""
+
     id: str = Field(min_length=1)
     family: str = Field(min_length=1)
     house: str

@@ -13,6 +13,8 @@ Observe = Literal["pixels", "captions"]
 
 
 class Conditions(Strict):
+    """The settings that shape an episode, and that all arms of a run share."""
+
     sim: Sim = Field(default="mujoco", description="The simulator back end.")
     observe: Observe = Field(default="captions", description="How the model is shown frames.")
     image_width: int = Field(default=640, ge=64, le=1920, description="Frame width in pixels.")

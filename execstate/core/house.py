@@ -94,6 +94,8 @@ class Item(Thing):
 
 
 class House(Strict):
+    """The rooms, walls, fixtures and objects of one home, for any simulator."""
+
     id: str
     rooms: tuple[Room, ...]
     walls: tuple[Wall, ...]

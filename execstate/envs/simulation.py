@@ -55,6 +55,8 @@ class Shot:
 
 @dataclass(frozen=True)
 class Step:
+    """What one skill did, and the frames that show it."""
+
     outcome: Outcome
     shots: tuple[Shot, ...]
     """Four, of which the last is taken at rest."""
@@ -71,6 +73,8 @@ class Played(NamedTuple):
 
 
 class Simulation:
+    """One episode's world, with the frames and captions that each skill yields."""
+
     def __init__(self, house: House, cell: Cell, seed: int, conditions: Conditions) -> None:
         self.world = World(house, cell, seed, conditions.slip)
         self.stage = stage_for(house, conditions.sim)

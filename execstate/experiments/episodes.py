@@ -27,6 +27,8 @@ CLASSIC_WARNING = (
 
 @dataclass(frozen=True)
 class EpisodeJob:
+    """One cell under one arm and seed, as a job for the engine."""
+
     house: House
     cell: Cell
     arm: Arm

@@ -40,7 +40,9 @@ ARMS: dict[str, type[Memory]] = {
     "verified": VerifiedLedger,
     "window": Window,
 }
+"""The built-in memory designs, by the name that ``--arm`` takes."""
 DEFAULT_ARMS = ("nomem", "uniform", "mem", "memer", "rr")
+"""The source study's five arms, which a run compares unless others are named."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ _MAX_TYPOS = 2
 
 @dataclass(frozen=True)
 class Candidate:
+    """An object or fixture that an action may name, as the policy is told of it."""
+
     id: str
     kind: str
     description: str
@@ -31,6 +33,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Candidates:
+    """The objects and fixtures that an episode's actions may name."""
+
     objects: tuple[Candidate, ...]
     fixtures: tuple[Candidate, ...]
 

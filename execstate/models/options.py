@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from execstate.models.providers.base import HostedModel
 
 BUILTIN = "builtin"
+"""The name of the rule-based model, which needs no key."""
 _MODEL_FORMS = ", ".join([BUILTIN, *(f"{name}/NAME" for name in PROVIDERS)])
 _BUILTIN_CHOICES = dict.fromkeys(("base_url", "thinking", "media_resolution", "temperature"), ())
 MODEL_FACTORS = {"thinking", "media_resolution", "temperature", "max_output_tokens"}

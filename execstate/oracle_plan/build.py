@@ -23,6 +23,7 @@ from execstate.oracle_plan.pools import Pool, generated_pool, sampled_pool, with
 from execstate.oracle_plan.suite import Suite, choose_families
 
 MAX_CELLS = 2_000
+"""The most cells that can be asked of one family."""
 MAX_SEED = 10**18 - 1
 _MULTI_UNITS = (2, 5)
 _DRAWS = 60

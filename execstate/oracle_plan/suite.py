@@ -12,6 +12,8 @@ from execstate.core.seeding import digest
 
 @dataclass(frozen=True)
 class Suite:
+    """Cells, and the houses that they are set in."""
+
     houses: dict[str, House]
     cells: list[Cell]
     skipped: dict[str, str] = field(default_factory=dict)

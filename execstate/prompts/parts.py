@@ -99,6 +99,7 @@ class Picture(Frozen):
 
 
 Part: TypeAlias = str | Frame | Picture
+"""A piece of a prompt: text, a camera frame, or an arm's own picture."""
 
 
 def _current() -> Sensors:

@@ -51,6 +51,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Verification:
+    """How much `verify` checked, the differences that it found, and what it left out."""
+
     episodes: int
     turns: int
     differences: list[Difference]

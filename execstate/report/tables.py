@@ -32,6 +32,7 @@ class TableCell:
 
 
 Row = Sequence[str | TableCell]
+"""A table's cells, from left to right."""
 RULE: Row = ()
 """A row that draws a line across the table."""
 

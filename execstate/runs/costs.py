@@ -28,6 +28,8 @@ class ArmCosts:
 
 @dataclass(frozen=True)
 class CostReport:
+    """The tokens, dollars and time that a run folder took."""
+
     model: str
     arms: dict[str, ArmCosts]
     """From the traces, those that ended in ``error`` included."""

@@ -34,6 +34,8 @@ class Expected:
 
 @dataclass(frozen=True)
 class Estimate:
+    """What a dry run expects the work to cost."""
+
     folder: Path
     model: str
     unit: str

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class StoredRun:
+    """A run folder, opened for reading."""
+
     folder: Path
     manifest: Manifest
 

@@ -61,6 +61,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class Work:
+    """An experiment as the engine takes it: its jobs, and what their results depend on."""
+
     kind: str
     """The command, such as ``run``. A folder holds one kind of work."""
     batches: Sequence[Batch]
@@ -83,6 +85,8 @@ class Work:
 
 @dataclass(frozen=True)
 class Outcome:
+    """How far the engine got with some work, and what that cost."""
+
     folder: Path
     total: int
     """The jobs that were asked for, of this shard."""

@@ -21,6 +21,7 @@ def require_backend(conditions: Conditions) -> None:
 
 
 def load_backend(sim: Sim, house: House, bodies: Sequence[Body]) -> Backend:
+    """Load a house's bodies into the named simulator."""
     backend: Backend = _module(sim).load(house, bodies)
     return backend
 

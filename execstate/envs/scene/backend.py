@@ -43,6 +43,8 @@ class Layout(NamedTuple):
 
 
 class Hits(NamedTuple):
+    """For each ray, the body that it meets first and how far away that is."""
+
     bodies: Ints
     distances: Floats
     """Infinite where nothing is hit."""

@@ -45,6 +45,8 @@ class Placed(NamedTuple):
 
 
 class View(NamedTuple):
+    """Every pose that a frame depends on, so that it can be rendered again."""
+
     base: Pose
     at: str | None
     """The fixture at whose site the robot stands."""

@@ -93,6 +93,7 @@ def tint(material: Material, colour: Vector) -> Material:
 
 
 def wall_material(colour: str) -> Material:
+    """The paint of that colour, or cream if the colour is unknown."""
     return Material(WALLS.get(colour, WALLS["cream"]))
 
 

@@ -16,6 +16,8 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
+    """Triangles, with a normal and texture coordinates at each vertex."""
+
     vertices: Floats
     normals: Floats
     uvs: Floats
@@ -71,6 +73,7 @@ class Mesh:
 
 
 def merge(meshes: Iterable[Mesh]) -> Mesh:
+    """Join meshes into one."""
     meshes = list(meshes)
     faces, first = [], 0
     for mesh in meshes:

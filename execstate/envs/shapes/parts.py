@@ -16,6 +16,8 @@ from execstate.core.house import Point, Vector
 
 @dataclass(frozen=True, eq=False)
 class Texture:
+    """A named image that is tiled over a surface."""
+
     name: str
     pixels: NDArray[np.uint8]
     """Height × width × RGB, repeating. The top left corner is (u, v) = (0, 0)."""
@@ -23,6 +25,8 @@ class Texture:
 
 @dataclass(frozen=True)
 class Material:
+    """How a surface looks."""
+
     colour: Vector
     """RGB from 0 to 1, which multiplies the texture."""
     texture: Texture | None = None
@@ -81,6 +85,8 @@ class Support:
 
 @dataclass(frozen=True)
 class Shape:
+    """The parts of one thing, and the places where objects can lie on or in it."""
+
     parts: tuple[Part, ...]
     supports: tuple[Support, ...] = ()
     """A surface's top or shelves, or a container's inside, the handiest first."""

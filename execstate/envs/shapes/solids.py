@@ -116,6 +116,7 @@ def lathe(profile: Sequence[Point], sides: int = 12, arc: float = 360) -> Mesh:
 
 
 def cylinder(radius: float, height: float, sides: int = 10) -> Mesh:
+    """An upright cylinder that stands on the origin."""
     return lathe([(0, 0), (radius, 0), (radius, height), (0, height)], sides)
 
 

@@ -44,6 +44,8 @@ from execstate.runs.manifest import Manifest
 
 @dataclass(frozen=True)
 class Fork:
+    """The result of `fork`: its folder, and how far the work got."""
+
     folder: Path
     outcomes: list[Outcome]
     """The original model's, and then the other's if one was asked."""

@@ -67,6 +67,8 @@ class ArmReport:
 
 @dataclass(frozen=True)
 class ForkReport:
+    """What each intervention cured and broke, arm by arm, beside the control."""
+
     folder: Path
     model: str
     """The original run's, and so the control's."""

@@ -78,6 +78,8 @@ class RecallGroup:
 
 @dataclass(frozen=True)
 class RecallTable:
+    """The read phase's scores for each arm."""
+
     model: str
     conditions: Json
     baseline: str | None

@@ -28,6 +28,8 @@ class PointSource:
 
 @dataclass(frozen=True)
 class Point:
+    """One arm's value of one metric, at one level of the swept factor."""
+
     arm: str
     level: float
     metric: str
@@ -39,6 +41,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Curves:
+    """Every point of a sweep."""
+
     factor: FactorName
     points: list[Point]
     labels: dict[str, str]

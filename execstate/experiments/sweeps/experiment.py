@@ -16,6 +16,8 @@ from execstate.runs.manifest import Manifest
 
 @dataclass(frozen=True)
 class Sweep:
+    """The result of `sweep`: its folder, and how far each run got."""
+
     folder: Path
     outcomes: list[Outcome]
     """One for each run that was reached. The last may have been stopped by the cap."""

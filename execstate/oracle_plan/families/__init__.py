@@ -6,3 +6,4 @@ from execstate.oracle_plan.families.resume import RESUME
 from execstate.oracle_plan.families.routine import ROUTINE
 
 FAMILIES = {family.name: family for family in (FIND, RESTORE, ROUTINE, RESUME)}
+"""The built-in task families, by name."""

@@ -30,6 +30,8 @@ _SIGNS = {
 
 @dataclass(frozen=True)
 class SceneShapes:
+    """The meshes of one MolmoSpaces scene."""
+
     things: dict[str, Shape]
     """By id, each in its thing's own frame."""
     structure: tuple[Part, ...]

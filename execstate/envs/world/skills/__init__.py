@@ -15,3 +15,4 @@ SKILLS: dict[str, Skill] = {
     skill.name: skill()
     for skill in (Navigate, Pick, PickAndPlace, Open, Close, Press, Done, Wait, Skill)
 }
+"""Every skill, by its action's ``task_type``."""
