@@ -62,6 +62,16 @@ class Candidates:
         """Both lists as prompts show them."""
         return render_text("shared/candidates", candidates=self)
 
+    def alike(self, item: str) -> list[str]:
+        """The ids of all objects that look exactly like this one, its own included."""
+        description = self.by_id[item].description
+        return [other.id for other in self.objects if other.description == description]
+
+    def with_first_alike(self, action: Action) -> Action:
+        """The action on the first of the objects that look like its own, so that such are equal."""
+        item = action.key[1]
+        return action.model_copy(update={"object_id": self.alike(item)[0]}) if item else action
+
     def in_words(self, action: Action) -> str:
         """As in ``put the red mug on the oak desk (kitchen)``."""
         task_type, item, fixture = action.key
@@ -78,8 +88,24 @@ class Candidates:
             return f"{description} on the floor"
         return f"{description} {self.by_id[place].preposition} {self._fixture(place)}"
 
+    def housemate_in_words(self, item: str, fixture: str, brought: bool) -> str:
+        """As in ``someone took the red mug from the oak desk (kitchen)``."""
+        return housemate_phrase(self.by_id[item].description, self._fixture(fixture), brought)
+
+    def fall_in_words(self, item: str) -> str:
+        """As in ``the red mug fell on the way``."""
+        return fall_phrase(self.by_id[item].description)
+
     def _fixture(self, name: str) -> str:
         return f"the {self.by_id[name].description} ({self.by_id[name].room})"
+
+
+def housemate_phrase(item: str, fixture: str, brought: bool) -> str:
+    return f"someone {f'brought the {item} to' if brought else f'took the {item} from'} {fixture}"
+
+
+def fall_phrase(item: str) -> str:
+    return f"the {item} fell on the way"
 
 
 def resolve(text: str | None, candidates: Sequence[Candidate]) -> str | None:

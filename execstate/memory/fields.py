@@ -21,3 +21,6 @@ class Meaning(StrEnum):
     held = "The id of the object in the gripper."
     door = "The door of the fixture faced, in the last frame."
     light = "Whether its light shines in any frame."
+    fallen = "The id of an object that fell as the robot drove."
+    brought = "The id of an object that a person brought."
+    taken = "The id of an object that a person took away."

@@ -8,7 +8,7 @@ from execstate.memory.candidates import resolve
 from execstate.memory.fields import Meaning
 from execstate.prompts import Frame, Part, render
 
-Skill = Literal["navigate", "pick", "pick_and_place", "open", "close", "press", "none"]
+Skill = Literal["navigate", "pick", "pick_and_place", "open", "close", "press", "wait", "none"]
 
 
 class Tags(BaseModel):

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 
 from execstate.core.record import Action
 from execstate.memory.base import Chunk, Memory, Model, Query
-from execstate.memory.candidates import resolve
+from execstate.memory.candidates import Candidates, resolve
 from execstate.memory.fields import Meaning
+from execstate.memory.ledger import Ledger
 from execstate.prompts import Part, render
 
 Status = Literal["tried", "confirmed", "failed"]
@@ -24,11 +25,23 @@ class Observation(BaseModel):
     resting_ids: list[str] = Field(description=Meaning.resting)
     door: Literal["open", "closed", "unclear"] = Field(description=Meaning.door)
     light: bool = Field(description=Meaning.light)
+    fallen_id: str | None = Field(default=None, description=Meaning.fallen)
+    brought_id: str | None = Field(default=None, description=Meaning.brought)
+    taken_id: str | None = Field(default=None, description=Meaning.taken)
+
+
+class Event(BaseModel):
+    """What the world was seen to do during a skill."""
+
+    kind: Literal["fell", "brought", "took"]
+    item: str
+    fixture: str
 
 
 class Entry(BaseModel):
     action: Action
     status: Status = "tried"
+    event: Event | None = Field(default=None, exclude_if=lambda event: event is None)
 
 
 class VerifiedLedger(Memory):
@@ -36,21 +49,31 @@ class VerifiedLedger(Memory):
 
     entries: list[Entry] = []
     places: dict[str, str] = {}
+    seen_open: str | None = None
+    """The fixture whose door was open in the latest frame."""
 
     def write(self, chunk: Chunk, model: Model) -> None:
-        latest = Entry(action=chunk.action) if chunk.action else None
+        names = chunk.candidates
+        latest = Entry(action=names.with_first_alike(chunk.action)) if chunk.action else None
         if latest:
             self.entries.append(latest)
         if seen := model.ask(render("verified/write", chunk=chunk), Observation):
-            objects = chunk.candidates.objects
-            seen.held_id = resolve(seen.held_id, objects)
-            seen.fixture_id = resolve(seen.fixture_id, chunk.candidates.fixtures)
-            seen.resting_ids = list(filter(None, (resolve(n, objects) for n in seen.resting_ids)))
+            seen.held_id = _object(seen.held_id, names)
+            seen.fixture_id = resolve(seen.fixture_id, names.fixtures)
+            # That one of several identical objects lies there says nothing of the one handled.
+            resting = filter(None, (_object(name, names) for name in seen.resting_ids))
+            seen.resting_ids = [item for item in resting if len(names.alike(item)) == 1]
+            event = _event(seen, names)
+            if latest:
+                latest.event = event
             self._settle(seen, latest)
-            self.places.pop(seen.held_id or "", None)
+            for gone in (seen.held_id, event and event.item):
+                self.places.pop(gone or "", None)
             if seen.fixture_id:
-                self.places |= dict.fromkeys(seen.resting_ids, seen.fixture_id)
-        if latest and latest.action.task_type == "navigate":
+                brought = [event.item] if event and event.kind == "brought" else []
+                self.places |= dict.fromkeys([*seen.resting_ids, *brought], seen.fixture_id)
+            self.seen_open = seen.fixture_id if seen.door == "open" else None
+        if latest and latest.action.task_type in ("navigate", "wait"):
             latest.status = "confirmed"
         elif latest and chunk.worked is not None:
             latest.status = "confirmed" if chunk.worked else "failed"
@@ -58,21 +81,12 @@ class VerifiedLedger(Memory):
     def read(self, query: Query, model: Model) -> list[Part]:
         if not self.entries and not self.places:
             return []
-        statuses = ["not started"] * len(query.plan)
-        extras = []
+        ledger = Ledger(query.plan, query.candidates)
         for entry in self.entries:
-            index = _open_step(entry.action, query.plan, statuses)
-            if index is not None:
-                statuses[index] = entry.status
-            elif entry.status == "confirmed" and entry.action.task_type != "navigate":
-                extras.append(entry.action)
-        return render(
-            "verified/read",
-            names=query.candidates,
-            steps=list(zip(query.plan, statuses, strict=True)),
-            extras=extras,
-            places=self.places,
-        )
+            ledger.enter(entry.action, entry.status)
+            if event := entry.event:
+                ledger.note(event.kind, event.item, event.fixture)
+        return render("verified/read", names=query.candidates, ledger=ledger, places=self.places)
 
     def _settle(self, seen: Observation, latest: Entry | None) -> None:
         for entry in self.entries:
@@ -98,7 +112,10 @@ class VerifiedLedger(Memory):
         if task_type == "pick_and_place":
             if seen.hand == "full" and (just_now or seen.held_id == item):
                 return "failed"
-            if in_sight and item in seen.resting_ids:
+            if entry.event:
+                return "failed"
+            shut_on_it = just_now and self.seen_open == fixture and seen.door == "closed"
+            if shut_on_it or (in_sight and item in seen.resting_ids):
                 return "confirmed"
             if seen.hand == "empty":
                 lifted = any(
@@ -118,23 +135,31 @@ class VerifiedLedger(Memory):
                 entry.status = "confirmed"
 
     def _picks_in_hand(self) -> list[Entry]:
-        """The picks that have neither failed nor been followed by a placement that may have."""
+        """The picks that have not failed, and that no fall or placement has followed."""
         picks: list[Entry] = []
         for entry in self.entries:
-            if entry.status == "failed":
+            if entry.event and entry.event.kind == "fell":
+                picks = []
+            elif entry.status == "failed":
                 continue
-            if entry.action.task_type == "pick":
+            elif entry.action.task_type == "pick":
                 picks.append(entry)
             elif entry.action.task_type == "pick_and_place":
                 picks = [pick for pick in picks if pick.action.object_id != entry.action.object_id]
         return picks
 
 
-def _open_step(action: Action, plan: tuple[Action, ...], statuses: list[str]) -> int | None:
-    """The first unconfirmed plan step that the action carries out."""
-    for index, step in enumerate(plan):
-        if step.key == action.key and statuses[index] != "confirmed":
-            # A drive counts only in its turn, as the plan may call at the same fixture again.
-            early = index > 0 and statuses[index - 1] not in ("confirmed", "tried")
-            return None if action.task_type == "navigate" and early else index
+def _object(name: str | None, names: Candidates) -> str | None:
+    """Identical objects cannot be told apart, so the first stands for them all."""
+    item = resolve(name, names.objects)
+    return item and names.alike(item)[0]
+
+
+def _event(seen: Observation, names: Candidates) -> Event | None:
+    if item := _object(seen.fallen_id, names):
+        return Event(kind="fell", item=item, fixture="")
+    if seen.fixture_id and (item := _object(seen.brought_id or seen.taken_id, names)):
+        return Event(
+            kind="brought" if seen.brought_id else "took", item=item, fixture=seen.fixture_id
+        )
     return None

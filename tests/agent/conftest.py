@@ -31,7 +31,7 @@ def play(suite):
         return run_episode(
             suite.houses[cell.house],
             cell,
-            parse_arm(arm),
+            parse_arm(arm) if isinstance(arm, str) else arm,
             seed=seed,
             model="test",
             conditions=Conditions(**conditions),

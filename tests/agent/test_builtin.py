@@ -3,15 +3,15 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from jinja2 import FunctionLoader
 
 from execstate import prompts
 from execstate.audit import FALSE_BELIEF, FORGETTING, score
 from execstate.core.errors import UserError
 from execstate.core.record import Episode
-from execstate.memory import ARMS
+from execstate.memory import ARMS, parse_arm
 from execstate.models import builtin
 
 
@@ -80,29 +80,26 @@ def reworded(template):
     return re.sub(rf"({kept})|[A-Za-z]+", lambda found: found[1] or found[0][::-1], template)
 
 
-@pytest.fixture
-def edit_prompts(monkeypatch):
-    def edit(change):
-        loader = prompts._ENVIRONMENT.loader
-        edited = FunctionLoader(lambda name: change(loader.get_source(None, name)[0]))
-        monkeypatch.setattr(prompts, "_ENVIRONMENT", prompts._ENVIRONMENT.overlay(loader=edited))
-
-    return edit
+def with_edited_prompts(arm, change):
+    folder = Path(prompts.__file__).parent
+    edited = {
+        path.relative_to(folder).as_posix(): change(path.read_text(encoding="utf-8"))
+        for path in folder.glob("*/*.jinja")
+    }
+    return replace(parse_arm(arm), prompts=edited)
 
 
 @pytest.mark.parametrize("arm", [*ARMS, "mem:cap=30"])
-def test_rewording_and_renumbering_the_templates_changes_nothing(suite, play, edit_prompts, arm):
-    def traces():
+def test_rewording_and_renumbering_the_templates_changes_nothing(suite, play, arm):
+    def traces(arm):
         return [
             play(cell, arm, miss=0.4, feedback=bool(number % 2))
             for number, cell in enumerate(suite.cells[::4])
         ]
 
-    before = traces()
-    edit_prompts(reworded)
-    after = traces()
+    before, after = traces(arm), traces(with_edited_prompts(arm, reworded))
     assert "#101 -" in after[0].turns[0]["calls"][0]["request"]["parts"][0]
-    assert [trace.record for trace in after] == [trace.record for trace in before]
+    assert [t.record["turns"] for t in after] == [t.record["turns"] for t in before]
 
 
 @pytest.mark.parametrize(
@@ -119,7 +116,7 @@ def test_rewording_and_renumbering_the_templates_changes_nothing(suite, play, ed
         ("{{ loop.index }} {{ frame }}", "{{ loop.index }}", "shows no frame"),
     ],
 )
-def test_it_raises_on_a_request_that_it_cannot_read(move, play, edit_prompts, old, new, cause):
-    edit_prompts(lambda template: template.replace(old, new))
+def test_it_raises_on_a_request_that_it_cannot_read(move, play, old, new, cause):
+    arm = with_edited_prompts("mem", lambda template: template.replace(old, new))
     with pytest.raises(UserError, match=cause):
-        play(move, "mem", feedback=True)
+        play(move, arm, feedback=True)

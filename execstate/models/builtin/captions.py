@@ -1,15 +1,18 @@
 """Reads a frame's caption back into what it says."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+
+from execstate.core.record import FLOOR
 
 CAPTION = re.compile(r"\[(Room: [^\n]*? \| Furniture: [^\]\n]*)\]")
 _FACING = re.compile(r"(.*?)(?: \(((?:door|light) [^()]*)\))?")
 _PLACED = re.compile(r"(?:^|; )([^;]+?) (on|in) the ([^;]+)")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Caption:
     """Things are named by description."""
 
@@ -22,7 +25,21 @@ class Caption:
     held: str | None
     places: dict[str, str]
     """Object → the fixture it is on or in, or ``floor``."""
+    sightings: tuple[tuple[str, str], ...]
+    """The same, with each of several identical objects."""
     inside: frozenset[str]
+    hand_out_of_view: bool
+    person: str | None
+    """What a housemate holds, which may be nothing; None if none is in view."""
+
+    @property
+    def fallen(self) -> list[str]:
+        """What lies on the floor as the robot drives."""
+        lying = (item for item, place in self.sightings if place == FLOOR)
+        return list(lying) if self.motion == "driving" else []
+
+    def count(self, item: str) -> int:
+        return sum(name.lower() == item.lower() for name, _ in self.sightings)
 
     @property
     def hand_empty(self) -> bool:
@@ -48,5 +65,22 @@ def read_caption(text: str) -> Caption:
         hand_clear=hand == "empty" or held is not None,
         held=held,
         places={item: place for item, _, place in placed},
+        sightings=tuple((item, place) for item, _, place in placed),
+        hand_out_of_view=hand == "out of view",
+        person=fields["Person"].partition("holding the ")[2] if "Person" in fields else None,
         inside=frozenset(item for item, relation, _ in placed if relation == "in"),
     )
+
+
+def shows_failure(action: str, frames: Sequence[Caption]) -> bool:
+    """Whether the frames of a skill, given in words, show that it had no effect."""
+    before, after, last = frames[: len(frames) // 2], frames[len(frames) // 2 :], frames[-1]
+    if action.startswith("pick up"):
+        item = action.removeprefix("pick up the ")
+        lying = last.count(item) >= max(1, frames[0].count(item))
+        lifted = any((frame.held or "").lower() == item for frame in after)
+        return (lying and not lifted) or any(frame.hand_empty for frame in after)
+    if action.startswith("put"):
+        lost = any(frame.hand_empty or frame.fallen for frame in before)
+        return lost or any(frame.held for frame in after)
+    return action.startswith(("open", "close")) and last.door_open is action.startswith("close")

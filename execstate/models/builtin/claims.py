@@ -4,6 +4,7 @@ It knows the phrases that `Candidates` makes for an action or a place, and none 
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,9 +13,12 @@ from execstate.models.builtin.captions import CAPTION, Caption, read_caption
 _DENIAL = re.compile(r"\b(?:failed|not)\b", re.IGNORECASE)
 _ACTION = re.compile(
     r"\b(?:pick up the [^.:;,\n(]+"
-    r"|(?:go to|put|open|close|press) the [^.:;\n(]+ \([^()\n]+\))",
+    r"|(?:go to|put|open|close|press) the [^.:;\n(]+ \([^()\n]+\)"
+    r"|(?<=[:-] )wait\b)",
     re.IGNORECASE,
 )
+_PERSON = re.compile(r"someone (brought|took) the (.+?) (?:to|from) (the .+ \(.+\))", re.IGNORECASE)
+_FALL = re.compile(r"the ((?:(?!the ).)+) fell on the way", re.IGNORECASE)
 _TIMES = re.compile(r"(\d+) times")
 _PLACE = re.compile(r"(?:^|: |\bthe )((?:(?!the )[^:])+?) ((?:on|in) the (?:floor|.+\)))\s*$")
 _HAND = re.compile(r"(?:holding the (.+)|: empty)$")
@@ -41,7 +45,22 @@ class HandClaim:
     held: str | None
 
 
-Claim = ActionClaim | PlaceClaim | HandClaim | Caption
+@dataclass(frozen=True)
+class PersonClaim:
+    """A housemate brought an object to a fixture, or took one from it."""
+
+    item: str
+    fixture: str
+    """As in ``the oak desk (kitchen)``."""
+    brought: bool
+
+
+@dataclass(frozen=True)
+class FallClaim:
+    item: str
+
+
+Claim = ActionClaim | PlaceClaim | HandClaim | PersonClaim | FallClaim | Caption
 
 
 def outcome_in(text: str) -> bool | None:
@@ -49,7 +68,21 @@ def outcome_in(text: str) -> bool | None:
 
 
 def claims_in(text: str) -> list[Claim]:
-    return [claim for line in text.splitlines() for claim in _claims_in_line(line)]
+    return with_events(claim for line in text.splitlines() for claim in _claims_in_line(line))
+
+
+def with_events(claims: Iterable[Claim]) -> list[Claim]:
+    """Add what a housemate did, wherever two frames running show their hand fill or empty."""
+    told: list[Claim] = []
+    for claim in claims:
+        before = told[-1] if told else None
+        if isinstance(claim, Caption) and isinstance(before, Caption) and claim.facing:
+            hands = before.person, claim.person
+            if None not in hands and "" in hands and (item := before.person or claim.person):
+                told += [claim, PersonClaim(item, claim.fixture_in_words, not claim.person)]
+                continue
+        told.append(claim)
+    return told
 
 
 @lru_cache(maxsize=4096)
@@ -59,6 +92,10 @@ def _claims_in_line(line: str) -> list[Claim]:
         text = clause[0]
         if clause[1]:
             claims.append(read_caption(clause[1]))
+        elif person := _PERSON.search(text):
+            claims.append(PersonClaim(person[2], person[3], person[1].lower() == "brought"))
+        elif fall := _FALL.search(text):
+            claims.append(FallClaim(fall[1]))
         elif action := _ACTION.search(text):
             times = _TIMES.search(text, action.end())
             claim = ActionClaim(action[0].strip().lower(), done=not _DENIAL.search(text))

@@ -5,8 +5,16 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from execstate.core.record import FLOOR
-from execstate.models.builtin.captions import CAPTION, read_caption
-from execstate.models.builtin.claims import ActionClaim, PlaceClaim, claims_in, outcome_in
+from execstate.models.builtin.captions import CAPTION, read_caption, shows_failure
+from execstate.models.builtin.claims import (
+    ActionClaim,
+    FallClaim,
+    PersonClaim,
+    PlaceClaim,
+    claims_in,
+    outcome_in,
+    with_events,
+)
 from execstate.models.builtin.prompt import Prompt, unreadable
 
 _SECTION_END = re.compile(r"</(\w+)>")
@@ -33,7 +41,18 @@ class Clip:
         if not (words := next(issued, "") or self._guess().lower()):
             return None
         worked = outcome_in(self.text)
-        return ActionClaim(words, not self._shown_to_fail(words) if worked is None else worked)
+        return ActionClaim(
+            words, not shows_failure(words, self.frames) if worked is None else worked
+        )
+
+    @property
+    def events(self) -> list[PersonClaim | FallClaim]:
+        """What the world did. A fall is an object on the floor in just one frame of a drive."""
+        once = [
+            i for f in self.frames for i in f.fallen if sum(i in g.fallen for g in self.frames) == 1
+        ]
+        acts = [claim for claim in with_events(self.frames) if isinstance(claim, PersonClaim)]
+        return [*acts, *map(FallClaim, once)]
 
     @property
     def places(self) -> list[PlaceClaim]:
@@ -56,15 +75,6 @@ class Clip:
     def ids(self, descriptions: Iterable[str | None]) -> list[str]:
         named = set(descriptions)
         return [item.id for item in self.objects if item.description in named]
-
-    def _shown_to_fail(self, words: str) -> bool:
-        last = self.frames[-1]
-        if words.startswith("pick up"):
-            lying = words.removeprefix("pick up the ") in map(str.lower, last.places)
-            return lying or any(frame.hand_empty for frame in self.after)
-        if words.startswith("put"):
-            return any(f.hand_empty for f in self.before) or any(f.held for f in self.after)
-        return words.startswith(("open", "close")) and last.door_open is words.startswith("close")
 
     def _guess(self) -> str:
         if not self.frames or not self.frames[-1].facing:

@@ -7,9 +7,17 @@ from itertools import groupby
 from execstate.compat import FIELD_MEANINGS
 from execstate.core.store import Json
 from execstate.memory import Meaning
-from execstate.models.builtin.claims import ActionClaim, PlaceClaim, claims_in
+from execstate.memory.candidates import fall_phrase, housemate_phrase
+from execstate.models.builtin.claims import (
+    ActionClaim,
+    FallClaim,
+    PersonClaim,
+    PlaceClaim,
+    claims_in,
+)
 from execstate.models.builtin.clips import Clip
 
+_Happening = ActionClaim | PersonClaim | FallClaim
 _SKILLS = {"go": "navigate", "put": "pick_and_place"}
 _BLANKS: Json = {"array": [], "boolean": False, "integer": 0, "number": 0}
 
@@ -30,16 +38,20 @@ def _field(clip: Clip, name: str, schema: Json) -> object:
     if schema.get("type") == "object":
         return write(clip, schema.get("properties", {}))
     if schema.get("type") == "string":
-        return " ".join(_told(filter(None, [clip.action])) + _seen(clip.places))
+        return " ".join(_told(filter(None, [clip.action, *clip.events])) + _seen(clip.places))
     return _BLANKS.get(schema.get("type", ""))
 
 
-def _told(actions: Iterable[ActionClaim]) -> list[str]:
-    runs = [(action, len(list(run))) for action, run in groupby(actions)]
-    return [
-        f"{'Done' if action.done else 'Failed'}: {action.words}{f', {n} times' if n > 1 else ''}."
-        for action, n in runs
-    ]
+def _told(story: Iterable[_Happening]) -> list[str]:
+    return [_sentence(claim, len(list(run))) for claim, run in groupby(story)]
+
+
+def _sentence(claim: _Happening, times: int) -> str:
+    if isinstance(claim, PersonClaim):
+        return f"Then {housemate_phrase(claim.item, claim.fixture, claim.brought)}."
+    if isinstance(claim, FallClaim):
+        return f"Then {fall_phrase(claim.item)}."
+    return f"{'Done' if claim.done else 'Failed'}: {claim.words}{f', {times} times' * (times > 1)}."
 
 
 def _seen(places: Iterable[PlaceClaim]) -> list[str]:
@@ -49,14 +61,17 @@ def _seen(places: Iterable[PlaceClaim]) -> list[str]:
 def _summary(clip: Clip) -> str:
     prompt = clip.prompt
     old = prompt.section("memory", needed=False) or prompt.text.replace(clip.text, "")
-    actions: list[ActionClaim] = []
+    actions: list[_Happening] = []
     places: dict[str, PlaceClaim] = {}
-    for claim in [*claims_in(old), clip.action, *clip.places]:
+    for claim in [*claims_in(old), clip.action, *clip.events, *clip.places]:
         if isinstance(claim, PlaceClaim):
             places.pop(claim.item, None)
             places[claim.item] = claim
         elif isinstance(claim, ActionClaim) and claim.done:
             places.pop(claim.words.removeprefix("pick up the "), None)
+            actions.append(claim)
+        elif isinstance(claim, PersonClaim | FallClaim):
+            places.pop(claim.item, None)
             actions.append(claim)
     done, seen = _told(actions), _seen(places.values())
     if limit := re.search(r"(\d+)[ -]word", prompt.text):
@@ -67,8 +82,11 @@ def _summary(clip: Clip) -> str:
 
 
 def _keyframes(clip: Clip) -> list[int]:
-    """The frame that shows the action: a press's light, the hand, or how things were left."""
-    if clip.action is None or not clip.action.done:
+    """What shows the action: an event, a light, the hand, or how things were left."""
+    if clip.events:
+        telling = [n for n, f in enumerate(clip.frames, 1) if f.person is not None or f.fallen]
+        return sorted({telling[0], telling[-1]})
+    if clip.action is None or not clip.action.done or clip.action.words == "wait":
         return []
     lit = [number for number, frame in enumerate(clip.frames, 1) if frame.light]
     by_hand = clip.action.words.startswith(("pick", "put"))
@@ -96,6 +114,13 @@ def _resting(clip: Clip) -> list[str]:
     return clip.ids(item for item, place in last.places.items() if place == last.facing)
 
 
+def _event(clip: Clip, kind: type, brought: bool = False) -> str | None:
+    found = (
+        e for e in clip.events if isinstance(e, kind) and getattr(e, "brought", False) == brought
+    )
+    return next(iter(clip.ids(event.item for event in found)), None)
+
+
 _DOORS = {True: "open", False: "closed", None: "unclear"}
 _ANSWERS: dict[str, Callable[[Clip], object]] = {
     Meaning.summary: _summary,
@@ -111,5 +136,8 @@ _ANSWERS: dict[str, Callable[[Clip], object]] = {
     Meaning.hand: _hand,
     Meaning.held: lambda clip: next(iter(clip.ids([clip.frames[clip.hand_frame].held])), None),
     Meaning.door: lambda clip: _DOORS[clip.frames[-1].door_open],
+    Meaning.fallen: lambda clip: _event(clip, FallClaim),
+    Meaning.brought: lambda clip: _event(clip, PersonClaim, brought=True),
+    Meaning.taken: lambda clip: _event(clip, PersonClaim),
     Meaning.light: lambda clip: any(frame.light for frame in clip.frames),
 }

@@ -1,0 +1,78 @@
+"""Sets a series of tries against a plan, step by step."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from execstate.core.record import Action
+from execstate.memory.candidates import Candidates
+from execstate.memory.errands import errand
+
+_STANDS = ("confirmed", "tried")
+
+
+class LedgerLine(NamedTuple):
+    words: str
+    status: str = ""
+    number: int | None = None
+    """Its number in the plan, if it is a step of it."""
+
+
+class Ledger:
+    def __init__(self, plan: Sequence[Action], names: Candidates) -> None:
+        self._plan, self._names = plan, names
+        self._words = [names.in_words(step) for step in plan]
+        self._statuses = ["not started"] * len(plan)
+        self._outside: dict[int, list[LedgerLine]] = defaultdict(list)
+        self._next = 0
+        self._load_fell = False
+
+    @property
+    def lines(self) -> list[LedgerLine]:
+        lines = list(self._outside[0])
+        for number, step in enumerate(zip(self._words, self._statuses, strict=True), 1):
+            lines += [LedgerLine(*step, number), *self._outside[number]]
+        return lines
+
+    def enter(self, action: Action, status: str) -> None:
+        """Book a try under its step, or else outside the plan if it may have changed something."""
+        words, outside = self._names.in_words(action), self._outside[self._next]
+        index = None if self._load_fell else self._open_step(words)
+        if index is not None:
+            self._statuses[index] = status
+            self._next = max(self._next, index + 1) if status in _STANDS else self._next
+        elif status in _STANDS and action.task_type not in ("navigate", "wait", "invalid"):
+            outside.append(LedgerLine(words, status))
+            self._load_fell &= action.task_type != "pick"
+
+    def note(self, event: str, item: str, fixture: str) -> None:
+        """Book what the world did: something ``fell``, or a person ``brought`` or ``took`` it."""
+        self._load_fell |= event == "fell"
+        words = self._names.fall_in_words(item)
+        if event != "fell":
+            words = self._names.housemate_in_words(item, fixture, event == "brought")
+        self._outside[self._next].append(LedgerLine(words))
+        placing = Action(task_type="pick_and_place", object_id=item, surface_id=fixture)
+        if (
+            event == "brought"
+            and (done := self._names.in_words(placing)) in self._words[self._next :]
+        ):
+            for index in errand(self._plan, self._words.index(done, self._next)):
+                if self._statuses[index] not in _STANDS:
+                    self._statuses[index] = "not needed"
+
+    def _open_step(self, words: str) -> int | None:
+        """The step that a try carries out. A step that recurs counts only in its turn."""
+        same = [index for index, step in enumerate(self._words) if step == words]
+        unsettled = [i for i in same if self._statuses[i] not in ("confirmed", "not needed")]
+        for index in [i for i in unsettled if i >= self._next - 1][:1]:
+            passed = [
+                self._plan[other].task_type
+                for other in range(self._next, index)
+                if self._statuses[other] != "not needed"
+            ]
+            if self._plan[index].task_type == "navigate":
+                return None if passed else index
+            if index == same[0] or set(passed) <= {"navigate"}:
+                return index
+        return unsettled[0] if len(same) == len(unsettled) == 1 else None

@@ -1,0 +1,124 @@
+"""Follows a memory's claims along the plan, taking them for the whole story."""
+
+from collections.abc import Sequence
+
+from execstate.core.record import Action
+from execstate.memory.errands import errand
+from execstate.models.builtin.captions import Caption, shows_failure
+from execstate.models.builtin.claims import ActionClaim, Claim, FallClaim, HandClaim, PersonClaim
+from execstate.models.builtin.positions import Plan, Position, plan_of
+
+
+class Story:
+    def __init__(self, plan: Plan, claims: Sequence[Claim]) -> None:
+        self.plan = plan
+        """Without what a housemate has done, and with what they undid put in again."""
+        self.hand: HandClaim | None = None
+        self.fallen: Position | None = None
+        """Where the robot was when its load fell, if that has not been picked up since."""
+        self.waited = False
+        """The last action was a wait, so the robot may have been called anywhere."""
+        self._index = 0
+        self._told = self._acted = self._was_lit = self._maybe_lifted = False
+        for number, claim in enumerate(claims, 1):
+            self._told |= not isinstance(claim, HandClaim)
+            if isinstance(claim, Caption):
+                self._see(claim)
+            elif isinstance(claim, ActionClaim):
+                self._act(_checked(claim, claims[number : number + 4]))
+            elif isinstance(claim, FallClaim):
+                self._lose(claim.item)
+            elif isinstance(claim, PersonClaim):
+                self._watch(claim)
+            elif isinstance(claim, HandClaim):
+                self.hand = claim
+
+    @property
+    def reaches(self) -> list[int]:
+        """Two positions, if it rests on frames that do not show whether a pick worked."""
+        return [self._index, self._index + 1][: 1 + self._maybe_lifted] if self._told else []
+
+    def _act(self, claim: ActionClaim) -> None:
+        words, index = self.plan.words, self._index
+        self._acted = True
+        if claim.done:
+            self.waited = claim.words == "wait"
+        if self.fallen and self.fallen.held:
+            if claim.done and claim.words == f"pick up the {self.fallen.held.description}".lower():
+                self.fallen = None
+        elif claim.done and claim.words in words[index:]:
+            step = words.index(claim.words, index)
+            passed = self.plan.steps[index:step]
+            # A stray drive or a second try must not pass for a later step that is like it.
+            if self.plan.steps[step : step + 1] and self.plan.steps[step].task_type == "navigate":
+                fits = not passed or words.count(claim.words) == 1
+            else:
+                drives = all(other.task_type == "navigate" for other in passed)
+                fits = drives or claim.words not in words[:index]
+            if fits:
+                self._index, self._maybe_lifted = step + 1, False
+
+    def _see(self, frame: Caption) -> None:
+        for item in frame.fallen:
+            self._lose(item)
+        if self.fallen and self.fallen.held and frame.held == self.fallen.held.description:
+            self.fallen = None
+        if not frame.facing or self.fallen:
+            return
+        fitting, index = self.plan.fitting(frame), self._index
+        # The frames that follow an action show it under way, and not the next one like it.
+        under_way = self._acted and index - 1 in fitting
+        later = [other for other in fitting if other >= index]
+        index = later[0] if later and not under_way else index
+        self._maybe_lifted = (
+            self.plan.positions[index].step.task_type == "pick" and index + 1 in later
+        )
+        # One press lights two frames in a row.
+        new_press = frame.light and (frame.motion == "pressing" or not self._was_lit)
+        pressed = new_press and self.plan.words[index] == f"press {frame.fixture_in_words}".lower()
+        self._index = index + (pressed and not self._acted)
+        self._was_lit = frame.light and frame.motion == "pressing"
+
+    def _lose(self, item: str) -> None:
+        """Go back to just after the latest pick of the object, or on to the next."""
+        carrying = [
+            index
+            for index, position in enumerate(self.plan.positions)
+            if position.held
+            and position.held.description == item
+            and position.at == position.source
+        ]
+        if carrying and not self.fallen:
+            self._index = max((i for i in carrying if i <= self._index), default=carrying[0])
+            self.fallen, self._maybe_lifted = self.plan.positions[self._index], False
+
+    def _watch(self, claim: PersonClaim) -> None:
+        steps, positions, index = self.plan.steps, self.plan.positions, self._index
+        wanted = [f"put the {claim.item} {on} {claim.fixture}".lower() for on in ("in", "on")]
+        placings = [at for at, words in enumerate(self.plan.words) if words in wanted]
+        if claim.brought and (pending := [at for at in placings if at >= index]):
+            span = errand(steps, pending[0])
+            first, after = max(span.start, index), positions[span.stop]
+            drives = after.step.task_type in ("navigate", "done") or after.at == positions[first].at
+            way = () if drives else _drive(after)
+            steps = steps[:first] + way + steps[span.stop :]
+        elif not claim.brought and placings:
+            last = max((at for at in placings if at < index), default=placings[0])
+            span, index = errand(steps, last), max(index, last + 1)
+            way = () if steps[span.start].task_type == "navigate" else _drive(positions[span.start])
+            steps = steps[:index] + way + steps[span.start : span.stop] + steps[index:]
+        self.plan, self._index = plan_of(steps, self.plan.candidates), index
+        self.waited = self._maybe_lifted = False
+
+
+def _checked(action: ActionClaim, following: Sequence[Claim]) -> ActionClaim:
+    """An action that comes with all four of its frames is judged by them."""
+    frames = [claim for claim in following if isinstance(claim, Caption)]
+    if len(frames) < 4 or not action.done:
+        return action
+    unlit = action.words.startswith("press") and not any(frame.light for frame in frames)
+    return ActionClaim(action.words, not (unlit or shows_failure(action.words, frames)))
+
+
+def _drive(to: Position) -> tuple[Action, ...]:
+    return (Action(task_type="navigate", surface_id=to.at.id),) if to.at else ()
