@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 from execstate.core.lazy import import_name
 
 if TYPE_CHECKING:
+    from execstate.agent.checkup import Checkup, doctor
     from execstate.agent.conformance import check_arm
     from execstate.agent.loop import Rollout, run_episode
 
-__all__ = ["Rollout", "check_arm", "run_episode"]
+__all__ = ["Checkup", "Rollout", "check_arm", "doctor", "run_episode"]
 
 
 def __getattr__(name: str) -> Any:
-    return import_name(__name__, name, ("loop", "conformance"))
+    return import_name(__name__, name, ("loop", "conformance", "checkup"))

@@ -1,5 +1,6 @@
 """The recording client: the only way in which a policy or a memory reaches the model."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -19,6 +20,7 @@ from execstate.prompts.parts import Sensors, sensing
 
 T = TypeVar("T")
 TRIES = 2
+_CHANGING = re.compile("<memory>|<clip>")
 
 
 class Client:
@@ -77,19 +79,14 @@ class Client:
         prompt: Sequence[Part],
         shape: type[ReplyT],
         use: Callable[[ReplyT], T],
-        prefix: str = "",
     ) -> T | None:
-        """Return ``use(reply)``, or None once two replies have been `Unusable`.
-
-        ``prefix`` is the text that later prompts start with too, which a provider may cache.
-        """
+        """Return ``use(reply)``, or None once two replies have been `Unusable`."""
         correction: list[Part] = []
         for _ in range(TRIES):
             seed = int(chance(*self._sampling, self._purpose, self._calls_in_phase) * 2**31)
             parts = self.shown([*prompt, *correction])
-            shared = len(prefix) if prefix and str(parts[0]).startswith(prefix) else 0
             reply = self._call(
-                Request(self._purpose, system, parts, schema_of(shape), seed, prefix=shared)
+                Request(self._purpose, system, parts, schema_of(shape), seed, prefix=_prefix(parts))
             )
             try:
                 return use(parse_reply(reply.text, shape, cut_off=reply.cut_off))
@@ -161,3 +158,9 @@ class Client:
         jpeg = self._jpeg(shot)
         self.render_seconds += perf_counter() - started
         return jpeg
+
+
+def _prefix(parts: Sequence[str | Image]) -> int:
+    """Prompts put what stays the same all episode before the memory or the clip."""
+    found = _CHANGING.search(parts[0]) if parts and isinstance(parts[0], str) else None
+    return found.end() if found else 0

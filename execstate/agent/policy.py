@@ -66,7 +66,7 @@ class Policy:
         prompt = render("policy/turn", task=self._task, memory=memory, view=view, worked=worked)
         # A fork can tell an outcome in a run that tells none, and the rules must not deny it.
         rules = _rules(self._conditions, told=worked is not None)
-        decision = client.converse(rules, prompt, self._shape, self._interpret, self._task)
+        decision = client.converse(rules, prompt, self._shape, self._interpret)
         return decision or Decision(Action(task_type="invalid"))
 
     def _interpret(self, choice: Choice) -> Decision:

@@ -10,6 +10,7 @@ import typer
 from execstate import __version__, startup
 from execstate.cli.check_arm import check_arm
 from execstate.cli.cost import cost
+from execstate.cli.doctor import doctor
 from execstate.cli.evidence import evidence
 from execstate.cli.export import export
 from execstate.cli.fork import fork
@@ -33,6 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run)
+app.command()(doctor)
 app.command()(cost)
 app.command()(sweep)
 app.command()(recall)

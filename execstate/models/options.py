@@ -138,3 +138,14 @@ class ModelOptions(Settings):
                 what = f"{flag} {' or '.join(taken)}" if taken else f"no {flag}"
                 raise ValueError(f"--model {self.model} takes {what}")
         return self
+
+
+class DoctorSettings(ModelOptions):
+    """The options of ``execstate doctor``."""
+
+    images: int = Field(
+        default=13, ge=0, le=200, description="The most images in a request; 0 for captions."
+    )
+    max_cost: Annotated[float, Metavar("USD")] = Field(
+        default=2, ge=0, description="The most US dollars to spend, if the model has a price."
+    )
