@@ -1,11 +1,13 @@
 """The sentences that say what a table or figure was made from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from execstate.audit.groups import Group
-from execstate.audit.text import plural
+from execstate.audit.metrics import FALSE_BELIEF, FORGETTING
+from execstate.audit.text import DASH, format_share, plural
 from execstate.audit.variant import Variant
+from execstate.audit.warnings import unusable_shares
 
 BUILTIN_NOTICE = "This is a rule-based reader, and its results are no evidence about VLMs."
 
@@ -23,63 +25,102 @@ USUAL_CONDITIONS: dict[str, object] = {
 }
 
 Labels = Mapping[str, str]
+Keys = Collection[str] | None
 
 
-def describe_data(groups: Sequence[Group], labels: Labels, variant: Variant) -> list[str]:
-    """Describe the groups of one model."""
-    model = groups[0].model
+def describe_data(
+    groups: Sequence[Group], labels: Labels, variant: Variant, keys: Keys, across: str | None
+) -> list[str]:
+    """With ``keys``, leave out what is usual, and what does not bear on those metrics."""
+    models = list(dict.fromkeys(group.rows[0].model for group in groups))
+    headings = list(dict.fromkeys(group.model for group in groups))
+    names = headings if len(headings) == 1 else models
+    notice = BUILTIN_NOTICE if len(models) == 1 else BUILTIN_NOTICE.replace("This", "builtin", 1)
+    needs = {
+        f"{labels[g.arm].rstrip('‡§!')} uses {' and '.join(g.needs)}": 0 for g in groups if g.needs
+    }
+    shares = unusable_shares(groups)
+    unusable = ", ".join(f"{labels[arm]} {format_share(share)}" for arm, share in shares.items())
+    is_whole = keys is None
     sentences = [
-        f"Model: {model}.",
-        BUILTIN_NOTICE if model == "builtin" else "",
+        f"{'Model' if len(names) == 1 else 'Models'}: {', '.join(names)}.",
+        notice * ("builtin" in models),
         _size(groups),
-        _errors(groups, labels),
-        f"Flags: {' '.join(variant.flags) or 'none'}.",
-        _conditions(groups, labels),
-        _holding(groups, labels),
-        "‡ Privileged: shown true state." if any(group.privileged for group in groups) else "",
+        _errors(groups, labels) * is_whole,
+        f"Unusable replies: {unusable}." * any(shares.values()),
+        f"Flags: {' '.join(variant.flags) or 'none'}." * bool(is_whole or variant.flags),
+        _conditions(groups, labels, across),
+        _holding(groups, labels) * (keys is None or bool({"B1", "false_belief"} & set(keys))),
+        "‡ Privileged: shown true state." * any(group.privileged for group in groups),
+        f"§ Further sensors: {'; '.join(needs)}." * bool(needs),
+        *_unsupported(groups, keys),
     ]
     return [sentence for sentence in sentences if sentence]
 
 
 def describe_tests(
-    families: Mapping[str, Sequence[Group]], labels: Labels, baseline: str | None
+    groups: Sequence[Group], labels: Labels, baseline: str | None, *, brief: bool = False
 ) -> list[str]:
+    """How the groups were tested against the baseline arm."""
     if baseline is None:
         arms = ", ".join(labels)
-        return [f"Nothing is tested, as no arm is named nomem: choose a --baseline from {arms}."]
+        advice = f"Nothing is tested, as no arm is named nomem: choose a --baseline from {arms}."
+        return [advice] * (len(labels) > 1)
+    blocks = defaultdict(list)
+    for group in groups:
+        blocks[group.model, group.family].append(group)
     sentences = []
     sizes = {
-        sum(len(entry.tests) for group in groups for entry in group.metrics.values())
-        for groups in families.values()
+        sum(len(entry.tests) for group in block for entry in group.metrics.values())
+        for block in blocks.values()
     } - {0}
-    paired = [
-        (group.pairs, groups) for groups in families.values() for group in groups if group.pairs
-    ]
     if sizes:
-        several = any(len(pairs.episodes) > pairs.cells for pairs, _ in paired)
+        several = any(g.pairs and len(g.pairs.episodes) > g.pairs.cells for g in groups)
         test = "a sign-flip test on cells, with seeds pooled," if several else "exact McNemar"
         size = min(sizes) if len(sizes) == 1 else f"{min(sizes)} to {max(sizes)}"
         sentences.append(
-            f"Tests are two-sided and paired by cell against {labels[baseline]}: {test} for shares "
-            "of episodes, a permutation test for rates and means. Holm's adjustment covers all "
-            f"arms and metrics within a task family ({size} tests)."
+            f"Tests against {labels[baseline]} are paired by cell "
+            f"({'sign-flip' if several else 'McNemar'} or permutation); Holm's adjustment covers "
+            f"a family's {size} tests."
+            if brief
+            else f"Tests are two-sided and paired by cell against {labels[baseline]}: {test} for "
+            "shares of episodes, a permutation test for rates and means. Holm's adjustment covers "
+            f"all arms and metrics within a task family ({size} tests)."
         )
     partial = [
-        f"{labels[group.arm]} in {family} ({len(group.pairs.episodes)} pairs)"
-        for family, groups in families.items()
-        for group in groups
-        if group.pairs and len(group.pairs.episodes) < max(group.episodes, groups[0].episodes)
+        f"{labels[group.arm]} in {group.family} ({len(group.pairs.episodes)} pairs)"
+        for block in blocks.values()
+        for group in block
+        if group.pairs and len(group.pairs.episodes) < max(group.episodes, block[0].episodes)
     ]
     if partial:
-        listed = ", ".join(partial) if len(partial) <= 4 else f"{len(partial)} comparisons"
+        listed = (
+            ", ".join(partial) if len(partial) <= 4 - 2 * brief else f"{len(partial)} comparisons"
+        )
         sentences.append(
             f"Episodes without a partner are in the figures but not the tests: {listed}."
         )
-    if absent := [family for family, groups in families.items() if groups[0].arm != baseline]:
+    if absent := {family: 0 for (_, family), block in blocks.items() if block[0].arm != baseline}:
         sentences.append(
             f"{labels[baseline]} has no episodes in {', '.join(absent)}: no tests there."
         )
     return sentences
+
+
+def _unsupported(groups: Sequence[Group], keys: Keys) -> Iterator[str]:
+    """A share of episodes with any failure of a kind lacks the types that have no value."""
+    parts = {"forgetting": FORGETTING, "false_belief": FALSE_BELIEF}
+    shown = (
+        groups[0].metrics if keys is None else {*keys, *(p for k in keys for p in parts.get(k, ()))}
+    )
+    lacking: dict[tuple[bool, str], dict[str, None]] = defaultdict(dict)
+    for group in groups:
+        for key, entry in group.metrics.items():
+            if entry.reason and key in shown:
+                lacking[entry.n > 0, entry.reason][entry.metric.label] = None
+    for (is_partial, reason), names in lacking.items():
+        lead = "Only some episodes count in" if is_partial else f"No value ({DASH}) for"
+        yield f"{lead} {'; '.join(names)}: {reason}."
 
 
 def describe_intervals(groups: Sequence[Group]) -> str:
@@ -112,16 +153,21 @@ def _by_value(values: Mapping[Group, str], labels: Labels) -> list[tuple[str, st
     """Each distinct value, with `` for`` the arms that have it unless all do."""
     holders: dict[str, dict[str, None]] = defaultdict(dict)
     for group, value in values.items():
-        whole_arm = all(other == value for g, other in values.items() if g.arm == group.arm)
-        holders[value][labels[group.arm] + ("" if whole_arm else f" in {group.family}")] = None
+        if all(other == value for g, other in values.items() if g.arm == group.arm):
+            holder = labels[group.arm]
+        elif all(other == value for g, other in values.items() if g.model == group.model):
+            holder = group.model
+        else:
+            holder = f"{labels[group.arm]} in {group.family}"
+        holders[value][holder] = None
     if len(holders) == 1:
         return [(value, "") for value in holders]
     return [(value, f" for {', '.join(arms)}") for value, arms in holders.items()]
 
 
-def _conditions(groups: Sequence[Group], labels: Labels) -> str:
+def _conditions(groups: Sequence[Group], labels: Labels, across: str | None) -> str:
     parts = []
-    for name in sorted({name for group in groups for name in group.conditions}):
+    for name in sorted({name for group in groups for name in group.conditions} - {across}):
         values = {group: str(group.conditions.get(name, "not given")) for group in groups}
         if set(values.values()) != {str(USUAL_CONDITIONS.get(name))}:
             parts += [f"{name} = {value}{whom}" for value, whom in _by_value(values, labels)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from execstate.audit.metrics import METRICS
+from execstate.audit.metrics import Metric
 from execstate.audit.scoring import Scored
 from execstate.audit.stats import ALPHA, Floats, ratio_test, sign_flip_test
 
@@ -39,39 +39,37 @@ class Comparison:
 
 
 class Pairs:
-    """The episodes of the cells that two arms share.
+    """The episodes of the cells that two arms share, or more than two.
 
     Within a cell, equal seeds are paired first and the rest in order. Both arms thus bring the
     same number of episodes, without which a cell's difference would not be symmetric about zero.
     """
 
-    def __init__(self, baseline: Sequence[Scored], arm: Sequence[Scored]) -> None:
-        ours, theirs = _by_cell(baseline), _by_cell(arm)
-        self.episodes: list[tuple[Scored, Scored]] = []
-        self._starts = []
-        for cell in sorted(ours.keys() & theirs.keys()):
-            one, other = ours[cell], theirs[cell]
-            shared = sorted(one.keys() & other.keys())
-            seeds = (shared + sorted(side.keys() - shared) for side in (one, other))
+    def __init__(self, *arms: Sequence[Scored]) -> None:
+        by_cell = list(map(_by_cell, arms))
+        self.episodes: list[tuple[Scored, ...]] = []
+        self._arms, self._starts = len(arms), []
+        for cell in sorted(set(by_cell[0]).intersection(*by_cell)):
+            sides = [cells[cell] for cells in by_cell]
+            shared = sorted(set(sides[0]).intersection(*sides))
+            rows = ([side[s] for s in shared + sorted(side.keys() - shared)] for side in sides)
             self._starts.append(len(self.episodes))
-            self.episodes += [(one[a], other[b]) for a, b in zip(*seeds, strict=False)]
+            self.episodes += zip(*rows, strict=False)
 
     @property
     def cells(self) -> int:
         return len(self._starts)
 
-    def counts(self, key: str) -> tuple[Floats, Floats]:
+    def counts(self, key: str) -> tuple[Floats, ...]:
         """A ``(k, n)`` row per pair, for the baseline and for the arm."""
         flat = [x for pair in self.episodes for row in pair for x in row.counts[key][:2]]
-        both = np.array(flat, dtype=float).reshape(-1, 2, 2)
-        return both[:, 0], both[:, 1]
+        return tuple(np.array(flat, dtype=float).reshape(-1, self._arms, 2).swapaxes(0, 1))
 
     def per_cell(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self._starts) if self._starts else values
 
-    def compare(self, key: str) -> Comparison:
-        metric = METRICS[key]
-        baseline, arm = self.counts(key)
+    def compare(self, metric: Metric) -> Comparison:
+        baseline, arm = self.counts(metric.key)
         change = (arm[:, 0] > 0).astype(float) - (baseline[:, 0] > 0)
         eligible = (np.minimum(baseline[:, 1], arm[:, 1]) > 0).astype(float)
         everywhere, in_both = self.per_cell(change), self.per_cell(change * eligible)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from execstate.audit.metrics import METRICS
 from execstate.audit.reading import Origin
 from execstate.audit.scoring import Scored
 from execstate.audit.table import Table
@@ -48,7 +47,7 @@ def find_evidence(
     eligible: bool = False,
 ) -> list[Evidence]:
     """List the episodes that make up ``k``, or with ``eligible`` all that make up ``n``."""
-    key = choose("metric", metric, METRICS)
+    key = choose("metric", metric, table.metrics)
     rows = (row for group in table.select(family, arm, model) for row in group.rows)
     return [
         _evidence(row, key)
@@ -73,16 +72,14 @@ def print_evidence(
     eligible: bool = False,
 ) -> None:
     """Print what `find_evidence` finds, with a line on what happened at each turn."""
-    key = choose("metric", metric, METRICS)
+    key = choose("metric", metric, table.metrics)
     found = find_evidence(table, key, family=family, arm=arm, model=model, eligible=eligible)
-    described = _describe_turns(found)
+    described, label = _describe_turns(found), table.metrics[key].label
     for group in table.select(family, arm, model):
         counts = [row.counts[key] for row in group.rows]
         total = format_fraction(sum(c.k for c in counts), sum(c.n for c in counts))
-        names = group.model, group.family, group.arm
-        lines = [
-            f"{METRICS[key].label} = {total}: {', '.join(names[:2])}, {table.label(group.arm)}"
-        ]
+        names = group.rows[0].model, group.family, group.arm
+        lines = [f"{label} = {total}: {group.model}, {group.family}, {table.label(group.arm)}"]
         for item in found:
             if (item.model, item.family, item.arm) == names:
                 part = format_fraction(item.k, item.n)

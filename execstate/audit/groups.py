@@ -24,10 +24,23 @@ class Entry:
     episodes_with: int
     episodes_eligible: int
     comparison: Comparison | None
+    reason: str = ""
+    """Why the records, or some of them, cannot support the metric."""
 
     @property
     def value(self) -> float | None:
         return self.k / self.n if self.n else None
+
+    @property
+    def test(self) -> PValue | None:
+        """The test of `value` itself."""
+        compared = self.comparison
+        return compared and (compared.episodes if self.metric.kind == "share" else compared.mean)
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether `test` gives another verdict over the cells that are eligible in both arms."""
+        return bool(self.comparison and self.comparison.disagree and self.metric.kind == "share")
 
     @property
     def tests(self) -> list[PValue]:
@@ -39,31 +52,42 @@ class Group:
     """The episodes of one model, family and arm. ``rows`` includes those that ended in error."""
 
     def __init__(
-        self, rows: Sequence[Scored], baseline: Sequence[Scored] | None, keys: Sequence[str]
+        self,
+        rows: Sequence[Scored],
+        baseline: Sequence[Scored] | None,
+        keys: Sequence[str | Metric],
     ) -> None:
         _refuse_mixed_conditions(rows)
         first = rows[0]
-        self.model, self.family, self.arm = first.model, first.family, first.arm
+        self.model, self.family, self.arm = first.heading, first.family, first.arm
+        self.level, self.needs = first.level, first.needs
         self.conditions = dict(sorted(first.conditions.items()))
         self.privileged = first.privileged
         self.rows = rows
         self.scored = [row for row in rows if row.end != "error"]
         self.episodes = len(self.scored)
         self.errors = len(rows) - self.episodes
+        self.too_long = sum(row.too_long for row in rows)
+        self.unusable = sum(row.unusable for row in self.scored)
+        self.replies = sum(row.replies for row in self.scored)
         self.pairs = None if baseline is None else Pairs(baseline, rows)
-        self.metrics = {key: self._entry(key) for key in keys}
+        metrics = [METRICS[key] if isinstance(key, str) else key for key in keys]
+        self.metrics = {metric.key: self._entry(metric) for metric in metrics}
 
-    def _entry(self, key: str) -> Entry:
+    def _entry(self, metric: Metric) -> Entry:
+        key = metric.key
+        reasons = {row.unsupported[key] for row in self.scored if key in row.unsupported}
         counts = [row.counts[key] for row in self.scored]
         ks, ns = [count.k for count in counts], [count.n for count in counts]
         k = math.fsum(ks)
         return Entry(
-            metric=METRICS[key],
+            metric=metric,
             k=int(k) if k.is_integer() else k,
             n=sum(ns),
             episodes_with=len(ks) - ks.count(0),
             episodes_eligible=len(ns) - ns.count(0),
-            comparison=self.pairs.compare(key) if self.pairs else None,
+            comparison=self.pairs.compare(metric) if self.pairs else None,
+            reason=", or ".join(sorted(reasons)),
         )
 
     @property
@@ -86,26 +110,35 @@ class Group:
         ratios = ratios_by_house(self.clusters, counts, bounded)
         return {key: ratio.interval for key, ratio in zip(self.metrics, ratios, strict=True)}
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, *, intervals: bool = True) -> dict[str, Any]:
         return {
-            "model": self.model,
+            "model": self.rows[0].model,
+            **({"level": self.level} if self.level else {}),
             "family": self.family,
             "arm": self.arm,
             "privileged": self.privileged,
+            "needs": list(self.needs),
             "conditions": self.conditions,
             "episodes": self.episodes,
             "errors": self.errors,
+            "too_long": self.too_long,
+            "unusable_share": self.unusable / (self.replies or 1),
             "clusters": len(set(self.clusters)),
             "paired_cells": self.pairs.cells if self.pairs else None,
             "endings": self.endings,
-            "metrics": {key: self._entry_json(entry) for key, entry in self.metrics.items()},
+            "metrics": {
+                key: self._entry_json(entry, intervals) for key, entry in self.metrics.items()
+            },
         }
 
-    def _entry_json(self, entry: Entry) -> dict[str, Any]:
+    def _entry_json(self, entry: Entry, intervals: bool) -> dict[str, Any]:
         metric, compared = entry.metric, entry.comparison
-        low, high = self.intervals[metric.key] or (None, None)
         fields: dict[str, Any] = {"k": entry.k, "n": entry.n, "value": entry.value}
-        fields |= {"ci_low": low, "ci_high": high}
+        if intervals:
+            low, high = self.intervals[metric.key] or (None, None)
+            fields |= {"ci_low": low, "ci_high": high}
+        if entry.reason:
+            fields["reason"] = entry.reason
         if metric.kind != "share":
             fields |= {
                 "episodes_with": entry.episodes_with,
@@ -141,5 +174,6 @@ def _refuse_mixed_conditions(rows: Sequence[Scored]) -> None:
             raise UserError(
                 f"{row.origin}: {field} is {ours.get(field, 'not given')}, but "
                 f"{theirs.get(field, 'not given')} in {first.origin}.\nOne column cannot pool "
-                f"them: add --rename '{row.origin.source or 'SOURCE'}:{row.recorded_arm}=NEW NAME'."
+                f"them: add --rename '{row.origin.source or 'SOURCE'}:{row.recorded_arm}=NEW NAME'"
+                f", or test the difference with --across {field.removeprefix('conditions.')}."
             )

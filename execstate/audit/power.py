@@ -9,7 +9,7 @@ from statistics import NormalDist, fmean
 import numpy as np
 
 from execstate.audit.compare import Pairs
-from execstate.audit.metrics import METRICS
+from execstate.audit.metrics import Metric
 from execstate.audit.scoring import Scored
 from execstate.audit.stats import ALPHA, Floats
 from execstate.audit.table import Table
@@ -56,8 +56,8 @@ def plan_study(
     cost_per_episode: float | None = None,
 ) -> list[StudySize]:
     """Size each comparison of the pilot to detect ``difference`` in the metric's value."""
-    key = choose("metric", metric, METRICS)
-    if not 0 < difference < math.inf or (METRICS[key].kind != "mean" and difference >= 1):
+    key = choose("metric", metric, pilot.metrics)
+    if not 0 < difference < math.inf or (pilot.metrics[key].kind != "mean" and difference >= 1):
         raise UserError("the difference must be above 0, and for a rate below 1: 0.1 is 10 points")
     if not 0 < alpha < 0.5 <= power < 1:
         raise UserError("alpha must be between 0 and 0.5, and power from 0.5 to below 1")
@@ -71,7 +71,7 @@ def plan_study(
     for group, pairs in compared:
         identity = group.model, group.family, group.arm, key, difference, power, alpha, pairs.cells
         try:
-            cells, cautious = _cells(pairs, key, difference, power, alpha)
+            cells, cautious = _cells(pairs, pilot.metrics[key], difference, power, alpha)
         except _CannotTell as reason:
             sizes.append(StudySize(*identity, note=str(reason)))
             continue
@@ -107,12 +107,12 @@ class _CannotTell(Exception):
 
 
 def _cells(
-    pairs: Pairs, key: str, difference: float, power: float, alpha: float
+    pairs: Pairs, metric: Metric, difference: float, power: float, alpha: float
 ) -> tuple[int, int | None]:
-    baseline, arm = pairs.counts(key)
+    baseline, arm = pairs.counts(metric.key)
     if pairs.cells < 2 or not baseline[:, 1].any() or not arm[:, 1].any():
         raise _CannotTell("too few eligible cells that both arms have")
-    size = _cells_for_share if METRICS[key].kind == "share" else _cells_for_ratio
+    size = _cells_for_share if metric.kind == "share" else _cells_for_ratio
     cells, cautious = size(baseline, arm, pairs.cells, difference, power, alpha)
     if cells > MAX_CELLS:
         raise _CannotTell(f"more than {MAX_CELLS:,} cells")

@@ -9,11 +9,14 @@ from typing import Literal, TypeVar, get_args
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from execstate.audit.metrics import NEED_DONE, Count, score, unsupported
+from execstate.audit.metrics import NEED_DONE, Count, Metric, score, unsupported
 from execstate.audit.reading import Origin, Sources, read_with_origins
 from execstate.audit.text import arm_label
+from execstate.audit.timeline import Timeline
 from execstate.audit.variant import Variant, is_manip2, is_multi
+from execstate.core import store
 from execstate.core.errors import UserError
+from execstate.core.messages import fault_kind
 from execstate.core.record import Episode
 from execstate.core.seeding import digest
 
@@ -48,11 +51,24 @@ class Scored:
     unsupported: Mapping[str, str]  # metric -> why the record cannot support it
     format: str
     can_say_done: bool | None  # as the record states it
+    needs: tuple[str, ...] = ()  # sensors beyond the camera
+    too_long: bool = False  # it ended in error as a request was too long
+    unusable: int = 0
+    replies: int = 0  # of a bare record, its turns
+    level: str = ""  # of the condition that the table compares
+    heading: str = ""  # the model, with any level
+    position: int = 0  # among all records, as they were given
 
 
-def score_sources(sources: Sources, variant: Variant, rename: Renames = ()) -> list[Scored]:
+def score_sources(
+    sources: Sources,
+    variant: Variant,
+    rename: Renames = (),
+    metrics: Sequence[Metric] = (),
+    across: str | None = None,
+) -> list[Scored]:
     """Score the episodes that the variant keeps, in an order independent of the input's."""
-    cells = _Cells()
+    cells = _Cells(per_model=across is None)
     renamer = _Renamer(rename)
     seen: dict[tuple[object, ...], Origin] = {}
     kept = []
@@ -64,18 +80,23 @@ def score_sources(sources: Sources, variant: Variant, rename: Renames = ()) -> l
             )
         cells.add(origin, episode)
         arm = renamer.name_for(origin.source, episode.arm)
-        identity = episode.model, episode.family, arm, episode.cell, episode.seed
+        level, heading = _level(origin, episode, across)
+        identity = heading, episode.family, arm, episode.cell, episode.seed
         if seen.get(identity) == origin:
             raise UserError(f"{origin.source} is given twice")
         if identity in seen:
             raise UserError(
                 f"{origin}: duplicate of {seen[identity]} (cell {episode.cell!r}, arm {arm!r}, "
                 f"seed {episode.seed}).\nTo show a re-run as a further column, add "
-                f"--rename '{origin.source or 'SOURCE'}:{episode.arm}=NEW NAME'."
+                f"--rename '{origin.source or 'SOURCE'}:{episode.arm}=NEW NAME'; to test "
+                "one run against the other, add --across run."
             )
         seen[identity] = origin
         if variant.keeps(episode):
-            kept.append(_scored(origin, episode, arm, variant))
+            row = _scored(origin, episode, arm, variant)
+            row.level, row.heading, row.position = level, heading, len(kept)
+            row.counts |= _own_counts(episode, variant, metrics)
+            kept.append(row)
     renamer.check_all_used()
     if not kept:
         raise UserError(
@@ -85,6 +106,31 @@ def score_sources(sources: Sources, variant: Variant, rename: Renames = ()) -> l
     for row in kept:
         row.house = cells.house_of(row)
     return sorted(kept, key=lambda row: (row.model, row.family, row.arm, row.cell, row.seed))
+
+
+def _level(origin: Origin, episode: Episode, across: str | None) -> tuple[str, str]:
+    if across in (None, "model"):
+        return episode.model * bool(across), episode.model
+    factors = {**episode.conditions, **episode.model_settings, "run": origin.source or "records"}
+    level = str(factors.get(across or "", "default"))
+    return level, f"{episode.model} ({across} = {level})"
+
+
+def _own_counts(episode: Episode, variant: Variant, metrics: Sequence[Metric]) -> dict[str, Count]:
+    if not metrics or episode.end == "error":
+        return {metric.key: Count(0, 0) for metric in metrics}
+    timeline = Timeline(episode, variant)
+    return {metric.key: metric.count(timeline) for metric in metrics if metric.count}
+
+
+def _replies(origin: Origin, episode: Episode) -> tuple[int, int]:
+    """Unusable replies, and all. A trace also knows the writer's, and those asked for again."""
+    trace = origin.file if origin.is_trace else None
+    usage = store.read_lines(trace, 2)[1].get("usage", {}).values() if trace else ()
+    if calls := sum(part.get("calls", 0) for part in usage):
+        return sum(part.get("unusable", 0) for part in usage), calls
+    own = [turn.action.task_type for turn in episode.turns if not turn.scripted]
+    return own.count("invalid"), len(own)
 
 
 def _infer_who_can_say_done(rows: list[Scored]) -> None:
@@ -105,6 +151,7 @@ def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Sco
     own = [turn for turn in episode.turns if not turn.scripted]
     places = [t.action for t in own if t.action.task_type == "pick_and_place"]
     unstated = [action for action in places if not action.states_holding]
+    unusable, replies = _replies(origin, episode)
     return Scored(
         model=episode.model,
         family=episode.family,
@@ -127,6 +174,10 @@ def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Sco
         unsupported=unsupported(episode),
         format=episode.format,
         can_say_done=can_say_done,
+        needs=episode.needs,
+        too_long=episode.end == "error" and fault_kind(episode.error) == "too_long",
+        unusable=unusable,
+        replies=replies,
     )
 
 
@@ -143,7 +194,8 @@ def ending_of(episode: Episode, counts: dict[str, Count]) -> Ending:
 class _Cells:
     """Checks that the records of one model, family and cell id are of one and the same task."""
 
-    def __init__(self) -> None:
+    def __init__(self, per_model: bool) -> None:
+        self._per_model = per_model
         self._first: dict[tuple[str, str, str], dict[str, tuple[object, Origin]]] = {}
 
     def add(self, origin: Origin, episode: Episode) -> None:
@@ -158,7 +210,9 @@ class _Cells:
             "house": episode.house,
             "instruction": episode.instruction,
         }
-        first = self._first.setdefault((episode.model, episode.family, episode.cell), {})
+        first = self._first.setdefault(
+            (episode.model * self._per_model, episode.family, episode.cell), {}
+        )
         for field, value in content.items():
             if value is not None and first.setdefault(field, (value, origin))[0] != value:
                 raise UserError(
@@ -168,7 +222,7 @@ class _Cells:
                 )
 
     def house_of(self, row: Scored) -> str | None:
-        named = self._first[row.model, row.family, row.cell].get("house")
+        named = self._first[row.model * self._per_model, row.family, row.cell].get("house")
         return str(named[0]) if named else None
 
 

@@ -93,6 +93,29 @@ def _residual_test(one: Floats, other: Floats) -> float:
     return _tail(np.abs(parts.sum() - 2 * flipped[:, 0]), abs(parts.sum()) - one_event, exact)
 
 
+def interaction_test(counts: Sequence[ArrayLike]) -> tuple[float, float] | None:
+    """The difference of differences ``(d - c) - (b - a)`` of four ratios, and its two-sided p.
+
+    Each has one ``(k, n)`` row per cluster. The signs of the clusters' parts of the difference
+    are flipped, each part taken about the nearest rates that have no interaction. With equal
+    denominators this is `sign_flip_test`. There is no result if a ratio has ``Σn = 0``.
+    """
+    k, n = np.array(counts, dtype=float).reshape(4, -1, 2).T
+    totals, signs = n.sum(axis=0), np.array([1, -1, -1, 1])
+    if not totals.all():
+        return None
+    rates = k.sum(axis=0) / totals
+    difference = float(rates @ signs)
+    if np.all(n == n[:, :1]):
+        return difference, sign_flip_test(k @ signs)
+    additive = rates - signs * difference / totals / np.sum(1 / totals)
+    parts = ((k - n * additive) / totals) @ signs
+    one_event = float(np.min(k[k > 0], initial=1)) / totals.max()
+    flipped, exact = _random_subset_sums(parts[parts != 0, None])
+    statistics = np.abs(parts.sum() - 2 * flipped[:, 0])
+    return difference, _tail(statistics, abs(parts.sum()) - one_event, exact)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's adjustment of a family of p-values, in the order given."""
     adjusted = [1.0] * len(p_values)

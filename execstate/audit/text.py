@@ -44,8 +44,15 @@ def format_fraction(k: float, n: int) -> str:
     return f"{k:.0f}/{n}" if float(k).is_integer() else f"{k:.1f}/{n}"
 
 
+def format_share(share: float) -> str:
+    """As in ``27.8%``. Rounding never gives 0.0% or 100% for anything else."""
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return "100%" if share == 1 else f"{share:.1%}"
+
+
 def format_p(p: float | None) -> str:
-    """As in ``<.001``, ``.049``, ``.18`` and ``1``. Rounding never carries a p across .05."""
+    """As in ``<.001``, ``.049``, ``.18`` and ``1.00``. Rounding never carries a p across .05."""
     if p is None:
         return DASH
     if p < 0.001:
@@ -53,7 +60,7 @@ def format_p(p: float | None) -> str:
     if 0.0495 <= p < 0.05:
         return "<.05"
     text = f"{p:.3f}" if p < 0.0995 else f"{p:.2f}"
-    return "1" if text == "1.00" else text.removeprefix("0")
+    return text.removeprefix("0")
 
 
 def plural(count: int, noun: str) -> str:

@@ -39,6 +39,7 @@ Families = Annotated[
     list[str] | None,
     typer.Option("--family", metavar="FAMILY", help="Keep only this family. Repeatable."),
 ]
+Full = Annotated[bool, typer.Option("--full", help="Print every metric, test and interval.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 
 

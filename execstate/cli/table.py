@@ -1,46 +1,28 @@
 """`execstate table`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import typer
 
 from execstate.cli import audit_options as shared
+from execstate.cli.run_options import with_settings
+from execstate.report.table3.settings import TableSettings
 
 
+@with_settings(TableSettings)
 def table(
-    sources: shared.Sources,
-    as_json: shared.AsJson = False,
-    baseline: shared.Baseline = None,
-    strict: shared.Strict = False,
-    immediate_free: shared.ImmediateFree = False,
-    multi: shared.Multi = False,
-    manip2: shared.Manip2 = False,
-    rename: shared.Rename = None,
-    arms: shared.Arms = None,
-    families: shared.Families = None,
-    full: Annotated[bool, typer.Option("--full", help="Print every p and interval.")] = False,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Also write LaTeX, PDF, PNG, Markdown, CSV and JSON."),
-    ] = None,
+    sources: shared.Sources, as_json: shared.AsJson = False, full: shared.Full = False, **given: Any
 ) -> None:
     """Print Table 3 from runs or episode records."""
-    from execstate import audit, report
+    from execstate import report
 
-    result = audit.make_table(
-        sources,
-        audit.Variant(strict, immediate_free, multi, manip2),
-        baseline=baseline,
-        rename=rename or (),
-        arms=arms or (),
-        families=families or (),
-    )
+    settings = TableSettings.load(**given)
+    result, out = settings.audit(sources), settings.out
     # Files come first, so that a reader who leaves early, such as `head`, does not cost them.
-    written = [] if out is None else report.write_outputs(result, out)
+    written = [] if out is None else report.write_outputs(result, out, **settings.choices)
     if as_json:
         shared.print_json(result.to_json())
     else:
-        report.print_table(result, full=full)
+        report.print_table(result, full=full, **settings.choices)
     if written:
         typer.echo(f"Wrote {len(written)} files to {out}", err=True)

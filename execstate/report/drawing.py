@@ -66,16 +66,15 @@ class _TablePage:
         gap = (self.width - part.width(0)) / max(1, len(part.columns) - 1)
         lefts = list(accumulate((column.width + gap for column in part.columns), initial=0.0))
         self._rule(0.8)
-        for number, cells in enumerate(part.lines()):
+        for cells in part.lines():
             if not cells:
                 self._rule(0.4)
                 continue
             self.y += _LEADING
-            is_heading = number < max(len(column.lines[0]) for column in part.columns)
             for cell, column, left in zip(cells, part.columns, lefts, strict=False):
                 x = left + max(_RULER.value(cell), 0 if column.is_name else column.edge)
                 style: dict[str, Any] = {"size": _SIZE * (SMALL if cell.style == "faint" else 1)}
-                style["weight"] = "bold" if cell.style == "bold" and not is_heading else "normal"
+                style["weight"] = "bold" if cell.style == "bold" else "normal"
                 place = (left, "left") if column.is_name else (x, "right")
                 self.texts.append((place[0], self.y, cell.text, style | {"ha": place[1]}))
                 small = {"size": _SIZE * SMALL, "color": INK if cell.marks else GREY}

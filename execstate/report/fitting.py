@@ -11,6 +11,7 @@ SMALL = 0.875
 """The size of details and notes on paper, relative to the values."""
 
 _NAME_CHARACTERS, _HEADING_CHARACTERS = 22, 9
+_PAGE_LINES = 52
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,10 @@ class ColumnBlock:
     def lines(self) -> Iterator[Sequence[TableCell]]:
         """Each printed line, or nothing for a rule. One rule follows the headings."""
         for index, row in enumerate(zip(*(column.lines for column in self.columns), strict=True)):
-            yield from zip_longest(*row, fillvalue=TableCell())
+            lines = list(
+                zip_longest(*(c[::-1] if index == 0 else c for c in row), fillvalue=TableCell())
+            )
+            yield from lines[::-1] if index == 0 else lines  # Headings stand on their rule.
             if index == 0 or not any(row):
                 yield ()
 
@@ -82,20 +86,43 @@ def _column(table: TextTable, index: int, wrap: bool, stacked: int, ruler: Ruler
     room = max([_HEADING_CHARACTERS, *(len(str(cell)) for cell in body)])
     heading = printable(table.headings[index])
     words = wrap_name(heading, max(room, _NAME_CHARACTERS * is_name)) if wrap else [heading]
-    rows.insert(0, [TableCell(line, style="bold") for line in words])
+    rows.insert(0, [TableCell(line, style="heading") for line in words])
     cells = rows[0] + body
-    edge = max(map(ruler.value, [cell for cell in body if cell.small] or cells))
-    width = max(max(edge, ruler.value(cell)) + ruler.tail(cell) for cell in cells)
+    lined_up = [cell for cell in body if cell.small and not is_name]
+    if not lined_up and any(cell.marks for cell in body):
+        lined_up = [cell for cell in body if cell.style != "faint"]
+    edge = max(map(ruler.value, lined_up or cells))
+    width = max(max(edge * (not is_name), ruler.value(c)) + ruler.tail(c) for c in cells)
     return Column(rows, is_name, width, edge)
 
 
 def _lines(cell: TableCell, wrap: bool, stacked: int) -> list[TableCell]:
     text, detail, note = map(printable, (cell.text, cell.detail, cell.note))
     cell = replace(cell, text=text, detail=detail, note=note)
-    if wrap:
-        return [
-            TableCell(line, style=cell.style) for line in wrap_name(str(cell), _NAME_CHARACTERS)
-        ]
     moved = ("detail", "note")[2 - stacked :]
     below = [TableCell(getattr(cell, f), style="faint") for f in moved if getattr(cell, f)]
-    return [replace(cell, detail=cell.detail * (stacked < 2), note=cell.note * (not moved)), *below]
+    cell = replace(cell, detail=detail * (stacked < 2), note=note * (not moved))
+    *first, last = wrap_name(text, _NAME_CHARACTERS) if wrap else [text]
+    return [
+        *(TableCell(line, style=cell.style) for line in first),
+        replace(cell, text=last),
+        *below,
+    ]
+
+
+def pages(table: TextTable, width: float, ruler: Ruler) -> list[TextTable]:
+    """Halve a table that is too long for a page, at the rule nearest its middle if it has any."""
+    rows = table.rows
+    blocks = fit(table, width, ruler)
+    text = ruler.width(" ".join([*table.warnings, *table.warnings, table.caption])) * SMALL / width
+    lines = sum(1 if line else 0.5 for block in blocks for line in block.lines()) + len(blocks)
+    if len(rows) < 2 or lines + min(text, _PAGE_LINES / 2) <= _PAGE_LINES:
+        return [table]
+    rules = [index for index, row in enumerate(rows) if not row and 0 < index < len(rows) - 2]
+    cut = min(rules or [len(rows) // 2], key=lambda index: abs(2 * index - len(rows)))
+    title = f"{table.title.removesuffix(', continued')}, continued"
+    halves = (
+        replace(table, rows=rows[:cut]),
+        replace(table, rows=rows[cut + bool(rules) :], title=title),
+    )
+    return [page for half in halves for page in pages(half, width, ruler)]

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import count
 
 from execstate.audit.text import printable
-from execstate.report.fitting import Column, ColumnBlock, Ruler, fit
+from execstate.report.fitting import Column, ColumnBlock, Ruler, fit, pages
 from execstate.report.tables import TableCell, TextTable
 
 COLUMN_POINTS = 229.0
@@ -42,18 +43,34 @@ _LATEX_ACCENTS = dict(
 
 
 def to_latex(table: TextTable, label: str, width: float = COLUMN_POINTS) -> str:
-    """A float whose columns are arranged to fit ``width`` points at footnote size."""
+    """A float whose columns are arranged to fit ``width`` points at footnote size.
+
+    A table too long for a page gives several floats.
+    """
+    labels = (f"{label}-{number}" if number > 1 else label for number in count(1))
+    return "".join(_float(page, next(labels), width) for page in pages(table, width, _RULER))
+
+
+def _float(table: TextTable, label: str, width: float) -> str:
     tabular = to_tabular(table, width, warnings=False)
     # The width of text is only estimated, so what is still too wide shrinks a little.
     body = rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%{_NL}{tabular}}}"
-    caption = latex_caption(table.title, table.warnings, table.caption, label)
-    return _NL.join([r"\begin{table}[tbp]", r"\centering", caption, body, r"\end{table}", ""])
+    caption = latex_caption(table.title, table.warnings, "", label)
+    notes = (
+        table.caption
+        and rf"\par\smallskip{{\scriptsize\raggedright {latex_text(table.caption)}\par}}"
+    )
+    lines = [r"\begin{table}[tbp]", r"\centering", caption, body, notes, r"\end{table}"]
+    return _NL.join(filter(None, lines)) + _NL
 
 
 def latex_caption(title: str, warnings: Sequence[str], caption: str, label: str) -> str:
-    """The caption and label of a float, with the title and warnings in bold."""
-    bold = latex_text(" ".join([title and f"{title}.", *warnings]).strip())
-    return rf"\caption{{\textbf{{{bold}}} {latex_text(caption)}}}\label{{{label}}}\smallskip"
+    """The caption and label of a float, with the warnings in bold."""
+    lead = latex_text(title and f"{title.rstrip('.')}.")
+    lead += "".join(rf" \textbf{{{latex_text(warning)}}}" for warning in warnings)
+    label = re.sub(r"[^\w:-]", "-", label, flags=re.ASCII)
+    details = caption and rf" {{\footnotesize {latex_text(caption)}}}"
+    return rf"\caption{{{lead}{details}}}\label{{{label}}}\smallskip"
 
 
 def to_tabular(table: TextTable, width: float = COLUMN_POINTS, *, warnings: bool = True) -> str:
@@ -78,7 +95,9 @@ def _tabular(part: ColumnBlock, width: float) -> Iterator[str]:
     yield r"\toprule"
     for cells in part.lines():
         texts = [_cell(cell, column) for cell, column in zip(cells, part.columns, strict=False)]
-        yield " & ".join(texts) + r" \\" if cells else r"\midrule"
+        # A little room after a line of details shows which values they belong to.
+        end = r" \\" + "[1pt]" * any(cell.style == "faint" for cell in cells)
+        yield " & ".join(texts) + end if cells else r"\midrule"
     yield r"\bottomrule"
     yield r"\end{tabular}"
 
@@ -88,7 +107,9 @@ def _has_tail(column: Column) -> bool:
 
 
 def _cell(cell: TableCell, column: Column) -> str:
-    shape = {"": "%s", "bold": r"\textbf{%s}", "faint": r"{\scriptsize %s}"}[cell.style]
+    shape = {"": "%s", "heading": "%s", "bold": r"\textbf{%s}", "faint": r"{\scriptsize %s}"}[
+        cell.style
+    ]
     value = cell.text and shape % latex_text(cell.text)
     tail = cell.marks and rf"\textsuperscript{{{latex_text(cell.marks)}}}"
     tail += cell.small and rf"{{\scriptsize\ {latex_text(cell.small.strip())}}}"

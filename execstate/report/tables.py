@@ -17,7 +17,7 @@ class TableCell:
     marks: str = ""
     detail: str = ""
     note: str = ""
-    style: Literal["", "bold", "faint"] = ""
+    style: Literal["", "bold", "faint", "heading"] = ""
     link: str = ""
     hint: str = ""
     """Only HTML has these two: an address to follow, and a tooltip."""

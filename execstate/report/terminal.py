@@ -13,7 +13,8 @@ from execstate.report.tables import Report, TableCell, TextTable
 MIN_WIDTH, MAX_WIDTH = 60, 100
 
 _RULER = Ruler(cell_len, gap=1, small=1)
-_STYLES = {"": "", "bold": "bold", "faint": "dim"}
+_ASCII = str.maketrans("─↑↓", "-^v")
+_STYLES = {"": "", "bold": "bold", "heading": "bold", "faint": "dim"}
 
 
 def print_report(report: Report, console: Console | None = None) -> None:
@@ -21,7 +22,7 @@ def print_report(report: Report, console: Console | None = None) -> None:
     console = console or default_console()
     for line in text_lines(report, console):
         if console.options.ascii_only:
-            line.plain = line.plain.replace("─", "-")
+            line.plain = line.plain.translate(_ASCII)
         console.print(line, soft_wrap=True)
 
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
+from execstate.core.completion import note_plan, note_stop
 from execstate.core.errors import UserError
 from execstate.core.progress import Meter, say
 from execstate.models import BUILTIN, Pricing, check_key, connect, key_variables
@@ -18,7 +19,7 @@ from execstate.runs.parallel import supervise
 from execstate.runs.pool import WorkerPool
 from execstate.runs.processes import LocalPool
 from execstate.runs.settings import EngineSettings
-from execstate.runs.status import details, summary, warnings
+from execstate.runs.status import details, stop_cause, summary, warnings
 from execstate.runs.work import Outcome, Work
 
 _RESUME = "Nothing finished is lost: the same command resumes"
@@ -84,6 +85,7 @@ def _execute(work: Work, settings: EngineSettings, folder: Path, set_aside: floa
 
     coordinator = Coordinator(batches, settings, folder, history, set_aside)
     if batches:
+        note_plan(folder, work.unit, ((j.label, j.name) for b in work.batches for j in b.jobs))
         provider = None if settings.model == BUILTIN else connect(settings)
         with closing(_pool(settings)) as pool, Meter(total, done, work.unit) as meter:
             supervise(
@@ -105,6 +107,8 @@ def _execute(work: Work, settings: EngineSettings, folder: Path, set_aside: floa
         unconfirmed_cost=coordinator.budget.unconfirmed,
         capped=coordinator.capped,
     )
+    if cause := stop_cause(coordinator, settings):
+        note_stop(folder, cause)
     if outcome.finished or outcome.calls or coordinator.stopped is None or outcome.capped:
         say(summary(outcome, work.unit, settings))
     for warning in warnings(coordinator, history, work.unit, settings):

@@ -1,5 +1,6 @@
 """The wording of a run's progress, its result and its warnings."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
@@ -38,6 +39,17 @@ def summary(outcome: Outcome, unit: str, settings: EngineSettings) -> str:
     if outcome.capped:
         text += ".\nMore might not fit in --max-cost: raise it to go on"
     return f"{text}."
+
+
+def stop_cause(coordinator: Coordinator, settings: EngineSettings) -> str:
+    """Why work is left undone, as the clause that reports on the folder will print."""
+    if isinstance(coordinator.stopped, KeyboardInterrupt):
+        return "it was interrupted"
+    if coordinator.capped:
+        return f"it reached its cap (--max-cost {settings.max_cost:g})"
+    if coordinator.stopped:
+        return f"it stopped on a fault ({textwrap.shorten(str(coordinator.stopped), 120)})"
+    return ""
 
 
 def warnings(

@@ -16,6 +16,10 @@ from execstate.core.errors import UserError
 from execstate.report.latex import latex_text
 from tests.audit.synthetic import HABITS, errand, experiment
 
+RELEASED_FILES = {
+    *(f"table3.{end}" for end in ("tex", "md", "csv", "json", "pdf", "png")),
+    *("table3-standalone.tex", "episodes.csv", "tradeoff.pdf", "tradeoff.png"),
+}
 ODD = ["=1+1", "my_arm", "$x^2$ |[b]<i>", "a\\b{%#~\n\x1b[2J", "é λ 记忆"]
 
 
@@ -58,7 +62,7 @@ def test_the_terminal_table_fits_with_ten_arms_and_loses_no_figure(width):
 def test_five_arms_stand_side_by_side_and_each_p_beside_what_it_tests():
     table = make_table(experiment(148))
     lines = printed(table, full=False).splitlines()
-    assert lines[2].split() == ["restore", "NoMem", "Unif", "MEM", "MemER", "R&R"]
+    assert lines[1].split() == ["Family", "Metric", "NoMem", "Unif", "MEM", "MemER", "R&R"]
     compared = table.groups[1].metrics["insertions"].comparison
     lines = printed(table, full=True).splitlines()
     at = next(i for i, line in enumerate(lines) if line.startswith("Insertion episodes"))
@@ -80,15 +84,17 @@ def test_latex_compiles_and_keeps_names(out):
     log = (out / "table3-standalone.log").read_text(errors="replace")
     assert "Overfull" not in log and "too large" not in log
     text = pdf_text(out / "table3-standalone.pdf")
-    assert all(part in text for part in ("R&R", "=1+1", "|[b]<i>", "U+8BB0", "Errors: 1"))
+    assert all(part in text for part in ("R&R", "=1+1", "|[b]<i>", "U+8BB0", "1 episode ended in"))
     assert latex_text("my_arm --multi") == r"my\_arm -{}-multi"
 
 
-@pytest.mark.parametrize("name", ["table3"])
-def test_pictures_carry_names_and_caption(out, name):
+@pytest.mark.parametrize("name", ["table3", "tradeoff"])
+def test_pictures_carry_names_and_warnings_and_a_figure_no_caption(out, name):
     text = pdf_text(out / f"{name}.pdf")
-    for part in ("R&R", "=1+1", "my_arm‡", "$x^2$", "no evidence about VLMs", "Errors: 1", "Flags"):
+    for part in ("R&R", "=1+1", "my_arm‡", "$x^2$", "1 episode ended in"):
         assert part in text
+    assert ("no evidence about VLMs" in text) == (name == "table3")
+    assert "no evidence about VLMs" in (out / f"{name}.tex").read_text()
     with Image.open(out / f"{name}.png") as image:
         assert image.width > 900 and image.convert("L").getextrema()[0] < 60
 
@@ -116,6 +122,6 @@ def test_csv_and_json_agree_in_pandas(out):
 def test_outputs_when_every_episode_failed(tmp_path):
     table = make_table([errand(end="error"), errand(arm="mem", end="error")])
     assert "–" in printed(table, full=True)
-    assert len(write_outputs(table, tmp_path)) == 11
+    assert {path.name for path in write_outputs(table, tmp_path)} >= RELEASED_FILES
     with pytest.raises(UserError, match="cannot write to the folder"):
         write_outputs(table, tmp_path / "table3.md")

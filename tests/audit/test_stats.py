@@ -13,7 +13,7 @@ from execstate.audit.text import format_p
 
 @pytest.mark.parametrize(
     ("b", "c", "shown"),
-    [(9, 0, ".004"), (10, 0, ".002"), (13, 4, ".049"), (0, 0, "1"), (2, 7, ".18")],
+    [(9, 0, ".004"), (10, 0, ".002"), (13, 4, ".049"), (0, 0, "1.00"), (2, 7, ".18")],
 )
 def test_known_mcnemar_values(b, c, shown):
     assert format_p(mcnemar(b, c)) == shown

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from execstate.audit import METRICS, Variant, find_evidence, holm, make_table, mcnemar
+from execstate.audit import Variant, find_evidence, holm, make_table, mcnemar
 from execstate.audit.caption import BUILTIN_NOTICE, USUAL_CONDITIONS
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
@@ -194,7 +194,7 @@ def test_baselines_and_column_order():
         make_table([*records, errand(arm="mem", family="find")], arms=["rr"], families=["find"])
 
 
-@pytest.mark.parametrize("key", METRICS)
+@pytest.mark.parametrize("key", TABLE.metrics)
 def test_evidence_adds_up_to_its_entry(key):
     whole = TABLE.groups[1].metrics[key]
     assert sum(item.k for item in find_evidence(TABLE, key, arm="MEM")) == pytest.approx(whole.k)

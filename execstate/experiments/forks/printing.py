@@ -8,7 +8,7 @@ from execstate.experiments.forks.comparison import FAILURE_OUTCOMES, ForkCompari
 from execstate.experiments.forks.report import ArmReport, ForkReport
 from execstate.report import Row, TableCell, TextTable, print_report
 
-_HEADINGS = ("cured", "p [Holm]", "repeated", "swapped", "healthy broken", "p [Holm]")
+_HEADINGS = ("cured", "p, Holm p", "repeated", "swapped", "healthy broken", "p, Holm p")
 
 
 def print_fork_report(report: ForkReport) -> None:
@@ -52,7 +52,7 @@ def _test(comparison: ForkComparison | None) -> TableCell:
     if comparison is None or comparison.p is None:
         return TableCell()
     return TableCell(
-        f"{format_p(comparison.p)} [{format_p(comparison.p_holm)}]",
+        f"{format_p(comparison.p)}, {format_p(comparison.p_holm)}",
         note=f"{100 * comparison.gain:+.0f} points",
         style="bold" if comparison.is_raised else "",
     )

@@ -100,7 +100,12 @@ def _link(group: Group, count: float, **filters: str) -> str:
 
 def _table_entry(group: Group, line: entries.MetricRow) -> TableCell:
     text = entries.entry_text(group, line)
-    tests = {"p [Holm]": text.p, "b:c": text.discordant, "† p, of cells": text.both}
+    tests = {
+        "p": text.p,
+        "after Holm": text.p_holm,
+        "b:c": text.discordant,
+        "† p, of cells": text.both,
+    }
     return replace(
         text.cell(),
         hint="; ".join(f"{name} = {value}" for name, value in tests.items() if value),

@@ -3,16 +3,21 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 from execstate.audit.table import Table
 from execstate.core.errors import UserError
 from execstate.core.store import safe_name, write_atomically
-from execstate.report.latex import to_latex
-from execstate.report.markup import to_csv, to_markdown
-from execstate.report.table3.printing import family_tables
+from execstate.report.latex import to_latex, to_tabular
+from execstate.report.markup import to_csv, to_html, to_markdown
+from execstate.report.table3.findings import findings
+from execstate.report.table3.full import full_report
+from execstate.report.table3.layouts import arrange
+from execstate.report.table3.settings import WIDTHS, LayoutName
+from execstate.report.table3.view import View
+from execstate.report.tables import TextTable
 
-_DOCUMENT = r"""\documentclass{article}
-\usepackage[margin=2cm]{geometry}
+_DOCUMENT = r"""\documentclass[%s]{article}
 \usepackage{booktabs,graphicx}
 \begin{document}
 \input{table3}
@@ -24,56 +29,88 @@ _ENTRY_COLUMNS = (
 )
 
 
-def write_outputs(table: Table, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write the table, the per-episode file and the trade-off figures, and return their paths."""
+def write_outputs(table: Table, folder: str | os.PathLike[str], **choices: Any) -> list[Path]:
+    """Write each layout in each format, the data and the trade-off figures; return their paths.
+
+    ``choices`` are the fields of `LayoutSettings`, such as ``width="text"``.
+    """
     try:
-        return _write(table, Path(folder))
+        return _write(table, View(table, **choices), Path(folder))
     except OSError as error:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise UserError(f"cannot write to the folder {folder}: {cause}") from error
 
 
-def _write(table: Table, folder: Path) -> list[Path]:
+def _write(table: Table, view: View, folder: Path) -> list[Path]:
     from execstate.report.drawing import draw_tables
     from execstate.report.table3.tradeoff import save_tradeoff
 
-    tables = [one for model in table.models for one in family_tables(table, model, full=False)]
+    width, layouts, whole = view.chosen.width, _layouts(view), table.to_json()
+    tables = list(layouts.values())
+    floats = {stem: to_latex(one, f"tab:{stem}", width) for stem, one in layouts.items()}
     texts = {
-        "table3.tex": "".join(
-            to_latex(t, f"tab:execstate-{i}", 480) for i, t in enumerate(tables, 1)
-        ),
-        "table3-standalone.tex": _DOCUMENT,
-        "table3.md": to_markdown(tables),
-        "table3.csv": _table_csv(table),
-        "table3.json": json.dumps(table.to_json(), indent=2) + "\n",
+        "table3.tex": "\n".join([r"% Needs \usepackage{booktabs,graphicx}.", *floats.values()]),
+        "table3-standalone.tex": _DOCUMENT % ("twocolumn" * (width <= WIDTHS["column"])),
+        "table3.md": to_markdown([*tables, findings(view)]),
+        "table3.html": to_html([*tables, findings(view)]),
+        "table3-full.md": to_markdown(full_report(table, view)),
+        "table3.csv": _table_csv(table, whole["groups"]),
+        "table3.json": json.dumps(whole, indent=2) + "\n",
         "episodes.csv": _episodes_csv(table),
     }
+    if view.table is not table:
+        texts["table3-common.csv"] = _table_csv(view.table, whole["common_groups"])
+    for stem, one in layouts.items():
+        texts[f"{stem}.tex"], texts[f"{stem}-tabular.tex"] = floats[stem], to_tabular(one, width)
+        texts[f"{stem}.md"] = to_markdown([one])
     for name, text in texts.items():
         write_atomically(folder / name, text.encode(errors="backslashreplace"), durable=False)
-    paths = [*(folder / name for name in texts), *draw_tables(tables, folder / "table3", 480)]
-    for model in table.models:
+    paths = [*(folder / name for name in texts), *draw_tables(tables, folder / "table3", width)]
+    for stem, one in layouts.items():
+        paths += draw_tables([one], folder / stem, width)
+    for model in dict.fromkeys(group.model for group in view.groups):
         stem = "tradeoff" if len(table.models) == 1 else f"tradeoff-{safe_name(model)}"
-        paths += save_tradeoff(table, model, folder / stem)
+        paths += save_tradeoff(view, model, folder / stem)
     return paths
 
 
-def _table_csv(table: Table) -> str:
+def _layouts(view: View) -> dict[str, TextTable]:
+    """Each table by the stem of its files. Metrics that are chosen alone make one layout."""
+    table, chosen = view.table, view.chosen
+    names: list[LayoutName] = ["across" if table.across else "summary"]
+    if not (chosen.metric or chosen.title or table.across):
+        names += ["redo", "edit-distance"]
+        names += ["failure-types"] * bool(table.baseline and len(view.values["arm"]) > 1)
+    found = {}
+    for name in chosen.layout or names:
+        shown = arrange(view, name)
+        for one in shown:
+            part = one.keys[0] if name == "across" else one.groups[0].model
+            suffix = f"-{safe_name(part).replace('~', '-')}" * (len(shown) > 1)
+            [found[f"table3-{name}{suffix}"]] = view.captioned([one])
+    return found
+
+
+def _table_csv(table: Table, groups: list[dict[str, Any]]) -> str:
     """A row per model, family, arm and metric."""
-    whole = table.to_json()
+    captions = {model: " ".join(table.caption(model)) for model in table.models}
     return to_csv(
-        {name: group[name] for name in ("model", "family", "arm")}
+        {name: fields[name] for name in ("model", "family", "arm")}
         | {"metric": key}
         | {name: entry.get(name) for name in _ENTRY_COLUMNS}
-        | {name: group[name] for name in ("episodes", "errors", "privileged")}
-        | {"baseline": table.baseline, "caption": whole["captions"][group["model"]]}
-        for group in whole["groups"]
-        for key, entry in group["metrics"].items()
+        | {name: fields[name] for name in ("episodes", "errors", "privileged")}
+        | {"baseline": table.baseline, "caption": captions[group.model]}
+        | {name: fields.get(name) for name in ("level", "too_long", "unusable_share")}
+        | {"reason": entry.get("reason")}
+        for group, fields in zip(table.groups, groups, strict=True)
+        for key, entry in fields["metrics"].items()
     )
 
 
 def _episodes_csv(table: Table) -> str:
     """A row per episode, with each metric's ``k`` and ``n``: empty after an error."""
     conditions = sorted({name for group in table.groups for name in group.conditions})
+    warnings = " ".join(table.warnings())
     fields = "model", "family", "arm", "cell", "seed", "house", "multi", "manip2", "privileged"
     return to_csv(
         {name: getattr(row, name) for name in (*fields, "turns", "end", "ending")}
@@ -83,6 +120,8 @@ def _episodes_csv(table: Table) -> str:
             for part in "kn"
         }
         | {f"condition_{name}": row.conditions.get(name) for name in conditions}
+        | ({"level": row.level} if table.across else {})
+        | ({"warning": warnings} if warnings else {})
         for group in table.groups
         for row in group.rows
     )

@@ -1,60 +1,108 @@
-"""Table 3 in full: for each family, a row for each metric and a column for each arm."""
+"""Table 3 in a terminal: one screen by default."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from rich.console import Console
 
-from execstate.audit.caption import describe_intervals
-from execstate.audit.groups import Group
 from execstate.audit.table import Table
-from execstate.report.table3.entries import MARKS, entry_text, format_interval, sections
-from execstate.report.tables import RULE, Row, TableCell, TextTable
-from execstate.report.terminal import print_report
+from execstate.audit.text import plural
+from execstate.report.table3.across import across_tables
+from execstate.report.table3.findings import findings
+from execstate.report.table3.full import full_report
+from execstate.report.table3.layouts import SUMMARY, arrange, pivot, summary_keys
+from execstate.report.table3.settings import Dimension
+from execstate.report.table3.view import Arranged, View
+from execstate.report.tables import Report, TextTable
+from execstate.report.terminal import default_console, print_report, text_lines
+
+MAX_LINES = 42
+"""Of the 45 that a screen has, a run's own messages take the rest."""
 
 
-def print_table(table: Table, *, full: bool = False, console: Console | None = None) -> None:
-    """Print Table 3 within 100 columns. ``full`` adds every test and interval."""
-    for model in table.models:
-        *first, last = family_tables(table, model, full)
-        blocks = [*(replace(block, caption="") for block in first), last]
-        print_report([f"Table 3: execution audit of {model}", *blocks], console)
+def print_table(
+    table: Table, *, full: bool = False, console: Console | None = None, **choices: Any
+) -> None:
+    """Print Table 3 on one screen, or with ``full`` every metric, test and interval.
 
-
-def family_tables(table: Table, model: str, full: bool) -> list[TextTable]:
-    """Tests are spelled out under the rows where one has p < .05, or with ``full`` under all."""
-    families = table.families(model)
-    groups = [group for family in families.values() for group in family]
-    notes = ["Each entry is a value and its k/n.", *[MARKS] * any(g.pairs for g in groups)]
+    ``choices`` are the fields of `LayoutSettings`, such as ``layout="redo"``. What they ask for
+    is printed whole, however long.
+    """
+    console, view = console or default_console(), View(table, **choices)
+    chosen = view.chosen
     if full:
-        notes.append("b:c counts cells with the event in the baseline only : arm only.")
-        notes.append(describe_intervals(groups))
-    return [
-        TextTable(
-            [family, *(table.label(group.arm) for group in groups)],
-            list(_rows(table, groups, full))[1:],
-            caption=" ".join([*notes, *table.caption(model)]),
-            repeated=int(groups[0].arm == table.baseline),
-        )
-        for family, groups in families.items()
-    ]
+        report = full_report(table, view)
+    elif chosen.layout or chosen.metric or chosen.rows or chosen.columns:
+        layouts = chosen.layout or ["across" if table.across else "summary"]
+        report = [t for name in layouts for t in _by_model(view, arrange(view, name))]
+    else:
+        report = _one_screen(view, console)
+    print_report(report, console)
 
 
-def _rows(table: Table, groups: Sequence[Group], full: bool) -> Iterator[Row]:
-    for section in sections(table):
-        yield RULE
-        for line in section.lines:
-            entries = [entry_text(group, line) for group in groups]
-            yield [line.label, *(entry.cell() for entry in entries)]
-            is_tested = full or any(entry.marks for entry in entries)
-            below = {
-                "95% interval": [format_interval(group, line) for group in groups if full],
-                "b:c": [entry.discordant for entry in entries if full],
-                "p [Holm]": [entry.p for entry in entries if is_tested],
-                "† p, of cells": [entry.both for entry in entries],
-            }
-            for label, texts in below.items():
-                if any(texts):
-                    yield [TableCell(text, style="faint") for text in (f"  {label}", *texts)]
-    if any(group.errors for group in groups):
-        yield ["Errors, left out", *(str(group.errors) for group in groups)]
+def _by_model(view: View, shown: Sequence[Arranged]) -> list[TextTable]:
+    if len({one.groups[0].model for one in shown}) > 1:
+        shown = [
+            one._replace(
+                table=replace(one.table, title=f"{one.table.title}: {one.groups[0].model}")
+            )
+            for one in shown
+        ]
+    return view.captioned(shown)
+
+
+def _one_screen(view: View, console: Console) -> Report:
+    """The first summary that fits, or the smallest with its last rows left out."""
+    closing = [findings(view), _next_command(view.table)]
+
+    def report(shown: Sequence[Arranged], *notes: str) -> Report:
+        *first, last = view.captioned(shown, tests=False)
+        return [*first, last, *notes, *closing]
+
+    def excess(blocks: Report) -> int:
+        return len(text_lines(blocks, console)) - MAX_LINES
+
+    tried = []
+    for shown in _summaries(view):
+        tried.append((excess(report(shown)), shown))
+        if tried[-1][0] <= 0:
+            return report(shown)
+    [smallest, *_] = min(tried, key=lambda pair: pair[0])[1]
+    rows = [row for row in smallest.table.rows if row]
+    for kept in range(min(len(rows) - 1, MAX_LINES), 0, -1):
+        cut = smallest._replace(table=replace(smallest.table, rows=rows[:kept]))
+        blocks = report([cut], f"Not shown: {plural(len(rows) - kept, 'more row')}.")
+        if excess(blocks) <= 0:
+            return blocks
+    return report([smallest])
+
+
+def _summaries(view: View) -> Iterator[list[Arranged]]:
+    """From the fullest to the smallest: without k/n, then with fewer and fewer metrics."""
+    keys = summary_keys(view)
+    sides: list[Dimension] = ["arm", "metric"] if len(view.values["arm"]) > 1 else ["metric"]
+    sides += ["model"] * (len(view.values["model"]) > 1)
+    preset = replace(SUMMARY, title="Table 3: execution audit")
+    for count in range(len(keys), 0, -1):
+        if view.table.across:
+            yield across_tables(view, keys[:count])
+            continue
+        for columns in sides:
+            for counts in (True, False):
+                yield [pivot(view, view.groups, preset, keys[:count], columns, counts)]
+
+
+def _next_command(table: Table) -> str:
+    if table.unfinished:
+        return "Next: repeat the `execstate run` command to finish it; --full prints every metric."
+    sources = {row.origin.source for group in table.groups for row in group.rows}
+    if len(table.models) > 1 and not table.across:
+        return "Next: --across model tests the models against each other; --full prints everything."
+    if len(sources) > 1 or None in sources:
+        return "Next: --full prints every metric and test, and --out DIR writes files for a paper."
+    words = shlex.join([str(*sources), *table.variant.flags])
+    return (
+        f"Next: execstate table {words} --full (every metric and test) or --out DIR (for a paper)"
+    )

@@ -14,10 +14,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from execstate.audit.caption import describe_intervals
 from execstate.audit.groups import Group
 from execstate.audit.scoring import Ending
-from execstate.audit.table import Table
 from execstate.audit.text import wrap_name
 from execstate.report.charts import legend_layout, save_with_caption
 from execstate.report.style import COLUMN_INCHES, GREY, INK, arm_styles, drawable, plot_style
+from execstate.report.table3.view import View
 
 # Warm colours said done wrongly, and cool ones never said it. Each has its label and text colour.
 _ENDINGS: dict[Ending, tuple[str, str, str]] = {
@@ -32,15 +32,19 @@ _ENDINGS: dict[Ending, tuple[str, str, str]] = {
 _HOLLOW: dict[str, Any] = {"markersize": 5, "markerfacecolor": "none", "markeredgewidth": 1}
 
 
-def save_tradeoff(table: Table, model: str, stem: Path) -> list[Path]:
+def save_tradeoff(view: View, model: str, stem: Path) -> list[Path]:
     """One model's figure, a column wide, with a row for each family."""
-    families = table.families(model)
-    groups = [group for family in families.values() for group in family]
-    arms = [arm for arm in table.arms if any(group.arm == arm for group in groups)]
-    labels = ["\n".join(wrap_name(drawable(table.label(arm)), 14)) for arm in arms]
+    table, groups = view.table, [group for group in view.groups if group.model == model]
+    families = {
+        view.label("family", family): members
+        for family in view.values["family"]
+        if (members := [group for group in groups if group.family == family])
+    }
+    arms = [arm for arm in view.values["arm"] if any(group.arm == arm for group in groups)]
+    labels = ["\n".join(wrap_name(drawable(view.arm_labels[arm]), 14)) for arm in arms]
     styles = arm_styles(table.arms)
     limits = [_limit(groups, metric) for metric in ("forgetting", "false_belief")]
-    row_inches = 0.45 + max(0.75, 0.12 * sum(1 + label.count("\n") for label in labels))
+    row_inches = 0.4 + max(0.6, 0.12 * sum(1 + label.count("\n") for label in labels))
     with plot_style():
         height = 0.75 + 0.06 * len(arms) + row_inches * len(families)
         figure = Figure(figsize=(COLUMN_INCHES, height), layout="constrained")
@@ -57,17 +61,26 @@ def save_tradeoff(table: Table, model: str, stem: Path) -> list[Path]:
         ]
         endings = [Patch(color=colour) for _, colour, _ in _ENDINGS.values()]
         names = [*labels, *(label for label, _, _ in _ENDINGS.values())]
-        layout = legend_layout(names) | {"ncols": 3, "fontsize": 6, "handlelength": 1}
+        layout = legend_layout(names) | {
+            "ncols": 3,
+            "fontsize": 6,
+            "handlelength": 1,
+            "handletextpad": 0.5,
+        }
         figure.legend([*markers, *endings], names, loc="outside upper center", **layout)
         caption = [
             "Left: the share of episodes with any forgetting failure (A1–A4) and with any "
             "false-belief failure (B1–B3); lower left is better.",
             describe_intervals(groups),
             "Right: how the episodes ended, as counts out of n.",
-            *table.caption(model, tests=False),
+            *table.describe(groups, view.arm_labels, ("forgetting", "false_belief")),
         ]
         return save_with_caption(
-            figure, stem, "Forgetting against false belief", " ".join(caption), ()
+            figure,
+            stem,
+            "Forgetting against false belief",
+            " ".join(caption),
+            table.warnings(model, view.arm_labels),
         )
 
 
@@ -89,9 +102,9 @@ def _draw_failures(
             continue
         colour, marker = styles[group.arm]
         axes.plot(across, [y, y], [x, x], up, color=colour, linewidth=0.9, alpha=0.6)
-        axes.plot(x, y, marker=marker, color=colour, zorder=3, **_HOLLOW)
+        axes.plot(x, y, marker=marker, color=colour, zorder=3, clip_on=False, **_HOLLOW)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set_xlim(-0.04 * limits[0], limits[0])
     axes.set_ylim(-0.04 * limits[1], limits[1])

@@ -1,0 +1,117 @@
+"""What the author of a table may choose."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from execstate.core.settings import Metavar, Repeatable, Settings, UserPath
+
+if TYPE_CHECKING:
+    from execstate.audit import Table
+
+WIDTHS = {"column": 229.0, "text": 345.0}
+"""In points. Those of the ``article`` class, which are narrower than most conferences'."""
+
+
+def _any_case(word: Any) -> Any:
+    return (
+        word.strip().lower().replace("_", "-").replace(" ", "-") if isinstance(word, str) else word
+    )
+
+
+_ANY_CASE = BeforeValidator(_any_case)
+LayoutName = Literal["summary", "redo", "edit-distance", "failure-types", "across"]
+Dimension = Literal["model", "family", "metric", "arm"]
+
+
+class LayoutSettings(Settings):
+    """How a table that has been audited is shown."""
+
+    layout: Annotated[Repeatable[Annotated[LayoutName, _ANY_CASE]], Metavar("NAME")] = Field(
+        default=(), description="summary, redo, edit-distance, failure-types or across."
+    )
+    metric: Annotated[Repeatable[str], Metavar("KEY")] = Field(
+        default=(), description="Show these metrics, in this order; or add one as FILE:FUNCTION."
+    )
+    arms: Repeatable[str] = Field(
+        default=(), description="Keep only these arms and the baseline, in this order."
+    )
+    families: Repeatable[str] = Field(
+        default=(), description="Keep only these families, in this order."
+    )
+    columns: Annotated[Annotated[Dimension, _ANY_CASE] | None, Metavar("WHAT")] = Field(
+        default=None, description="What the columns are: arm, metric, family or model."
+    )
+    rows: Annotated[Repeatable[Annotated[Dimension, _ANY_CASE]], Metavar("WHAT")] = Field(
+        default=(), description="What the rows are, outermost first."
+    )
+    label: Annotated[Repeatable[str], Metavar("NAME=TEXT")] = Field(
+        default=(), description="Print an arm, family, metric or model under another name."
+    )
+    title: Annotated[str | None, Metavar("TEXT")] = Field(
+        default=None, description="The first words of the caption."
+    )
+    counts: bool = Field(default=True, description="Print k/n beside the values.")
+    width: Annotated[float, Metavar("WIDTH")] = Field(
+        default=WIDTHS["column"],
+        ge=100,
+        le=2000,
+        description="On paper: column, text, or a number of points. Default: column.",
+    )
+
+    @field_validator("width", mode="before")
+    @classmethod
+    def _named_width(cls, value: Any) -> Any:
+        word = _any_case(value)
+        if isinstance(word, str) and word not in WIDTHS and not word[:1].isdigit():
+            raise ValueError("give column, text, or a number of points")
+        return WIDTHS.get(word, word.removesuffix("pt")) if isinstance(word, str) else word
+
+
+class TableSettings(LayoutSettings):
+    """The options of ``execstate table``."""
+
+    baseline: Annotated[str | None, Metavar("ARM")] = Field(
+        default=None, description="The arm to compare with. Default: nomem."
+    )
+    rename: Annotated[Repeatable[str], Metavar("[SOURCE:]ARM=NAME")] = Field(
+        default=(), description="Name an arm's column, such as a re-run beside the old one."
+    )
+    across: Annotated[str | None, Metavar("WHAT")] = Field(
+        default=None,
+        description="Test across model, run, or a condition such as prompts, policy or slip.",
+    )
+    reference: Annotated[str | None, Metavar("LEVEL")] = Field(
+        default=None, description="What --across tests against. Default: the first source's."
+    )
+    common: bool = Field(default=False, description="Count only the cells that every arm finished.")
+    strict: bool = Field(
+        default=False, description="Tokens keep driving destinations and failed tries."
+    )
+    immediate_free: bool = Field(default=False, description="An immediate repeat adds no token.")
+    multi: bool = Field(default=False, description="Keep only cells with two units or more.")
+    manip2: bool = Field(
+        default=False, description="Keep only plans with two manipulation steps or more."
+    )
+    out: Annotated[UserPath | None, Metavar("DIR")] = Field(
+        default=None, description="Also write LaTeX, PDF, PNG, Markdown, HTML, CSV and JSON."
+    )
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The keywords for `print_table` and `write_outputs`."""
+        return self.model_dump(include=set(LayoutSettings.model_fields), exclude_unset=True)
+
+    def audit(self, sources: Sequence[Path]) -> "Table":
+        """The table of these sources."""
+        from execstate import audit
+
+        return audit.make_table(
+            sources,
+            audit.Variant(self.strict, self.immediate_free, self.multi, self.manip2),
+            **self.model_dump(include={"baseline", "rename", "arms", "families", "common"}),
+            across=self.across and self.across.strip().replace("-", "_").lower(),
+            reference=self.reference,
+        )

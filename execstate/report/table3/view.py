@@ -1,0 +1,101 @@
+"""A table as its author wants it shown: which arms, families and metrics, under which names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from execstate.audit.caption import describe_tests
+from execstate.audit.groups import Group
+from execstate.audit.table import Table
+from execstate.audit.text import arm_label, choose
+from execstate.core.errors import UserError, did_you_mean
+from execstate.report.table3.settings import Dimension, LayoutSettings
+from execstate.report.tables import TextTable
+
+
+class Arranged(NamedTuple):
+    """A table whose caption is only its legend, with the groups and metrics that it shows."""
+
+    table: TextTable
+    groups: Sequence[Group]
+    keys: Sequence[str]
+    tests_arms: bool = True
+
+
+class View:
+    """Resolves the names in `LayoutSettings` against a table, and refuses those it lacks."""
+
+    def __init__(self, table: Table, **choices: Any) -> None:
+        self.table, self.chosen = table.comparable, LayoutSettings.load(**choices)
+        chosen, groups = self.chosen, self.table.groups
+        families = list(dict.fromkeys(group.family for group in groups))
+        arms = [choose("arm", arm, table.arms) for arm in chosen.arms]
+        if arms and table.baseline and table.baseline not in arms:
+            arms.insert(0, table.baseline)
+        self.values: dict[Dimension, list[str]] = {
+            "model": self.table.models,
+            "family": [choose("family", name, families) for name in chosen.families] or families,
+            "arm": arms or list(table.arms),
+            "metric": [self._key(name) for name in chosen.metric],
+        }
+        self.groups = [
+            g for g in groups if g.family in self.values["family"] and g.arm in self.values["arm"]
+        ]
+        if chosen.columns in chosen.rows:
+            raise UserError(f"--rows and --columns both name {chosen.columns}")
+        self._labels = dict(map(self._label_rule, chosen.label))
+        self.arm_labels = {arm: self.label("arm", arm) for arm in table.arms}
+
+    def keys(self, defaults: Sequence[str]) -> list[str]:
+        """The chosen metrics, or else those of the defaults that the table has."""
+        chosen = list(dict.fromkeys(self.values["metric"]))
+        return chosen or [key for key in defaults if key in self.table.metrics]
+
+    def label(self, dimension: Dimension, name: str, default: str = "") -> str:
+        """The name to print. An arm keeps its marks under any name."""
+        own = self._labels.get(name)
+        if dimension == "arm":
+            return own + self.table.marks(name) if own else self.table.label(name)
+        return own or default or (self.table.metrics[name].label if dimension == "metric" else name)
+
+    def shows_counts(self, usually: bool) -> bool:
+        """Whether k/n is printed, in a layout that ``usually`` does or does not."""
+        return self.chosen.counts if "counts" in self.chosen.model_fields_set else usually
+
+    def captioned(self, shown: Sequence[Arranged], *, tests: bool = True) -> list[TextTable]:
+        """The tables, the last with the warnings and the caption of all."""
+        groups = [g for g in self.groups if any(g in one.groups for one in shown)]
+        keys = [key for one in shown for key in one.keys]
+        sentences = [*dict.fromkeys(one.table.caption for one in shown)]
+        sentences += self.table.describe(groups, self.arm_labels, keys)
+        if (tests or not self.table.baseline) and any(one.tests_arms for one in shown):
+            # Holm's family is that of the audit, whatever is shown.
+            models = {group.model for group in groups}
+            tested = [group for group in self.table.groups if group.model in models]
+            sentences += describe_tests(tested, self.arm_labels, self.table.baseline, brief=True)
+        model = groups[0].model if len({group.model for group in groups}) == 1 else None
+        warnings = [*self.table.warnings(model, self.arm_labels), *shown[-1].table.warnings]
+        last = replace(
+            shown[-1].table, caption=" ".join(filter(None, sentences)), warnings=warnings
+        )
+        return [*(replace(one.table, caption="", warnings=()) for one in shown[:-1]), last]
+
+    def _key(self, name: str) -> str:
+        labelled = {metric.label.casefold(): key for key, metric in self.table.metrics.items()}
+        key = name.replace("-", "_")
+        return labelled.get(name.casefold()) or choose("metric", key, self.table.metrics)
+
+    def _label_rule(self, rule: str) -> tuple[str, str]:
+        """A name may itself hold ``=``, so the rule is matched against the names that occur."""
+        table = self.table
+        names = [*table.arms, *table.metrics, *table.models]
+        names += dict.fromkeys(x for g in table.groups for x in (g.family, g.level) if x)
+        for name in sorted(names, key=len, reverse=True):
+            for spelling in (name, arm_label(name)):
+                text = rule[len(spelling) + 1 :].strip()
+                if rule.casefold().startswith(f"{spelling.casefold()}=") and text:
+                    return name, text
+        raise UserError(
+            f"--label {rule!r} names no arm, family, metric or model"
+            f"{did_you_mean(rule.partition('=')[0], names)}; write NAME=TEXT"
+        )
