@@ -109,10 +109,11 @@ class Original:
             raise UserError("its episode ended in an error; finish the run first")
         if episode.arm.partition(":")[0] in ARMS:
             self._unchanged_arm(episode.arm)
-        return [
-            moment.beyond_repair and f"the goal was already beyond repair ({moment.beyond_repair})"
-            for moment in self.moments(path, episode)
-        ]
+        found: list[str | None] = ["the world took it, not the policy"] * len(episode.turns)
+        for moment in self.moments(path, episode):
+            cause = moment.beyond_repair
+            found[moment.turn] = cause and f"the goal was already beyond repair ({cause})"
+        return found
 
     def select(self, settings: ForkSettings) -> list[tuple[Path, Episode]]:
         paths = {id(episode): path for path, episode in self.episodes}
