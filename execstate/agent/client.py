@@ -85,8 +85,17 @@ class Client:
         for _ in range(TRIES):
             seed = int(chance(*self._sampling, self._purpose, self._calls_in_phase) * 2**31)
             parts = self.shown([*prompt, *correction])
+            unusable = sum(usage.unusable for usage in self.usage.values())
             reply = self._call(
-                Request(self._purpose, system, parts, schema_of(shape), seed, prefix=_prefix(parts))
+                Request(
+                    self._purpose,
+                    system,
+                    parts,
+                    schema_of(shape),
+                    seed,
+                    prefix=_prefix(parts),
+                    unusable=unusable,
+                )
             )
             try:
                 return use(parse_reply(reply.text, shape, cut_off=reply.cut_off))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from execstate.cli.audit_options import print_json
-from execstate.cli.run_options import exit_if_incomplete, with_settings
+from execstate.cli.run_options import exit_if_incomplete, show_estimates, with_settings
 from execstate.core.errors import UserError
 from execstate.core.settings import flag
 from execstate.experiments.forks.settings import ForkSettings
@@ -49,8 +49,7 @@ def fork(
     elif show_memory:
         print_json(forks.stored_memory(run, **settings))
     elif isinstance(result := forks.fork(run, **settings), list):
-        for estimate in result:
-            runs.print_estimate(estimate)
+        show_estimates(result, as_json)
     else:
         show(result.report)
         say(f"To see the forks: execstate replay {result.folder}")

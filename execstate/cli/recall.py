@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from execstate.cli import audit_options as shared
-from execstate.cli.run_options import exit_if_incomplete, with_settings
+from execstate.cli.run_options import exit_if_incomplete, show_estimates, with_settings
 from execstate.core.errors import UserError
 from execstate.core.settings import flag
 from execstate.experiments.recall.settings import RecallSettings
@@ -43,7 +43,7 @@ def recall(
             if as_json:
                 shared.print_json(made.total)
             else:
-                runs.print_estimate(made)
+                show_estimates(made, as_json)
             return
         outcome, folder = made, made.folder
     if outcome is not None and not outcome.finished:

@@ -1,16 +1,22 @@
 """`execstate run`."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
-from execstate.cli.audit_options import Full
-from execstate.cli.run_options import exit_if_incomplete, with_settings
+from execstate.cli.audit_options import Full, print_json
+from execstate.cli.run_options import exit_if_incomplete, show_estimates, with_settings
 from execstate.runs.settings import RunSettings
 
 
 @with_settings(RunSettings)
-def run(full: Full = False, **settings: Any) -> None:
+def run(
+    full: Full = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the table, or the dry run, as JSON.")
+    ] = False,
+    **settings: Any,
+) -> None:
     """Run the experiment, or resume it, and print Table 3."""
     from execstate import experiments, report, runs
     from execstate.core import store
@@ -18,11 +24,15 @@ def run(full: Full = False, **settings: Any) -> None:
 
     outcome = experiments.run(**settings)
     if isinstance(outcome, runs.Estimate):
-        runs.print_estimate(outcome)
+        show_estimates(outcome, as_json)
         return
     if outcome.finished:
         stored = len(store.trace_paths(outcome.folder))
         if stored > outcome.finished + outcome.errors:
             typer.echo(f"The table is of all {stored:,} episodes in the folder.", err=True)
-        report.print_table(audit_and_index(outcome.folder), full=full)
+        table = audit_and_index(outcome.folder)
+        if as_json:
+            print_json(table.to_json())
+        else:
+            report.print_table(table, full=full)
     exit_if_incomplete(outcome)

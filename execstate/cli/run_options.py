@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, ge
 import typer
 from pydantic.fields import FieldInfo
 
+from execstate.cli.audit_options import print_json
 from execstate.core.conditions import Conditions
+from execstate.core.progress import dollars
 from execstate.core.settings import Metavar, Settings, UserPath, flag, is_switch
 from execstate.models import ModelOptions
 from execstate.runs.settings import EngineSettings
 
 if TYPE_CHECKING:
-    from execstate.runs import Outcome
+    from execstate.runs import Estimate, Outcome
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -46,6 +48,25 @@ def with_settings(
         return command
 
     return decorate
+
+
+def show_estimates(result: "Estimate | list[Estimate]", as_json: bool) -> None:
+    """Print a dry run. A list is of the runs that a sweep or a fork is made of."""
+    from execstate.runs import print_estimate
+
+    if not isinstance(result, list):
+        print_json(result.to_json()) if as_json else print_estimate(result)
+        return
+    bills = [estimate.dollars for estimate in result]
+    whole = None if None in bills else sum(filter(None, bills))
+    if as_json:
+        print_json({"dollars": whole, "runs": [estimate.to_json() for estimate in result]})
+        return
+    for estimate in result:
+        print(f"{estimate.folder}:")
+        print_estimate(estimate)
+    if len(result) > 1:
+        print(f"All {len(result)} together, under one --max-cost: {dollars(whole)}")
 
 
 def exit_if_incomplete(outcome: "Outcome") -> None:

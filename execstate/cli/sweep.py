@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from execstate.cli.run_options import exit_if_incomplete, with_settings
+from execstate.cli.run_options import exit_if_incomplete, show_estimates, with_settings
 from execstate.experiments.sweeps.settings import FACTORS, SweepSettings
 
 
@@ -16,17 +16,12 @@ def sweep(
     **settings: Any,
 ) -> None:
     """Run the experiment at several values of one factor, and plot each arm's rates."""
-    from execstate import runs
-    from execstate.core.progress import dollars, say
+    from execstate.core.progress import say
     from execstate.experiments import sweeps
 
     result = sweeps.sweep(factor=factor.lower(), **settings)
     if isinstance(result, list):
-        for estimate in result:
-            print(f"{estimate.folder}:")
-            runs.print_estimate(estimate)
-        costs = [estimate.total.cost for estimate in result]
-        print(f"The whole sweep: {dollars(None if None in costs else sum(filter(None, costs)))}")
+        show_estimates(result, as_json)
         return
     if as_json:
         print(json.dumps(result.curves.to_json()))

@@ -30,6 +30,8 @@ class Request:
     """Differs from call to call. It travels beside the prompt, never in it."""
     prefix: int = field(default=0, compare=False, kw_only=True)
     """How many characters at the start of the first part other requests share, for a cache."""
+    unusable: int = field(default=0, compare=False, kw_only=True)
+    """How many of its episode's replies so far could not be used. It is never sent."""
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -108,14 +108,14 @@ def store_frames(run: Path, images: Iterable[Image]) -> None:
             write_atomically(path, image.jpeg(), durable=False)
 
 
-def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes], *, durable: bool = True) -> None:
     """Leave either the whole file or none. ``durable`` also survives a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # Shards on other machines may write the same file, so a process id would not be unique.
     partial = path.with_name(f".{path.name}.{secrets.token_hex(6)}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

@@ -12,10 +12,10 @@ from execstate.core.progress import say
 from execstate.core.store import Json, Trace, trace_name
 from execstate.experiments.rehearsal import rehearse_prompts
 from execstate.memory import Arm
-from execstate.models import BUILTIN, MODEL_FACTORS
+from execstate.models import BUILTIN
 from execstate.runs.dry_run import Estimate, estimate
 from execstate.runs.engine import execute, preflight
-from execstate.runs.settings import RunSettings
+from execstate.runs.settings import FACTORS, RunSettings
 from execstate.runs.work import Batch, Outcome, Work
 
 _CALLS_PER_TURN = 2
@@ -97,7 +97,7 @@ def plan_run(settings: RunSettings) -> Work:
     if settings.model != BUILTIN and not settings.saved_suite and not suite.cells[0].mechanisms:
         say(CLASSIC_WARNING)
     place = {name: index for index, name in enumerate(suite.houses)}
-    model_settings = settings.model_dump(include=MODEL_FACTORS, exclude_defaults=True)
+    model_settings = settings.model_dump(include=FACTORS - {"model"}, exclude_defaults=True)
     batches = []
     for seed in settings.seeds:
         for cell in sorted(suite.cells, key=lambda cell: place[cell.house]):

@@ -76,9 +76,7 @@ class Pricing:
                 costs.append(cost)
         return max(costs, default=None)
 
-    def reply(
-        self, request: Request, completion: Completion, seconds: float = 0.0, batch: bool = False
-    ) -> Reply:
+    def reply(self, completion: Completion, seconds: float = 0.0, batch: bool = False) -> Reply:
         """The completion with its cost, as a run stores it."""
         reply = Reply(
             completion.text,

@@ -5,12 +5,13 @@ to fit whole, so that the money buys cells that every arm has finished.
 """
 
 import asyncio
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from execstate.runs.journal import History
+from execstate.runs.history import History
 
-_MARGIN = 1.25
+MARGIN = 1.25
 
 
 class CapReached(Exception):
@@ -24,15 +25,23 @@ class Account:
     max_calls: int
     calls: int = 0
     cost: float = 0.0
+    is_begun: bool = False
 
 
 class Budget:
-    def __init__(self, cap: float | None, shard: str, history: History, worst_call: float) -> None:
-        """``worst_call`` is a first guess at the worst case of one call."""
-        self._left = float("inf") if cap is None else shard_allowance(cap, shard, history.charged)
+    def __init__(
+        self, cap: float | None, shard: str, history: History, worst_call: float, *, in_waves: bool
+    ) -> None:
+        """``worst_call`` is a first guess at the worst case of one call. ``in_waves``, a batch
+        takes hours, so the mean cost of a call is taken from the first replies.
+        """
+        self._in_waves = in_waves
+        self._calls = history.calls
+        self._left = math.inf if cap is None else shard_allowance(cap, shard, history.charged)
         self.cost = history.cost
         self.unconfirmed = history.unconfirmed
-        self._reserved: list[float] = []
+        self._reserved = 0.0
+        self._reservations = 0
         self._accounts: set[Account] = set()
         self._worst_call = worst_call
         self._overrun = 1.0
@@ -41,15 +50,18 @@ class Budget:
         self._has_seen_a_batch = False
         self._queue = asyncio.Lock()
         self._call_ended = asyncio.Event()
-        self._account_closed = asyncio.Event()
+        self._room_changed = asyncio.Event()
 
     async def open(self, account: Account) -> bool:
         """Wait until there is room for a batch. False if there never will be."""
-        while self._worst_call + self._likely_need([*self._accounts, account]) > self._left:
+        while (
+            self._left < math.inf
+            and self._worst_call + self._likely_need([*self._accounts, account]) > self._left
+        ):
             if self._accounts:
-                self._account_closed.clear()
-                await self._account_closed.wait()
-            elif self._settled_calls and not account.calls:
+                self._room_changed.clear()
+                await self._room_changed.wait()
+            elif self._settled_calls and not account.is_begun:
                 return False
             else:
                 break  # Either nothing is known of costs yet, or money is sunk in this batch.
@@ -61,43 +73,50 @@ class Budget:
         self._has_seen_a_batch |= account.calls > 0
         self._settled_calls += account.calls
         self._settled_cost += account.cost
-        self._account_closed.set()
+        self._room_changed.set()
 
     async def reserve(self, worst_case: float) -> float:
         """Set a call's worst case aside, waiting for calls in flight to turn out cheaper."""
         async with self._queue:
-            while sum(self._reserved) + worst_case * self._overrun > self._left:
-                if not self._reserved:
+            while self._reserved + worst_case * self._overrun > self._left:
+                if not self._reservations:
                     raise CapReached
                 self._call_ended.clear()
                 await self._call_ended.wait()
             amount = worst_case * self._overrun
             self._worst_call = max(self._worst_call, amount)
-            self._reserved.append(amount)
+            self._reserved += amount
+            self._reservations += 1
             return amount
 
     def settle(
         self, account: Account, reserved: float, cost: float | None, *, replied: bool
     ) -> None:
         """End a reservation. A cost of None is unknown, and counts as all that was reserved."""
-        self._reserved.remove(reserved)
+        self._reservations -= 1
+        self._reserved = self._reserved - reserved if self._reservations else 0.0
         if cost is None:
             self.unconfirmed += reserved
             cost = reserved
         else:
             self.cost += cost
         if cost > reserved > 0:  # This model counts more tokens than any we allowed for.
-            self._overrun = self._overrun * _MARGIN * cost / reserved
+            self._overrun = self._overrun * MARGIN * cost / reserved
         self._left -= cost
         account.calls += replied
         account.cost += cost
+        self._calls += replied
         self._call_ended.set()
+        if self._in_waves:
+            self._room_changed.set()
 
     def _likely_need(self, accounts: list[Account]) -> float:
         per_call = self._worst_call
         # Earlier invocations may have run cheaper arms, so their costs vouch for one batch only.
         if self._settled_calls and (self._has_seen_a_batch or len(accounts) == 1):
-            per_call = _MARGIN * self._settled_cost / self._settled_calls
+            per_call = MARGIN * self._settled_cost / self._settled_calls
+        elif self._in_waves and self._calls:
+            per_call = MARGIN * (self.cost + self.unconfirmed) / self._calls
         return per_call * sum(max(account.max_calls - account.calls, 1) for account in accounts)
 
 

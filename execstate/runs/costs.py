@@ -1,14 +1,24 @@
 """Where a run's money and time went."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import get_args
 
-from execstate.core.messages import Purpose, Usage
-from execstate.core.store import MANIFEST, Json, read_lines
-from execstate.models import ModelOptions, Pricing
-from execstate.runs.journal import read_history
+from execstate.core.messages import Purpose, Reply, Usage
+from execstate.core.store import (
+    MANIFEST,
+    Json,
+    is_whole,
+    read_lines,
+    read_trace,
+    trace_paths,
+    write_atomically,
+)
+from execstate.models import Pricing
+from execstate.runs.history import read_history
+from execstate.runs.settings import EngineSettings
 from execstate.runs.stored import StoredRun, open_run
 
 
@@ -37,6 +47,8 @@ class CostReport:
     """From the journal, so with unfinished and replaced episodes too."""
     unconfirmed: float
     served_by: Counter[str]
+    damage: list[str] = field(default_factory=list)
+    """What is wrong with the journal. If anything is, ``paid`` may be too low."""
 
     def to_json(self) -> Json:
         return {
@@ -44,6 +56,7 @@ class CostReport:
             "paid": self.paid,
             "unconfirmed": self.unconfirmed,
             "served_by": dict(self.served_by),
+            "damage": self.damage,
             "arms": {
                 name: asdict(arm) | {"total": asdict(arm.total)} for name, arm in self.arms.items()
             },
@@ -53,7 +66,7 @@ class CostReport:
 def cost_report(folder: str | Path) -> CostReport:
     """Calls, tokens, dollars and seconds for each arm, split by what they were spent on."""
     run = open_run(folder)
-    pricing = _pricing(run)
+    prices = _prices(run)
     found: dict[str, ArmCosts] = defaultdict(ArmCosts)
     for path in run.trace_paths():
         record, summary = read_lines(path, 2)
@@ -63,21 +76,56 @@ def cost_report(folder: str | Path) -> CostReport:
         for purpose, counts in summary.get("usage", {}).items():
             arm.usage[purpose].add(Usage(**counts))
     arms = {name: found[name] for name in (*run.manifest.arms, *found) if name in found}
-    history = read_history(run.folder, (), pricing)
-    paid = history.cost if pricing.known else None
-    return CostReport(run.model, arms, paid, history.unconfirmed, history.served_by)
+    history = read_history(run.folder, prices)
+    is_priced = all(Pricing(model).known for model in prices.hosted_models().values())
+    paid = history.cost if is_priced else None
+    damage = list(history.accepted | history.damage)
+    return CostReport(run.model, arms, paid, history.unconfirmed, history.served_by, damage)
 
 
-def charged_within(root: Path, options: ModelOptions, but: Path | None = None) -> float:
-    """The most that the runs in a folder may have cost. ``options`` price their own model."""
+def charged_within(root: Path, settings: EngineSettings, but: Path | None = None) -> float:
+    """The most that the runs in a folder may have cost. ``settings`` price their own model."""
     manifests = (path for depth in ("", "*/", "*/*/") for path in root.glob(depth + MANIFEST))
     charged = 0.0
     for run in (open_run(path.parent) for path in manifests if path.parent != but):
-        pricing = Pricing(options) if run.model == options.model else _pricing(run)
-        charged += sum(read_history(run.folder, (), pricing).charged.values())
+        prices = settings if run.model == settings.model else _prices(run)
+        charged += sum(read_history(run.folder, prices).charged.values())
     return charged
 
 
-def _pricing(run: StoredRun) -> Pricing:
-    prices = {name: run.settings.get(name) for name in ("input_price", "output_price")}
-    return Pricing(ModelOptions.model_validate({"model": run.model} | prices))
+def reprice_traces(run: Path, settings: EngineSettings) -> None:
+    """Put corrected prices into the traces, from which tables and the viewer take their costs."""
+    pricings = {purpose: Pricing(settings.for_purpose(purpose)) for purpose in get_args(Purpose)}
+    for path in filter(is_whole, trace_paths(run)):
+        trace = read_trace(path)
+        before = trace.to_bytes()
+        costs: dict[str, list[float | None]] = defaultdict(list)
+        for call in _calls([trace.summary, trace.turns]):
+            purpose, reply = call["request"]["purpose"], call["reply"]
+            if (cost := pricings[purpose].cost_of(Reply(**reply))) is not None:
+                reply["cost"] = cost
+            costs[purpose].append(reply["cost"])
+        for purpose, usage in trace.summary.get("usage", {}).items():
+            if len(costs[purpose]) == usage["calls"] and None not in costs[purpose]:
+                usage["cost"] = sum(filter(None, costs[purpose]), 0.0)
+        if (after := trace.to_bytes()) != before:
+            write_atomically(path, after)
+
+
+def _calls(value: object) -> Iterator[Json]:
+    """Wherever an experiment keeps them in its trace."""
+    if isinstance(value, dict) and isinstance(value.get("request"), dict) and "reply" in value:
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _calls(inner)
+
+
+def _prices(run: StoredRun) -> EngineSettings:
+    """The models and their prices at the latest start."""
+    names = ("price", "model", "max_output_tokens")
+    stored = {name: value for name, value in run.settings.items() if name.endswith(names)}
+    known = stored.keys() & EngineSettings.model_fields
+    return EngineSettings.model_validate(
+        {name: stored[name] for name in known} | {"model": run.model}
+    )

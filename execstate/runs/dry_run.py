@@ -2,28 +2,35 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import get_args
 
-from execstate.core.errors import UserError, describe_crash
-from execstate.core.messages import Reply, Request
+from execstate.core.errors import UserError
+from execstate.core.messages import Purpose
 from execstate.core.progress import Meter
 from execstate.core.seeding import keyed_random
-from execstate.models import BUILTIN, Pricing
+from execstate.core.store import Json
+from execstate.models import BUILTIN, Pricing, batch_limits
+from execstate.runs.budget import shard_allowance
 from execstate.runs.folder import choose_folder, review, still_to_do
+from execstate.runs.forecast import Forecast, Plan, Schedule, plan_by_budget, schedule
+from execstate.runs.history import read_history
 from execstate.runs.manifest import Manifest
+from execstate.runs.rehearsal import CHARACTERS_PER_TOKEN, LEAST_REPLY_TOKENS, Rehearsal
 from execstate.runs.settings import EngineSettings
-from execstate.runs.work import Job, Work
+from execstate.runs.work import Batch, Job, Work
 
 _SAMPLED_JOBS = 32
-_CHARACTERS_PER_TOKEN = 4
-_LEAST_REPLY_TOKENS = 100
-_THINKING_TOKENS = {"none": 0, "minimal": 0, "low": 200, "medium": 500, "high": 1000, None: 500}
-_GEMINI_IMAGE_TOKENS = {"low": 280, "medium": 560, "high": 1120, None: 1120}
+SAVINGS = ("shared_replies", "cache", "batch")
+_PARTS = ("text", "images", "replies", "thinking")
 
 
 @dataclass(frozen=True)
 class Expected:
+    """What an arm takes by itself, at the full price."""
+
     jobs: int
     calls: int
     images: int
@@ -34,7 +41,7 @@ class Expected:
 
 @dataclass(frozen=True)
 class Estimate:
-    """What a dry run expects the work to cost."""
+    """What a dry run found. `dollars` is the bill to expect."""
 
     folder: Path
     model: str
@@ -43,9 +50,21 @@ class Estimate:
     """Jobs that the folder holds already. They are left out."""
     arms: dict[str, Expected]
     assumptions: list[str]
+    savings: dict[str, float] = field(default_factory=dict)
+    """Dollars off the full price, each after those before it. A cache's writes count against it."""
+    parts: dict[str, float] = field(default_factory=dict)
+    """The full price, split into text, images, replies and thinking."""
+    shared_calls: int = 0
+    """Calls that are not made, since another arm has made them."""
+    with_batch: float | None = None
+    """What `dollars` would be with ``--batch``, if that is not given but could be."""
+    waves: Schedule | None = None
+    plan: Plan | None = None
+    """What fits in ``--max-cost``."""
 
     @property
     def total(self) -> Expected:
+        """All arms added up, before any saving."""
         rows = self.arms.values()
         costs = [row.cost for row in rows if row.cost is not None]
         return Expected(
@@ -57,99 +76,145 @@ class Estimate:
             sum(costs) if len(costs) == len(rows) else None,
         )
 
+    @property
+    def dollars(self) -> float | None:
+        """After all savings, whatever the cap. None if a model has no price."""
+        full = self.total.cost
+        return None if full is None else full - sum(self.savings.values())
+
+    def to_json(self) -> Json:
+        """As ``--dry-run --json`` prints it."""
+        total = self.total
+        figures = {"dollars": self.dollars, "full_price": total.cost}
+        figures |= {"calls": total.calls - self.shared_calls}
+        return figures | asdict(self) | {"folder": str(self.folder), "total": asdict(total)}
+
 
 def estimate(work: Work, settings: EngineSettings) -> Estimate:
     """What the work that is still to do would cost. Makes no call, and writes nothing."""
     wanted = Manifest.of(work, settings)
     folder = choose_folder(work, settings, wanted)
     mine = [batch for batch in work.batches if settings.owns(batch.name)]
+    batches = still_to_do(folder, mine, frozenset(review(folder, work, wanted)))
     jobs: dict[str, list[Job]] = defaultdict(list)
-    for batch in still_to_do(folder, mine, frozenset(review(folder, work, wanted))):
-        for job in batch.jobs:
-            jobs[job.label].append(job)
+    for job in (job for batch in batches for job in batch.jobs):
+        jobs[job.label].append(job)
 
-    # The same key draws the same cells for arms that have the same ones to do.
-    samples = {
-        label: keyed_random("dry run").sample(all_jobs, min(len(all_jobs), _SAMPLED_JOBS))
-        for label, all_jobs in jobs.items()
-    }
-    tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    place = {job.name: index for index, batch in enumerate(mine) for job in batch.jobs}
-    rehearsals = sorted((j for s in samples.values() for j in s), key=lambda job: place[job.name])
-    with Meter(len(rehearsals), 0, f"sample {work.unit}") as meter:
-        for count, job in enumerate(rehearsals):
-            meter.show(count, [])
-            tallies[job.label].update(_rehearse(job, work.conditions.observe == "pixels"))
+    rehearsal = Rehearsal(settings, work.conditions)
+    sample = _sample(batches)
+    with Meter(sum(len(batch.jobs) for batch in sample), 0, f"sample {work.unit}") as meter:
+        for batch in sample:
+            meter.show(rehearsal.jobs, [])
+            rehearsal.play(batch)
 
-    per_image = _image_tokens(settings, work.conditions.image_width, work.conditions.image_height)
-    thinking = 0 if settings.model == BUILTIN else _THINKING_TOKENS[settings.thinking]
-    arms = {}
-    for label, tally in tallies.items():
-        scale = sum(j.max_calls for j in jobs[label]) / sum(j.max_calls for j in samples[label])
-        calls, images = round(scale * tally["calls"]), round(scale * tally["images"])
-        tokens_in = round(scale * tally["text"]) + images * per_image
-        tokens_out = round(scale * tally["reply"]) + calls * thinking
-        tokens_out = min(tokens_out, calls * settings.max_output_tokens)
-        # Priced call by call, or the sum would fall into the dearer tier for long prompts.
-        each = Pricing(settings).cost(tokens_in // max(calls, 1), tokens_out // max(calls, 1))
-        cost = None if each is None else each * calls
-        arms[label] = Expected(len(jobs[label]), calls, images, tokens_in, tokens_out, cost)
+    is_priced = all(Pricing(model).known for model in settings.hosted_models().values())
+    arms, whole = {}, defaultdict[str, float](float)
+    for label, own in jobs.items():
+        tally = rehearsal.tallies[label]
+        scale = sum(job.max_calls for job in own) / tally["max_calls"]
+        counts = (round(scale * tally[name]) for name in ("calls", "frames", "input", "output"))
+        calls, images, tokens_in, tokens_out = counts
+        cost = scale * tally["full"] if is_priced else None
+        arms[label] = Expected(len(own), calls, images, tokens_in, tokens_out, cost)
+        for name, amount in tally.items():
+            whole[name] += scale * amount
 
-    assumptions = [
-        f"{work.unit} take as many calls as with the builtin model, tried on up to "
-        f"{_SAMPLED_JOBS} of each arm",
-        f"a token is {_CHARACTERS_PER_TOKEN} characters of text, and an image {per_image:,} tokens",
-        f"a reply is at least {_LEAST_REPLY_TOKENS} tokens, after {thinking:,} of thinking",
-        _price_assumption(settings),
-    ]
-    done = sum(len(batch.jobs) for batch in mine) - sum(map(len, jobs.values()))
-    ordered = {label: arms[label] for label in jobs}
-    return Estimate(folder, settings.model, work.unit, done, ordered, assumptions)
+    forecasts = [_forecast(batch, rehearsal) for batch in batches]
+    left, plan = math.inf, None
+    if settings.max_cost is not None and is_priced and settings.is_hosted:
+        charged = read_history(folder, settings).charged
+        left = shard_allowance(settings.max_cost, settings.shard, charged)
+    waves = schedule(forecasts, left, settings, _hours_a_wave(settings))
+    if left < math.inf and batches:
+        plan = plan_by_budget(work, forecasts, waves.batches, left)
+    offers_batch = (
+        is_priced
+        and not settings.in_waves
+        and _hours_a_wave(settings.model_copy(update={"batch": True}))
+    )
+    return Estimate(
+        folder,
+        settings.model,
+        work.unit,
+        sum(len(batch.jobs) for batch in mine) - sum(map(len, jobs.values())),
+        arms,
+        _assumptions(work, settings, rehearsal),
+        savings={name: whole[name] for name in SAVINGS} if is_priced else {},
+        parts={name: whole[name] for name in _PARTS} if is_priced else {},
+        shared_calls=round(whole["shared_calls"]),
+        with_batch=whole["in_batches"] if offers_batch else None,
+        waves=waves if settings.in_waves else None,
+        plan=plan,
+    )
 
 
-def _rehearse(job: Job, with_pixels: bool) -> Counter[str]:
-    from execstate.models.builtin import answer
+def _sample(batches: Sequence[Batch]) -> list[Batch]:
+    """Whole batches, so that shared requests show, and enough of them for every label."""
+    shuffled = keyed_random("dry run").sample(range(len(batches)), len(batches))
+    taken, counts = [], Counter[str]()
+    for index in shuffled:
+        labels = [job.label for job in batches[index].jobs]
+        if any(counts[label] < _SAMPLED_JOBS for label in labels):
+            taken.append(index)
+            counts.update(labels)
+    return [batches[index] for index in sorted(taken)]
 
-    requests: list[Request] = []
-    replies: list[Reply] = []
 
-    def read_captions(request: Request) -> Reply:
-        requests.append(request)
-        replies.append(answer(request))
-        return replies[-1]
+def _forecast(batch: Batch, rehearsal: Rehearsal) -> Forecast:
+    def expected(name: str) -> float:
+        tallies = ((rehearsal.tallies[job.label], job.max_calls) for job in batch.jobs)
+        return sum(tally[name] * calls / tally["max_calls"] for tally, calls in tallies)
 
-    def repeat_replies(request: Request) -> Reply:
-        requests.append(request)
-        return replies[min(len(requests), len(replies)) - 1]
+    longest = max(job.max_calls for job in batch.jobs)
+    return Forecast(
+        jobs=len(batch.jobs),
+        dollars=expected("full") - sum(map(expected, SAVINGS)),
+        calls=expected("calls") - expected("shared_calls"),
+        max_calls=batch.max_calls,
+        waves=rehearsal.waves.get(batch.name) or max(1, round(longest * rehearsal.share_of_waves)),
+        max_waves=longest,
+    )
 
+
+def _hours_a_wave(settings: EngineSettings) -> int | None:
+    """After how long a batch job expires, or None if no provider's batch API is in use."""
+    models = settings.hosted_models().values()
     try:
-        job.in_captions().run(read_captions)
-        if with_pixels and replies:
-            # The same replies lead the same way, this time with images, which are never rendered.
-            requests.clear()
-            job.run(repeat_replies)
-    except Exception as error:
-        raise UserError(f"{job.label} failed in the dry run: {describe_crash(error)}") from None
-    tally = Counter(calls=len(requests))
-    for request in requests:
-        texts = [part for part in request.parts if isinstance(part, str)]
-        tally["images"] += len(request.parts) - len(texts)
-        tally["text"] += _tokens("".join([request.system, str(request.schema), *texts]))
-    tally["reply"] = sum(max(_tokens(reply.text), _LEAST_REPLY_TOKENS) for reply in replies)
-    return tally
+        return max(
+            (batch_limits(m).hours for m in models if m.batch and not m.exchange), default=None
+        )
+    except UserError:
+        return None
 
 
-def _tokens(text: str) -> int:
-    return math.ceil(len(text) / _CHARACTERS_PER_TOKEN)
-
-
-def _image_tokens(settings: EngineSettings, width: int, height: int) -> int:
-    if settings.provider in ("gemini", "vertex"):
-        return _GEMINI_IMAGE_TOKENS[settings.media_resolution]
-    if settings.media_resolution == "low":
-        return 85
-    # Claude's rule of thumb; most other models are within a factor of two of it.
-    return math.ceil(width * height / 750)
+def _assumptions(work: Work, settings: EngineSettings, rehearsal: Rehearsal) -> list[str]:
+    found = [
+        f"{work.unit} take as many calls as with the builtin model, tried on "
+        f"{_SAMPLED_JOBS} of each arm or on all"
+    ]
+    purposes: dict[str, Purpose] = {
+        settings.for_purpose(p).model: p for p in reversed(get_args(Purpose))
+    }
+    for name, purpose in reversed(purposes.items()):
+        whose = f"{name}: " if len(purposes) > 1 else ""
+        model = settings.for_purpose(purpose)
+        if name == BUILTIN:
+            found.append("builtin is free, and has no price: name a --model to see dollars")
+            continue
+        found += [
+            f"{whose}a token is {CHARACTERS_PER_TOKEN} characters of text, and an image "
+            f"{rehearsal.image_tokens[purpose]:,} tokens",
+            f"{whose}a reply is at least {LEAST_REPLY_TOKENS} tokens, after "
+            f"{rehearsal.thinking[purpose]:,} of thinking",
+            whose + _price_assumption(model),
+        ]
+    if settings.is_hosted:
+        found.append(
+            "a provider's cache is too brief to count on between or within waves"
+            if settings.batch
+            else "a request's fixed beginning is read from the cache, if it is long enough for one"
+        )
+    return found
 
 
 def _price_assumption(settings: EngineSettings) -> str:
@@ -157,7 +222,4 @@ def _price_assumption(settings: EngineSettings) -> str:
     price_in, price_out = pricing.cost(1000, 0), pricing.cost(0, 1000)
     if price_in is None or price_out is None:
         return "no price is known: give --input-price and --output-price to see dollars"
-    return (
-        f"a million tokens cost ${1000 * price_in:g} in and ${1000 * price_out:g} out, "
-        "with no discount for caching"
-    )
+    return f"a million tokens cost ${1000 * price_in:g} in and ${1000 * price_out:g} out"

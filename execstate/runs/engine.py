@@ -7,19 +7,20 @@ from pathlib import Path
 
 from execstate.core.completion import note_plan, note_stop
 from execstate.core.errors import UserError
-from execstate.core.progress import Meter, say
-from execstate.models import BUILTIN, Pricing, check_key, connect, key_variables
+from execstate.core.progress import Meter, dollars, say
+from execstate.models import BUILTIN, Pricing, batch_limits, check_key, key_variables
 from execstate.runs.budget import CapReached
 from execstate.runs.coordinator import Coordinator
-from execstate.runs.costs import charged_within
+from execstate.runs.costs import charged_within, reprice_traces
+from execstate.runs.exchange import AnswersPending
 from execstate.runs.folder import choose_folder, claim, finished_by_another_version, still_to_do
-from execstate.runs.journal import read_history
+from execstate.runs.history import History, read_history
 from execstate.runs.manifest import Manifest
 from execstate.runs.parallel import supervise
 from execstate.runs.pool import WorkerPool
 from execstate.runs.processes import LocalPool
 from execstate.runs.settings import EngineSettings
-from execstate.runs.status import details, stop_cause, summary, warnings
+from execstate.runs.status import details, exchanges, next_wave, stop_cause, summary, warnings
 from execstate.runs.work import Outcome, Work
 
 _RESUME = "Nothing finished is lost: the same command resumes"
@@ -27,14 +28,22 @@ _RESUME = "Nothing finished is lost: the same command resumes"
 
 def preflight(settings: EngineSettings) -> None:
     """Refuse at once what would fail later. Call it before building work that takes a while."""
+    if settings.in_waves and not settings.is_hosted:
+        raise UserError("--batch and --exchange need another --model than builtin")
+    for model in settings.hosted_models().values():
+        if model.batch and not model.exchange:
+            batch_limits(model)
     if settings.dry_run:
         return
-    check_key(settings)
-    if settings.max_cost is not None and not Pricing(settings).known:
-        raise UserError(
-            f"--max-cost needs a price, and none is known for {settings.model}: "
-            "give --input-price and --output-price, in US dollars per million tokens"
-        )
+    for writer, model in settings.hosted_models().items():
+        if not model.exchange:
+            check_key(model)
+        if settings.max_cost is not None and not Pricing(model).known:
+            whose = "--writer-" if writer else "--"
+            raise UserError(
+                f"--max-cost needs a price, and none is known for {model.model}: give "
+                f"{whose}input-price and {whose}output-price, in US dollars per million tokens"
+            )
     if settings.ray is not None and find_spec("ray") is None:
         raise UserError("--ray needs Ray: pip install 'execstate[ray]'")
 
@@ -53,10 +62,12 @@ def execute(
     if settings.dry_run:
         raise ValueError("a dry run is made with estimate()")
     preflight(settings)
-    if settings.model == BUILTIN and work.conditions.observe == "pixels":
+    if BUILTIN in (settings.model, settings.writer_model) and work.conditions.observe == "pixels":
         raise UserError("builtin reads only captions; --observe pixels needs another --model")
     wanted = Manifest.of(work, settings)
     folder = choose_folder(work, settings, wanted)
+    if settings.exchange and within and within != folder:
+        settings = settings.model_copy(update={"exchange": settings.exchange / folder.name})
     try:
         if finished_by_another_version(folder, work, wanted):
             begun = " and ".join(Manifest.read(folder).other_versions(wanted))
@@ -77,54 +88,82 @@ def _execute(work: Work, settings: EngineSettings, folder: Path, set_aside: floa
     names = {job.name for batch in batches for job in batch.jobs}
     total = sum(len(batch.jobs) for batch in mine)
     done = total - len(names)
-    history = read_history(folder, names, Pricing(settings))
-    # Money that is sunk in a batch buys nothing until the batch is whole.
-    batches.sort(key=lambda batch: not any(job.name in history.replies for job in batch.jobs))
+    history = read_history(folder, settings, names)
+    _check(history, folder, settings, has_work=bool(batches))
+    if history.is_repriced:
+        say(
+            f"At the prices given now, earlier calls cost {dollars(history.cost)}, "
+            f"not {dollars(history.recorded_cost)}."
+        )
+        reprice_traces(folder, settings)
     resuming = f", resuming with {done:,} of {total:,} {work.unit} done" if done else ""
     say(f"Run folder: {folder}{resuming}")
 
     coordinator = Coordinator(batches, settings, folder, history, set_aside)
-    if batches:
+    if batches or history.batch_jobs:
         note_plan(folder, work.unit, ((j.label, j.name) for b in work.batches for j in b.jobs))
-        provider = None if settings.model == BUILTIN else connect(settings)
         with closing(_pool(settings)) as pool, Meter(total, done, work.unit) as meter:
             supervise(
-                coordinator.run(provider, pool),
+                coordinator.run(pool),
                 coordinator.interrupt,
                 lambda: meter.show(
                     coordinator.finished + coordinator.errors, details(coordinator, settings)
                 ),
             )
 
-    is_priced = Pricing(settings).known
+    is_priced = all(Pricing(model).known for model in settings.hosted_models().values())
     outcome = Outcome(
         folder=folder,
         total=total,
         finished=done + coordinator.finished,
         errors=coordinator.errors,
-        calls=coordinator.caller.replies if coordinator.caller else 0,
+        calls=coordinator.collected + sum(c.replies for c in coordinator.callers.values()),
         cost=coordinator.budget.cost if is_priced else None,
         unconfirmed_cost=coordinator.budget.unconfirmed,
         capped=coordinator.capped,
+        pending=sum(exchange.pending for exchange in exchanges(coordinator)),
     )
     if cause := stop_cause(coordinator, settings):
         note_stop(folder, cause)
-    if outcome.finished or outcome.calls or coordinator.stopped is None or outcome.capped:
+    is_orderly = coordinator.stopped is None or isinstance(
+        coordinator.stopped, CapReached | AnswersPending
+    )
+    if outcome.finished or outcome.calls or is_orderly:
         say(summary(outcome, work.unit, settings))
-    for warning in warnings(coordinator, history, work.unit, settings):
+    for warning in warnings(coordinator, work.unit, settings):
         say(f"Warning: {warning}")
+    for line in next_wave(coordinator):
+        say(line)
     if isinstance(coordinator.stopped, KeyboardInterrupt):
-        say(f"Interrupted. {_RESUME}.")
+        queued = " and collects the batch jobs, which go on" if settings.batch else ""
+        say(f"Interrupted. {_RESUME}{queued}.")
     if isinstance(coordinator.stopped, UserError) and (outcome.finished or outcome.calls):
         raise UserError(f"{coordinator.stopped}\n{_RESUME}")
-    if coordinator.stopped and not isinstance(coordinator.stopped, CapReached):
+    if coordinator.stopped and not is_orderly:
         raise coordinator.stopped
     return outcome
 
 
+def _check(history: History, folder: Path, settings: EngineSettings, *, has_work: bool) -> None:
+    """Refuse to buy anything while it is unclear what has been bought."""
+    count = f"/{settings.shard_numbers[1]}"
+    for job in history.batch_jobs.values():
+        if not job.shard.endswith(count):
+            raise UserError(f"{folder} has a batch job open: first run --shard {job.shard} again")
+    if damage := [text for text in history.damage if text not in history.accepted]:
+        if has_work and not settings.accept_loss:
+            hidden = sum(history.damage.values())
+            raise UserError(
+                f"cannot resume {folder}: {damage[0]}, so what has been spent is in doubt. Restore "
+                "it from a copy; or add --accept-loss, which buys the lost replies again and "
+                f"counts the {dollars(hidden)} that they are known to have cost as spent"
+            )
+        say(f"Warning: {'; '.join(damage)}")
+
+
 def _pool(settings: EngineSettings) -> WorkerPool:
     if settings.ray is None:
-        return LocalPool(key_variables(settings))
+        return LocalPool([v for m in settings.hosted_models().values() for v in key_variables(m)])
     from execstate.runs.cluster import RayPool
 
     return RayPool(settings.ray)

@@ -22,8 +22,8 @@ from execstate.core.store import (
     trace_paths,
     write_atomically,
 )
-from execstate.models import BUILTIN
-from execstate.runs.journal import JOURNAL, holds_a_reply
+from execstate.runs.history import holds_a_call
+from execstate.runs.journal import JOURNAL
 from execstate.runs.manifest import Manifest, code_digest
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Batch, Work
@@ -41,7 +41,7 @@ def choose_folder(work: Work, settings: EngineSettings, wanted: Manifest) -> Pat
     if settings.out is not None:
         return settings.out
     identity: list[object] = [wanted.fixed, work.origin]
-    if settings.model == BUILTIN:
+    if not settings.is_hosted:
         # Free results are not worth a refusal, or a table that is stale or wider than asked for.
         jobs = [job.name for batch in work.batches for job in batch.jobs]
         identity += [code_digest(), jobs, wanted.model_dump(exclude={"invocations"})]
@@ -185,7 +185,7 @@ def _refuse_other_folders(run: Path) -> None:
 
 def _is_blank(run: Path) -> bool:
     """Nothing was bought or finished, as after a mistyped model name."""
-    return not holds_a_reply(run) and not any(map(_is_result, trace_paths(run)))
+    return not holds_a_call(run) and not any(map(_is_result, trace_paths(run)))
 
 
 def _is_result(trace: Path) -> bool:

@@ -1,75 +1,155 @@
 """The journal: every paid reply, on disk before anything is done with it.
 
 Each start appends to a file of its own. A call leaves a ``sent`` line with its worst-case cost,
-and then a ``reply`` line, or a ``refused`` line if it certainly cost nothing.
+and then a ``reply`` line, or a ``refused`` line if it certainly cost nothing. A receipt, kept in
+another folder, says how much the file holds, so that a loss cannot pass for a lower spend.
 """
 
 import asyncio
 import os
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterator
+import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
 from execstate.core.messages import Reply
 from execstate.core.store import Json, sync_folder
-from execstate.models import Pricing
-from execstate.runs.worker import CallKey
+from execstate.models import CallFailed, Completion, Pricing
+from execstate.runs.settings import EngineSettings
 
 JOURNAL = "journal"
+RECEIPTS = "receipts"
+FILE_STEM = re.compile(r"(?P<shard>\d+-of-\d+)\.(?P<number>\d+)")
+_RECEIPT_BYTES = 120
+
+CallId = int | str
+"""A live call's number in its file, or the id that a wave gave it."""
+
+
+class Place(NamedTuple):
+    """Which call of which job."""
+
+    job: str
+    call: int
+    request: str
+    """The request's hash."""
+    writer: bool = False
+    """It goes to ``--writer-model``."""
+
+
+class Charge(NamedTuple):
+    """How an attempt ended, and its cost. A cost of None is unknown."""
+
+    result: Reply | CallFailed
+    cost: float | None
+
+
+@dataclass
+class Receipt:
+    """The sums of a journal file's entries."""
+
+    entries: int = 0
+    tokens: int = 0
+    dollars: float = 0.0
+
+    def add(self, entry: Json) -> None:
+        self.entries += 1
+        self.tokens += entry.get("input_tokens", 0) + entry.get("output_tokens", 0)
+        self.dollars += entry.get("cost") or 0.0
+
+
+def rates(settings: EngineSettings) -> Json:
+    """A model's prices, kept so that a later correction can be told from a new price list."""
+    pricing = Pricing(settings)
+    return {
+        "input": pricing.cost(1000, 0),
+        "output": pricing.cost(0, 1000),
+        "given": settings.input_price is not None,
+    }
 
 
 class Journal:
-    def __init__(self, run: Path, shard: str) -> None:
-        folder = run / JOURNAL
-        folder.mkdir(exist_ok=True)
+    """Entries are buffered, and durable once `commit` has returned."""
+
+    def __init__(self, run: Path, settings: EngineSettings) -> None:
+        folders = run / JOURNAL, run / RECEIPTS
+        for folder in folders:
+            folder.mkdir(exist_ok=True)
         # The shard's lock is held, so nobody else is choosing among these names.
-        stem = shard.replace("/", "-of-")
-        earlier = [int(path.suffixes[0][1:]) for path in folder.glob(f"{stem}.[0-9]*.jsonl")]
-        self._file = (folder / f"{stem}.{max(earlier, default=0) + 1:04}.jsonl").open("xb")
-        sync_folder(folder)
-        sync_folder(run)
+        shard = settings.shard.replace("/", "-of-")
+        found = (FILE_STEM.fullmatch(p.stem) for f in folders for p in f.glob(f"{shard}.*"))
+        stem = f"{shard}.{max((int(name['number']) for name in found if name), default=0) + 1:04}"
+        self._file = (run / JOURNAL / f"{stem}.jsonl").open("xb")
+        self._receipt_file = (run / RECEIPTS / f"{stem}.json").open("xb", buffering=0)
+        for folder in (*folders, run):
+            sync_folder(folder)
+        models = settings, settings.for_writer()
+        self._pricings = [Pricing(model) for model in models]
+        self._receipt = Receipt()
         self._attempts = 0
         self._lines: list[bytes] = []
         self._next_commit: asyncio.Task[None] | None = None
         self._writing = asyncio.Lock()
         self._failure: OSError | None = None
+        self.note({"rates": [rates(model) for model in models]})
 
-    async def sent(self, worst_case: float | None) -> int:
-        """Note a call that is about to go out, and return its number."""
+    async def send(self, place: Place, worst_case: float) -> int:
+        """Note a live call that is about to go out, and return its number."""
         self._attempts += 1
-        attempt = self._attempts
+        number = self._attempts
         if worst_case:
-            await self._append({"sent": attempt, "worst_case": worst_case})
-        return attempt
+            self.note({"sent": number, "worst_case": worst_case, "writer": place.writer})
+            await self.commit()
+        return number
 
-    async def refused(self, attempt: int) -> None:
-        await self._append({"refused": attempt})
+    def receive(
+        self,
+        id: CallId,
+        place: Place,
+        result: Completion | CallFailed,
+        seconds: float = 0.0,
+        *,
+        batch: bool = False,
+    ) -> Charge:
+        """Price an attempt's result, and note it."""
+        completion = result.billed if isinstance(result, CallFailed) else result
+        if completion is None:
+            assert isinstance(result, CallFailed)
+            if result.fault.may_be_billed:
+                return Charge(result, None)
+            self.note({"refused": id})
+            return Charge(result, 0.0)
+        reply = self._pricings[place.writer].reply(completion, seconds, batch)
+        entry = {"reply": id} | place._asdict() | reply.to_json()
+        if isinstance(result, CallFailed):
+            self.note(entry | {"failed": True})
+            return Charge(result, reply.cost)
+        self.note(entry)
+        return Charge(reply, reply.cost)
 
-    async def replied(self, attempt: int, job: str, key: CallKey, reply: Reply) -> None:
-        call, request = key
-        entry = {"reply": attempt, "job": job, "call": call, "request": request}
-        await self._append(entry | asdict(reply))
-
-    def close(self) -> None:
-        with suppress(OSError):  # A failed write has been reported, and would only fail again.
-            self._file.close()
-
-    async def _append(self, entry: Json) -> None:
-        """Return once the entry is durable. Entries that arrive during one fsync share the next."""
+    def note(self, entry: Json) -> None:
+        self._receipt.add(entry)
         self._lines.append(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
+
+    async def commit(self) -> None:
+        """Entries that arrive during one fsync share the next."""
         self._next_commit = self._next_commit or asyncio.create_task(self._commit())
         await asyncio.shield(self._next_commit)
+
+    def close(self) -> None:
+        self._receipt_file.close()
+        with suppress(OSError):  # A failed write has been reported, and would only fail again.
+            self._file.close()
 
     async def _commit(self) -> None:
         async with self._writing:
             lines, self._lines, self._next_commit = self._lines, [], None
-            await asyncio.to_thread(self._write, b"".join(lines))
+            await asyncio.to_thread(self._write, b"".join(lines), orjson.dumps(self._receipt))
 
-    def _write(self, data: bytes) -> None:
+    def _write(self, data: bytes, receipt: bytes) -> None:
         # After a failure the file may end in half a line, and an fsync can no longer be trusted.
         if self._failure:
             raise self._failure
@@ -77,70 +157,9 @@ class Journal:
             self._file.write(data)
             self._file.flush()
             os.fsync(self._file.fileno())
+            # It needs no fsync: after a power cut it may say too little, but never too much.
+            self._receipt_file.seek(0)
+            self._receipt_file.write(receipt.ljust(_RECEIPT_BYTES))
         except OSError as error:
             self._failure = error
             raise
-
-
-@dataclass
-class History:
-    """What earlier invocations left in the journal."""
-
-    replies: dict[str, dict[CallKey, Reply]] = field(default_factory=lambda: defaultdict(dict))
-    """For the jobs that are still to do."""
-    calls: int = 0
-    cost: float = 0.0
-    unconfirmed: float = 0.0
-    """The worst case of calls that went out and were never heard of again."""
-    charged: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-    """Both of those, by shard."""
-    served_by: Counter[str] = field(default_factory=Counter)
-    settled_calls: int = 0
-    settled_cost: float = 0.0
-    """The calls and cost of the jobs that are not to do again."""
-
-
-def read_history(run: Path, wanted: Container[str], pricing: Pricing) -> History:
-    history = History()
-    for path in sorted((run / JOURNAL).glob("*.jsonl")):
-        shard = path.name.partition(".")[0].replace("-of-", "/")
-        unheard: dict[int, float] = {}
-        for entry in _entries(path):
-            if "sent" in entry:
-                unheard[entry["sent"]] = entry["worst_case"]
-            elif "refused" in entry:
-                unheard.pop(entry["refused"], None)
-            else:
-                attempt, job = entry.pop("reply"), entry.pop("job")
-                key = entry.pop("call"), entry.pop("request")
-                reply = Reply(**entry)
-                cost = reply.cost
-                if cost is None and reply.input_tokens:  # The price may have been given since.
-                    cost = pricing.cost(reply.input_tokens, reply.output_tokens)
-                if cost is not None:
-                    unheard.pop(attempt, None)
-                    history.cost += cost
-                    history.charged[shard] += cost
-                history.calls += 1
-                history.served_by[reply.served_by] += 1
-                if job in wanted:
-                    history.replies[job].setdefault(key, reply)
-                elif cost is not None:
-                    history.settled_calls += 1
-                    history.settled_cost += cost
-        history.unconfirmed += sum(unheard.values())
-        history.charged[shard] += sum(unheard.values())
-    return history
-
-
-def holds_a_reply(run: Path) -> bool:
-    paths = (run / JOURNAL).glob("*.jsonl")
-    return any("reply" in entry for path in paths for entry in _entries(path))
-
-
-def _entries(path: Path) -> Iterator[Json]:
-    with path.open("rb") as file:
-        for line in file:
-            # A crash tears only lines that were not yet durable, and so never acted on.
-            with suppress(orjson.JSONDecodeError):
-                yield orjson.loads(line)

@@ -17,8 +17,7 @@ from execstate.core.errors import UserError, explain
 from execstate.core.seeding import changed_files, digest
 from execstate.core.settings import flag
 from execstate.core.store import MANIFEST, Json, write_atomically
-from execstate.models import MODEL_FACTORS
-from execstate.runs.settings import EngineSettings
+from execstate.runs.settings import FACTORS, EngineSettings
 from execstate.runs.work import Work
 
 _COMMON_PROMPTS = ("prompts/shared/", "prompts/policy/")
@@ -83,7 +82,7 @@ class Manifest(BaseModel, serialize_by_alias=True):
     @classmethod
     def of(cls, work: Work, settings: EngineSettings) -> "Manifest":
         fixed: Json = {}
-        for model, names in ((settings, {"model", *MODEL_FACTORS}), (work.conditions, None)):
+        for model, names in ((settings, FACTORS), (work.conditions, None)):
             changed = model.model_dump(mode="json", exclude_defaults=True).keys() | _ALWAYS_STORED
             values = model.model_dump(mode="json", include=names)
             fixed |= {name: value for name, value in values.items() if name in changed}

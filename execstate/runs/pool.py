@@ -2,15 +2,14 @@
 
 import io
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Sequence
 from itertools import chain, groupby
 from typing import Protocol
 
 import cloudpickle
 
-from execstate.core.messages import Reply
 from execstate.runs.work import Batch, Job
-from execstate.runs.worker import CallKey, Event, Order, Start
+from execstate.runs.worker import Event, Order, Paid, Start
 
 
 class WorkerLost(Exception):
@@ -42,16 +41,14 @@ class WorkerSlot:
         self.worker = pool.start()
         self._shared: object = None
 
-    def start(
-        self, job: Job, shared: object, known: Mapping[CallKey, Reply] | None
-    ) -> Awaitable[Event]:
+    def start(self, job: Job, shared: object, paid: Paid | None) -> Awaitable[Event]:
         is_new = shared is not None and shared is not self._shared
         if is_new:
             self._shared = shared
         pickled = io.BytesIO()
         _JobPickler(pickled, shared).dump(job)
         sent = cloudpickle.dumps(shared) if is_new else None
-        return self.worker.step(Start(job.name, pickled.getvalue(), sent, known))
+        return self.worker.step(Start(job.name, pickled.getvalue(), sent, paid))
 
     async def replace(self, dead: WorkerHandle) -> None:
         if self.worker is dead:

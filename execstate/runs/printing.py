@@ -1,10 +1,13 @@
 """Estimates and cost reports as text."""
 
+from collections.abc import Iterator
+
 from execstate.core.messages import Usage
 from execstate.core.progress import dollars
 from execstate.report import RULE, Row, TextTable, print_report
 from execstate.runs.costs import CostReport
 from execstate.runs.dry_run import Estimate
+from execstate.runs.forecast import DISCORDANT, POWER
 from execstate.runs.status import several_models
 
 _PARTS = {"write": "memory writing", "read": "memory reading", "policy": "policy"}
@@ -21,7 +24,72 @@ def print_estimate(estimate: Estimate) -> None:
         rows.append([name, *(f"{count:,}" for count in counts), dollars(row.cost)])
     headings = "arm", estimate.unit, "calls", "images", "tokens in", "tokens out", "cost"
     assumptions = (f"- {assumption}" for assumption in estimate.assumptions)
-    print_report([*lines, TextTable(headings, rows), "This assumes that:", *assumptions])
+    print_report(
+        [
+            *lines,
+            TextTable(headings, rows),
+            *_bill(estimate),
+            *_plan(estimate),
+            "This assumes that:",
+            *assumptions,
+        ]
+    )
+
+
+def _bill(estimate: Estimate) -> list[TextTable | str]:
+    full, bill = estimate.total.cost, estimate.dollars
+    if not full or bill is None:
+        return []
+    names = {
+        "shared_replies": f"asking {estimate.shared_calls:,} calls that arms share only once",
+        "cache": "the provider's cache",
+        "batch": "--batch",
+    }
+    rows: list[Row] = [["full price", dollars(full), "100%"]]
+    rows += [
+        [f"of which {part}", dollars(cost), f"{cost / full:.0%}"]
+        for part, cost in estimate.parts.items()
+    ]
+    rows.append(RULE)
+    for name, saved in estimate.savings.items():
+        verb = "saved" if saved >= 0 else "added"
+        rows.append([f"{verb} by {names[name]}", dollars(abs(saved)), f"{abs(saved) / full:.0%}"])
+    rows += [RULE, ["to pay", dollars(bill), f"{bill / full:.0%}"]]
+    offer = (
+        [f"With --batch it would be {dollars(estimate.with_batch)}."] if estimate.with_batch else []
+    )
+    return [TextTable(("", "dollars", "share"), rows), *offer]
+
+
+def _plan(estimate: Estimate) -> Iterator[str]:
+    if waves := estimate.waves:
+        text = f"About {waves.expected:,} waves, and {waves.most:,} if every turn is used."
+        if waves.worst_case_hours:
+            text += (
+                f" A job may take {waves.hours_each} hours, so the worst-case wait is "
+                f"{waves.worst_case_hours:,} hours ({waves.worst_case_hours / 24:,.0f} days); "
+                "--batch-wait and --live-below shorten it."
+            )
+        yield text
+    if not (plan := estimate.plan):
+        return
+    count = "all" if plan.fits else f"about {plan.jobs:,} of the"
+    yield (
+        f"--max-cost leaves {dollars(plan.allowance)}, in which {count} {estimate.total.jobs:,} "
+        f"{estimate.unit} fit, for {dollars(plan.dollars)}."
+    )
+    if plan.cells_per_family and not plan.fits:
+        yield f"To spread them over the families and houses, give --cells {plan.cells_per_family}."
+    if plan.cells is not None:
+        pooled, each = (
+            "no difference" if gap is None else f"a difference of {100 * gap:.0f} points"
+            for gap in (plan.detects, plan.detects_per_family)
+        )
+        yield (
+            f"In two arms' success, {plan.cells:,} cells can detect {pooled}, and a family's "
+            f"{plan.cells_per_family:,} {each} (power {POWER:.0%}, p < 0.05, if the arms differ on "
+            f"{DISCORDANT:.0%} of cells; `execstate power` measures that in a pilot)."
+        )
 
 
 def print_costs(report: CostReport) -> None:
@@ -40,10 +108,12 @@ def print_costs(report: CostReport) -> None:
     notes = [
         "Seconds are summed over calls and episodes, which overlap.",
         "What several arms see is simulated once, and timed under the first to see it.",
+        "A reply that several arms shared was paid for once, and stands under each of them.",
         f"Paid in all, unfinished and replaced traces included: {dollars(report.paid)}.",
     ]
     if report.unconfirmed:
         notes.append(f"Up to {dollars(report.unconfirmed)} more is unconfirmed.")
+    notes += [f"Warning: {text}, so more may have been paid." for text in report.damage]
     if mixed := several_models(report.served_by):
         notes.append(f"Warning: {mixed}.")
     print_report([TextTable(headings, rows, f"Cost and time of {report.model}", names=2), *notes])

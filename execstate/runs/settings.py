@@ -2,20 +2,25 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from execstate.core.conditions import Conditions, Observe
-from execstate.core.errors import UserError, did_you_mean
+from execstate.core.errors import UserError, did_you_mean, explain
 from execstate.core.mechanisms import CLASSIC, SUITES, Dials
+from execstate.core.messages import Purpose
 from execstate.core.seeding import digest
 from execstate.core.settings import Metavar, Repeatable, Settings, UserPath, flag
-from execstate.models import BUILTIN, ModelOptions
+from execstate.models import BUILTIN, MODEL_FACTORS, ModelOptions
 
 if TYPE_CHECKING:
     from execstate.memory import Arm
     from execstate.oracle_plan import Suite
+
+FACTORS = {"model", *MODEL_FACTORS, "writer_model", "writer_thinking"}
+"""The engine's settings that results depend on."""
+_WRITER_OPTIONS = ("model", "base_url", "api_key_env", "thinking", "input_price", "output_price")
 
 
 def _shard(text: str) -> str:
@@ -29,6 +34,56 @@ def _shard(text: str) -> str:
 class EngineSettings(ModelOptions):
     """What every command that calls a model shares."""
 
+    writer_model: Annotated[str | None, Metavar("MODEL")] = Field(
+        default=None, description="Another model for the memories' own calls. Default: --model."
+    )
+    writer_base_url: Annotated[str | None, Metavar("URL")] = Field(
+        default=None,
+        repr=False,
+        description="Its server. Default: --base-url, if both models have one provider.",
+    )
+    writer_api_key_env: Annotated[str | None, Metavar("NAME")] = Field(
+        default=None, description="The environment variable that holds its key."
+    )
+    writer_thinking: Literal["none", "minimal", "low", "medium", "high"] | None = Field(
+        default=None, description="Default: --thinking, if both models have one provider."
+    )
+    writer_input_price: Annotated[float | None, Metavar("USD")] = Field(
+        default=None, ge=0, description="As --input-price, for --writer-model."
+    )
+    writer_output_price: Annotated[float | None, Metavar("USD")] = Field(
+        default=None, ge=0, description="As --output-price, for --writer-model."
+    )
+    writer_live: bool = Field(
+        default=False, description="Ask --writer-model directly, in spite of --batch or --exchange."
+    )
+    batch: bool = Field(
+        default=False, description="Ask in waves through the provider's batch API, at half price."
+    )
+    exchange: Annotated[UserPath | None, Metavar("DIR")] = Field(
+        default=None,
+        description="Write each wave here as an OpenAI batch file, and read its answers back.",
+    )
+    wave_size: int = Field(
+        default=5000, ge=1, description="About the most episodes that advance together in waves."
+    )
+    live_below: int = Field(
+        default=0, ge=0, description="With --batch: ask a wave of fewer than N requests live."
+    )
+    batch_wait: Annotated[float | None, Metavar("HOURS")] = Field(
+        default=None,
+        ge=0,
+        description="With --batch: cancel a job after this, and ask the rest live.",
+    )
+    share_replies: bool = Field(
+        default=True, description="Ask once where a cell's arms send the same request and seed."
+    )
+    max_unusable: float = Field(
+        default=0.5, ge=0, le=1, description="Stop once a larger share of replies is unusable."
+    )
+    accept_loss: bool = Field(
+        default=False, description="Go on although part of the journal, or a batch job, is lost."
+    )
     concurrency: int = Field(default=32, ge=1, le=4096, description="The most calls in flight.")
     requests_per_minute: float | None = Field(
         default=None, gt=0, description="The most calls started in a minute."
@@ -56,6 +111,49 @@ class EngineSettings(ModelOptions):
     )
 
     @property
+    def factors(self) -> dict[str, Any]:
+        """The models and those of their options that results depend on, unless at the default."""
+        return self.model_dump(include=FACTORS, exclude_defaults=True)
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether any call goes to another model than ``builtin``."""
+        return {self.model, self.writer_model or BUILTIN} != {BUILTIN}
+
+    @property
+    def in_waves(self) -> bool:
+        """Whether calls are gathered, and not made one by one."""
+        return self.batch or self.exchange is not None
+
+    def goes_to_writer(self, purpose: Purpose) -> bool:
+        """Whether a call is for ``writer_model``: the memory's are, be it to write or to read."""
+        return self.writer_model is not None and purpose != "policy"
+
+    def for_purpose(self, purpose: Purpose) -> Self:
+        """The settings, with the options of the model that answers such a call."""
+        return self.for_writer() if self.goes_to_writer(purpose) else self
+
+    def for_writer(self) -> Self:
+        """The settings with the writer's options in place of the model's, if there is a writer."""
+        if self.writer_model is None:
+            return self
+        stated = {name: getattr(self, f"writer_{name}") for name in _WRITER_OPTIONS}
+        inherited = {"max_output_tokens", "timeout"}
+        if self.writer_model.strip().lower().partition("/")[0] == self.provider:
+            inherited |= MODEL_FACTORS
+            # A key goes only to the server that it was named for.
+            inherited |= set() if self.writer_base_url else {"base_url", "api_key_env"}
+        options = self.model_dump(include=inherited)
+        options |= {name: value for name, value in stated.items() if value is not None}
+        live = {"batch": False, "exchange": None} if self.writer_live else {}
+        return self.model_copy(update=dict(ModelOptions.model_validate(options)) | live)
+
+    def hosted_models(self) -> dict[bool, Self]:
+        """The settings of each model but ``builtin``, by whether it is the writer."""
+        models = {False: self} | ({True: self.for_writer()} if self.writer_model else {})
+        return {writer: model for writer, model in models.items() if model.model != BUILTIN}
+
+    @property
     def shard_numbers(self) -> tuple[int, int]:
         index, count = self.shard.split("/")
         return int(index), int(count)
@@ -67,7 +165,32 @@ class EngineSettings(ModelOptions):
 
     def to_json(self) -> dict[str, Any]:
         """The settings, with no key in them."""
-        return self.model_dump(mode="json") | {"base_url": self.server}
+        writers = (
+            self.writer_base_url
+            and ModelOptions.model_construct(base_url=self.writer_base_url).server
+        )
+        return self.model_dump(mode="json") | {"base_url": self.server, "writer_base_url": writers}
+
+    @field_validator("writer_model")
+    @classmethod
+    def _names_a_model(cls, model: str | None) -> str | None:
+        try:
+            return model if model is None else ModelOptions(model=model).model
+        except ValidationError as error:
+            raise ValueError(explain(error).removeprefix("model: ")) from None
+
+    @model_validator(mode="after")
+    def _options_have_their_subject(self) -> Self:
+        for name in (*_WRITER_OPTIONS, "live"):
+            if self.writer_model is None and getattr(self, f"writer_{name}") not in (None, False):
+                raise ValueError(f"{flag(f'writer_{name}')} needs --writer-model")
+        if (self.live_below or self.batch_wait is not None) and (not self.batch or self.exchange):
+            raise ValueError("--live-below and --batch-wait need --batch, and no --exchange")
+        try:
+            self.for_writer()
+        except ValidationError as error:
+            raise ValueError(f"for --writer-model: {explain(error)}") from None
+        return self
 
 
 class HouseSettings(Settings):
@@ -169,6 +292,7 @@ class WorldSettings(EngineSettings, Conditions):
     @classmethod
     def _hosted_models_see_pixels(cls, values: Any) -> Any:
         is_hosted = str(values.get("model", BUILTIN)).strip().lower() != BUILTIN
+        is_hosted &= str(values.get("writer_model")).strip().lower() != BUILTIN
         return {"observe": "pixels"} | values if is_hosted else values
 
 

@@ -5,23 +5,26 @@ from collections import Counter
 from collections.abc import Iterator
 
 from execstate.core.progress import dollars
-from execstate.models import BUILTIN
 from execstate.runs.coordinator import Coordinator
-from execstate.runs.journal import History
+from execstate.runs.exchange import AnswersPending, Exchange
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Outcome
 
 
 def details(coordinator: Coordinator, settings: EngineSettings) -> list[str]:
-    caller = coordinator.caller
-    if caller is None:
+    callers = coordinator.callers.values()
+    if not callers:
         return []
+    in_flight = sum(caller.throttle.in_flight for caller in callers)
+    faults = sum(caller.faults for caller in callers)
     cap = "" if settings.max_cost is None else f" of {dollars(settings.max_cost)}"
     shown = {
         f"{dollars(coordinator.budget.cost)}{cap}": coordinator.budget.cost,
-        f"{caller.replies:,} calls": True,
-        f"{caller.throttle.in_flight}/{caller.throttle.limit} in flight": True,
-        f"{caller.faults:,} faults": caller.faults,
+        f"{sum(caller.replies for caller in callers):,} calls": True,
+        f"wave {coordinator.waves}": coordinator.waves,
+        f"{in_flight}/{sum(caller.throttle.limit for caller in callers)} in flight": in_flight
+        or not settings.in_waves,
+        f"{faults:,} faults": faults,
         f"{coordinator.errors:,} errors": coordinator.errors,
     }
     return [text for text, worth_showing in shown.items() if worth_showing]
@@ -31,7 +34,7 @@ def summary(outcome: Outcome, unit: str, settings: EngineSettings) -> str:
     text = f"{outcome.finished:,} of {outcome.total:,} {unit} finished"
     if settings.shard != "1/1":
         text += f" in shard {settings.shard}"
-    if settings.model != BUILTIN:
+    if settings.is_hosted:
         text += f"; {outcome.calls:,} new calls; "
         text += "no price is known" if outcome.cost is None else f"{dollars(outcome.cost)} in all"
     if outcome.unconfirmed_cost:
@@ -43,6 +46,8 @@ def summary(outcome: Outcome, unit: str, settings: EngineSettings) -> str:
 
 def stop_cause(coordinator: Coordinator, settings: EngineSettings) -> str:
     """Why work is left undone, as the clause that reports on the folder will print."""
+    if isinstance(coordinator.stopped, AnswersPending):
+        return f"its requests wait for their answers in {settings.exchange}"
     if isinstance(coordinator.stopped, KeyboardInterrupt):
         return "it was interrupted"
     if coordinator.capped:
@@ -52,28 +57,32 @@ def stop_cause(coordinator: Coordinator, settings: EngineSettings) -> str:
     return ""
 
 
-def warnings(
-    coordinator: Coordinator, history: History, unit: str, settings: EngineSettings
-) -> Iterator[str]:
-    caller = coordinator.caller
+def warnings(coordinator: Coordinator, unit: str, settings: EngineSettings) -> Iterator[str]:
+    callers, history = coordinator.callers, coordinator.history
     if coordinator.errors:
         [(cause, _)] = coordinator.error_causes.most_common(1)
         yield (
             f"{coordinator.errors:,} {unit} ended in error and count in no metric; the same "
             f"command tries them again. The commonest cause: {cause}"
         )
-    if mixed := several_models(history.served_by + (caller.served_by if caller else Counter())):
-        yield mixed
-    if coordinator.unusable:
+    for writer, earlier in ((False, history.served_by), (True, history.writer_served_by)):
+        if mixed := several_models(
+            earlier + callers[writer].served_by if writer in callers else earlier
+        ):
+            yield mixed
+    if (unusable := coordinator.unusable).count:
         yield (
-            f"{coordinator.unusable:,} replies could not be used. After two running, a turn is "
-            "invalid or a memory goes unwritten; `execstate cost` counts them by arm"
+            f"{unusable.count:,} replies could not be used ({unusable.by_arm}). After two running, "
+            "a turn is invalid or a memory goes unwritten"
         )
-    if caller and caller.cut_short:
+    if cut_short := sum(caller.cut_short for caller in callers.values()):
         yield (
-            f"{caller.cut_short:,} replies ran into --max-output-tokens "
+            f"{cut_short:,} replies ran into --max-output-tokens "
             f"{settings.max_output_tokens}, and an unusable reply counts against the policy"
         )
+    estimated = sum(caller.estimated for caller in callers.values())
+    if estimated and coordinator.budget.cost + coordinator.budget.unconfirmed:
+        yield f"{estimated:,} replies had no sound token count, and are charged their worst case"
     for label, count in coordinator.diverged.items():
         yield (
             f"{label} made other requests than before in {count:,} resumed {unit}, so some calls "
@@ -81,6 +90,20 @@ def warnings(
         )
     if coordinator.workers_lost:
         yield f"{coordinator.workers_lost} worker(s) died and were replaced; no call was repeated"
+
+
+def exchanges(coordinator: Coordinator) -> list[Exchange]:
+    waves = (caller.waves for caller in coordinator.callers.values())
+    return [exchange for exchange in waves if isinstance(exchange, Exchange) and exchange.pending]
+
+
+def next_wave(coordinator: Coordinator) -> Iterator[str]:
+    for exchange in exchanges(coordinator):
+        answers = str(exchange.file).removesuffix("requests.jsonl") + "answers.jsonl"
+        yield (
+            f"{exchange.pending:,} requests are pending in {exchange.file}. "
+            f"Put their answers in {answers}, and repeat this command."
+        )
 
 
 def several_models(calls: Counter[str]) -> str | None:

@@ -43,6 +43,11 @@ class Job(Protocol):
         """The same job with captions for frames, so that ``builtin`` can stand in on a dry run."""
 
 
+def cell_of(job_name: str) -> str:
+    """The folder of a job's trace. Jobs of one cell that make the same request share its reply."""
+    return job_name.rpartition("/")[0]
+
+
 @dataclass(frozen=True)
 class Batch:
     """Jobs that are compared with each other. Their traces appear together or not at all."""
@@ -101,6 +106,8 @@ class Outcome:
     """The most that calls whose replies never arrived may have cost besides."""
     capped: bool
     """The cost cap stopped the run."""
+    pending: int = 0
+    """Requests that wait for their answers in the folder of ``--exchange``."""
 
     @property
     def complete(self) -> bool:

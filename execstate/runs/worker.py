@@ -5,15 +5,15 @@ A worker answers each order with one event, and has no key, no network and no fi
 
 import io
 import pickle
-from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from greenlet import greenlet
 
 from execstate.core.errors import describe_crash
-from execstate.core.messages import Ask, Image, ProviderFault, Reply, Request
+from execstate.core.messages import Ask, Image, ProviderFault, Purpose, Reply, Request
 from execstate.core.seeding import digest
 from execstate.runs.work import Job
 
@@ -24,13 +24,24 @@ CallKey = tuple[int, str]
 
 
 @dataclass(frozen=True)
+class Paid:
+    """What a job need not ask a hosted model for."""
+
+    own: Mapping[CallKey, Reply]
+    of_cell: Mapping[str, Reply]
+    """Any arm's replies, by the request's hash."""
+    free: Collection[Purpose]
+    """The calls that ``builtin`` answers."""
+
+
+@dataclass(frozen=True)
 class Start:
     name: str
     job: bytes
     shared: bytes | None
     """Replaces the object that jobs refer to, for this job and those after it."""
-    known: Mapping[CallKey, Reply] | None
-    """Replies that are already paid for. None has ``builtin`` answer everything."""
+    paid: Paid | None
+    """None has ``builtin`` answer everything."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +62,15 @@ class Apply:
 class Suspended:
     key: CallKey
     request: Request
+    is_repeat: bool
+    """The job has made this very request before, and so wants another sample."""
 
 
 @dataclass(frozen=True)
 class Finished:
     trace: bytes
     error: str | None
+    calls: int
     unusable: int
     """How many of its replies could not be acted on."""
 
@@ -99,29 +113,29 @@ class Worker:
         if order.shared is not None:
             self._shared = pickle.loads(order.shared)
         job: Job = _JobUnpickler(order.job, self._shared).load()
-        if order.known is None:
-            from execstate.models.builtin import answer
-
-            trace = job.run(answer)
-        else:
-            trace = job.run(self._asker(order.known))
+        trace = job.run(_builtin if order.paid is None else self._asker(order.paid))
         failed = trace.record.get("end") == "error"
         error = str(trace.record.get("error")) if failed else None
-        unusable = sum(used.get("unusable", 0) for used in trace.summary.get("usage", {}).values())
-        return Finished(trace.to_bytes(), error, unusable)
+        usage = trace.summary.get("usage", {}).values()
+        calls, unusable = (sum(used.get(key, 0) for used in usage) for key in ("calls", "unusable"))
+        return Finished(trace.to_bytes(), error, calls, unusable)
 
-    def _asker(self, known: Mapping[CallKey, Reply]) -> Ask:
+    def _asker(self, paid: Paid) -> Ask:
         suspend = greenlet.getcurrent().parent.switch  # type: ignore[union-attr]
-        calls = 0
+        asked: Counter[str] = Counter()
 
         def ask(request: Request) -> Reply:
-            nonlocal calls
-            key = (calls, digest(request.to_json()))
-            calls += 1
-            if key in known:
-                return known[key]
+            question = digest(request.to_json())
+            key, is_repeat = (asked.total(), question), question in asked
+            asked[question] += 1
+            if request.purpose in paid.free:
+                return _builtin(request)
+            if known := paid.own.get(key) or (not is_repeat and paid.of_cell.get(question)):
+                return known
             parts = tuple(p if isinstance(p, str) else self._rendered(p) for p in request.parts)
-            reply: Reply | ProviderFault = suspend(Suspended(key, replace(request, parts=parts)))
+            reply: Reply | ProviderFault = suspend(
+                Suspended(key, replace(request, parts=parts), is_repeat)
+            )
             if isinstance(reply, ProviderFault):
                 raise reply
             return reply
@@ -138,6 +152,12 @@ class Worker:
         while self._image_bytes > IMAGE_CACHE_BYTES:
             self._image_bytes -= len(self._images.popitem(last=False)[1])
         return rendered
+
+
+def _builtin(request: Request) -> Reply:
+    from execstate.models.builtin import answer
+
+    return answer(request)
 
 
 @dataclass(frozen=True)

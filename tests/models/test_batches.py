@@ -58,9 +58,9 @@ def test_a_line_holds_the_live_request_and_costs_half(server, provider, api):
     job = api.submit("wave-1", [api.line("one", REQUEST)])
     assert api.poll(job).ended
     pricing = Pricing(options_for(server, provider, input_price=2, output_price=10))
-    cost = pricing.reply(REQUEST, api.fetch(job)["one"], batch=True).cost
+    cost = pricing.reply(api.fetch(job)["one"], batch=True).cost
     assert cost == pytest.approx(server.bill(2, 10))
-    assert pricing.reply(REQUEST, complete(server, provider)).cost == pytest.approx(2 * cost)
+    assert pricing.reply(complete(server, provider)).cost == pytest.approx(2 * cost)
     assert server.calls[0].body == server.calls[1].body
 
 

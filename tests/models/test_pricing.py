@@ -21,7 +21,7 @@ def test_a_marked_prefix_is_written_once_and_then_read(server, provider, name, p
     options = options_for(server, provider, name, **{} if listed else given)
     later = replace(CACHEABLE, parts=(f"{TASK}more memory",))
     first, second = (
-        Pricing(options).reply(request, complete(server, provider, name, request))
+        Pricing(options).reply(complete(server, provider, name, request))
         for request in (CACHEABLE, later)
     )
     assert server.calls[0].text == f"{TASK}memoryafter"

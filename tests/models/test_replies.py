@@ -143,7 +143,7 @@ def test_a_count_that_is_missing_or_makes_no_sense_is_never_free(provider, nonse
     pricing = Pricing(ModelOptions(model=f"{provider}/m", **PRICES))
 
     def priced(*tokens):
-        got = pricing.reply(REQUEST, decode(provider, reply(provider, "stop", tokens=tokens)))
+        got = pricing.reply(decode(provider, reply(provider, "stop", tokens=tokens)))
         return got.text, got.estimated, got.output_tokens, got.cost
 
     assert priced(2000, 300) == (DONE, False, 300, pytest.approx(0.005))

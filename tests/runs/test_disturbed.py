@@ -9,7 +9,7 @@ import pytest
 from execstate.audit import make_table
 from execstate.experiments import run
 from tests.loopback import from_builtin, random_faults
-from tests.runs.toys import calls_used, records
+from tests.runs.toys import PRELOADED, calls_used, records
 
 CONCURRENCY = 6
 
@@ -33,11 +33,8 @@ def as_builtin(run_folder):
 
 
 def test_twenty_kills_at_random_moments(server, hosted, builtin_run):
-    # Forking a process that has done the imports keeps twenty starts affordable.
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(
-        ["execstate.experiments.episodes", "execstate.envs.simulation", "openai.resources.chat"]
-    )
+    processes.set_forkserver_preload(PRELOADED)
     hosted |= {"concurrency": CONCURRENCY, "input_price": 1, "output_price": 1}
     rng = random.Random(0)
     for kill in range(20):

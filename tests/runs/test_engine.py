@@ -19,7 +19,7 @@ import pytest
 from execstate.core.errors import UserError
 from execstate.runs import open_run
 from tests.loopback import HANG, Failure, Loopback
-from tests.runs.toys import Fragile, Parrot, records, toy_run, toy_work
+from tests.runs.toys import Fragile, Parrot, Twin, Wordy, records, toy_run, toy_work
 
 
 @pytest.fixture(scope="module")
@@ -43,16 +43,51 @@ def test_more_work_is_added_and_nothing_is_done_twice(server, tmp_path, undistur
     assert len(list(tmp_path.glob("frames/*/*"))) == 12
 
 
-def test_identical_requests_stay_separate_samples(server, tmp_path):
+@pytest.mark.parametrize(("share", "samples"), [(True, 3 * (1 + 2 * 3)), (False, 24)])
+def test_arms_share_a_request_but_a_job_that_repeats_one_gets_new_samples(
+    server, tmp_path, share, samples
+):
     count = itertools.count()
     server.answer = lambda call: str(next(count))
-    toy_run(server, tmp_path, toy_work(job=Parrot))
+    toy_run(server, tmp_path, toy_work(job=Parrot), share_replies=share)
     first = records(tmp_path)
-    assert len({word for record in first for word in record["said"]}) == 24
+    assert len({word for record in first for word in record["said"]}) == samples == server.replies
     for trace in open_run(tmp_path).trace_paths():
         trace.write_bytes(trace.read_bytes()[:20])
-    assert toy_run(server, tmp_path, toy_work(job=Parrot)).calls == 0
+    assert toy_run(server, tmp_path, toy_work(job=Parrot), share_replies=share).calls == 0
     assert records(tmp_path) == first
+
+
+def test_an_arm_that_is_added_later_takes_the_replies_of_the_others(server, tmp_path):
+    assert toy_run(server, tmp_path, toy_work(2, "a", job=Twin)).calls == 8
+    later = toy_run(server, tmp_path, toy_work(2, "b", job=Twin))
+    assert later.complete and later.calls == 2 * 2
+
+
+def test_calls_that_begin_alike_wait_until_the_first_has_filled_the_cache(server, tmp_path):
+    server.delay = 0.05
+    toy_run(server, tmp_path, toy_work(2, "abcd", job=Wordy, max_calls=1), model="openai/gpt-5.6")
+    assert [used.read > 0 for used in server.billed] == [False] * 2 + [True] * 6
+    assert server.calls[2].arrived - server.calls[0].arrived >= 0.05
+
+
+@pytest.mark.parametrize(
+    ("message", "retries", "finished"),
+    [
+        ("Too many requests", None, 1),
+        ("Too many requests", 16, 0),
+        ("spend limit of 10 minutes", 2, 1),
+    ],
+)
+def test_a_window_of_spending_is_waited_out(
+    server, tmp_path, monkeypatch, message, retries, finished
+):
+    monkeypatch.setattr("execstate.runs.caller._BACKOFF", lambda state: 0)
+    server.fault = lambda call: (
+        Failure(429, {"error": {"message": message}}) if len(server.calls) < 30 else None
+    )
+    work = toy_work(1, "a", max_calls=1)
+    assert toy_run(server, tmp_path, work, retries=retries).finished == finished
 
 
 def test_a_provider_fault_is_an_error_that_resumes_mid_episode(

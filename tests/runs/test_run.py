@@ -15,7 +15,7 @@ from execstate.envs.simulation import require_backend
 from execstate.experiments import run
 from execstate.oracle_plan import load_suite
 from execstate.replay import verify
-from execstate.runs import cost_report, open_run, print_costs, print_estimate
+from execstate.runs import cost_report, open_run
 from tests.loopback import Failure, from_builtin, from_plan
 from tests.runs.toys import OWN_ARM, calls_used, records
 
@@ -164,6 +164,49 @@ def test_a_memory_that_never_gets_written_is_reported(server, hosted, capsys):
     assert f"{usage['write'].calls} replies could not be used" in capsys.readouterr().err
 
 
+def test_a_run_of_mostly_unusable_replies_stops_early(server, hosted):
+    server.answer = lambda call: "Sure!"
+    hosted |= {"families": (), "arms": ["nomem", "mem"], "concurrency": 4}
+    with pytest.raises(UserError, match=r"stopped early.*nomem \d+%, mem \d+%.*--max-unusable 1"):
+        run(**hosted)
+    stopped_at = len(server.calls)
+    assert stopped_at < 75
+    assert run(**hosted, max_unusable=1).complete and len(server.calls) > stopped_at
+
+
+def test_a_writer_model_is_asked_priced_and_recorded_apart(server, hosted, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
+    hosted |= {"arms": "mem", "input_price": 9, "output_price": 9, "max_cost": 5}
+    writer = {"writer_model": "anthropic/small", "writer_base_url": server.url("anthropic")}
+    with pytest.raises(UserError, match="give --writer-input-price"):
+        run(**hosted, **writer)
+    writer |= {"writer_input_price": 1, "writer_output_price": 1}
+    outcome = run(**hosted, **writer)
+    assert {(call.model, "task_type" in str(call.schema)) for call in server.calls} == {
+        ("relay", True),
+        ("small", False),
+    }
+    prices = {"relay": 9, "small": 1}
+    tokens = zip(server.calls, server.billed, strict=True)
+    billed = sum(prices[c.model] * (t.input + t.written / 4 + t.output) for c, t in tokens) / 1e6
+    assert outcome.cost == pytest.approx(billed) == cost_report(outcome.folder).paid
+    assert records(outcome.folder)[0]["model_settings"] == {"writer_model": "anthropic/small"}
+    assert not verify(outcome.folder).differences
+    with pytest.raises(UserError, match="--writer-model was anthropic/small, now not set"):
+        run(**hosted, out=outcome.folder)
+
+    server.calls.clear()
+    assert run(**hosted, writer_model="builtin").complete
+    assert all("task_type" in str(call.schema) for call in server.calls)
+
+
+def test_a_corrected_price_reaches_the_traces(server, hosted):
+    hosted["arms"] = "mem"
+    run(**hosted, input_price=0.01, output_price=0.01)
+    report = cost_report(run(**hosted, input_price=2, output_price=10).folder)
+    assert report.paid == pytest.approx(server.bill(2, 10)) == report.arms["mem"].total.cost
+
+
 def test_an_arm_that_catches_a_provider_fault_still_ends_in_error(server, hosted, tmp_path):
     careless = "with suppress(Exception):\n            model.ask(['Take a note.'], Count)"
     source = "from contextlib import suppress\n" + OWN_ARM.format(on_write=careless)
@@ -207,31 +250,3 @@ def test_somebody_elses_files_are_left_alone(small_suite, tmp_path):
     shutil.copytree(small_suite, tmp_path / "suite")
     with pytest.raises(UserError, match=r"holds suite/ but no run\.json"):
         run(suite=small_suite, out=tmp_path)
-
-
-def test_a_dry_run_foretells_the_calls_and_the_report_adds_them_up(
-    server, hosted, tmp_path, capsys
-):
-    hosted |= {"input_price": 2, "output_price": 10}
-    with_pixels = run(**hosted | {"observe": "pixels"}, dry_run=True)
-    foretold = run(**hosted, dry_run=True)
-    assert server.calls == [] and list(tmp_path.iterdir()) == []
-    nomem, uniform = with_pixels.arms["nomem"], with_pixels.arms["uniform"]
-    assert nomem.images == nomem.calls and uniform.images > 2 * uniform.calls
-    assert foretold.total.images == 0 and foretold.total.calls == with_pixels.total.calls
-
-    outcome = run(**hosted)
-    report = cost_report(outcome.folder)
-    for name, arm in report.arms.items():
-        assert arm.total.calls == foretold.arms[name].calls
-        assert arm.total.input_tokens == pytest.approx(foretold.arms[name].input_tokens, rel=0.4)
-    billed = sum(2 * call.input_tokens + 10 * 50 for call in server.calls) / 1e6
-    assert sum(arm.total.cost for arm in report.arms.values()) == pytest.approx(billed)
-    assert report.paid == pytest.approx(billed)
-    assert report.arms["nomem"].usage["write"].calls == 0 < report.arms["mem"].usage["write"].calls
-    assert run(**hosted, dry_run=True).total.jobs == 0
-
-    print_estimate(foretold)
-    print_costs(report)
-    printed = capsys.readouterr().out
-    assert "$2 in and $10 out" in printed and "memory writing" in printed and "simulator" in printed

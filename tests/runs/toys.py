@@ -2,14 +2,14 @@
 
 import os
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from execstate.core import store
 from execstate.core.conditions import Conditions
 from execstate.core.messages import Image, ProviderFault, Request
 from execstate.core.seeding import chance
-from execstate.runs import Batch, EngineSettings, Work, cost_report, execute
+from execstate.runs import Batch, EngineSettings, Work, execute
 
 SCHEMA = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
 
@@ -54,6 +54,21 @@ class Parrot(Chat):
         return Request("policy", "rules", ("again",), SCHEMA, 0)
 
 
+class Twin(Chat):
+    """A cell's arms make the same first two requests."""
+
+    def request(self, turn, said):
+        return Chat.request(replace(self, label="any") if turn < 2 else self, turn, said)
+
+
+class Wordy(Chat):
+    """A cell's requests begin with the same words, enough of them for a provider's cache."""
+
+    def request(self, turn, said):
+        request, start = super().request(turn, said), f"{self.cell} word " * 1000
+        return replace(request, parts=(start + request.parts[0],), prefix=len(start))
+
+
 @dataclass(frozen=True)
 class Fragile(Chat):
     """Before its third call it does some harm, for as long as the file ``trigger`` exists."""
@@ -84,8 +99,11 @@ def toy_run(server, out, work=None, **settings):
 
 
 def calls_used(run):
-    """How many replies the run's episodes hold."""
-    return sum(arm.total.calls for arm in cost_report(run).arms.values())
+    """How many different replies the run's episodes hold."""
+    traces = map(store.read_trace, store.trace_paths(run))
+    return len(
+        {str(call["request"]) for trace in traces for turn in trace.turns for call in turn["calls"]}
+    )
 
 
 def records(run):
@@ -109,3 +127,9 @@ class Count(Memory):
     def read(self, query, model):
         return [f"Skills so far: {{self.chunks}}."]
 """
+
+PRELOADED = [
+    *("execstate.experiments.episodes", "execstate.envs.simulation"),
+    *("openai.resources.chat", "anthropic", "google.genai"),
+]
+"""For the fork server, of which a test process has one. Forking it keeps many starts cheap."""

@@ -104,7 +104,7 @@ def _ask_both(
     held_back = 0.0
     if settings.max_cost is not None:
         # Controls alone prove nothing, so they must leave the other model enough to match them.
-        first, second = (estimate(*part).total.cost or 0.0 for part in (own, other))
+        first, second = (estimate(*part).dollars or 0.0 for part in (own, other))
         left = max(0.0, settings.max_cost - charged_within(folder, settings))
         held_back = left * second / (first + second) if second else 0.0
         say(f"{dollars(held_back)} of --max-cost is kept for {settings.model}.")

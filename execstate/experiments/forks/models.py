@@ -31,8 +31,16 @@ def choose_models(
             f"{run.folder} asked {run.model} at {server}, and stores no more of that address: "
             f"give it as {'--base-url' if is_same else '--original-base-url'}"
         )
-    original = _under(settings, stored | access)
-    other = _under(settings, stored | given if is_same else given)
+    original = _with_the_runs_writer(run, _under(settings, stored | access))
+    # The writer stays where it is, whatever it had from the original model.
+    writer = original.for_writer()
+    kept = {
+        f"writer_{name}": getattr(writer, name) for name in ("base_url", "api_key_env", "thinking")
+    }
+    other = _under(
+        original.model_copy(update=kept if original.writer_model else {}),
+        stored | given if is_same else given,
+    )
     differs = any(getattr(original, name) != getattr(other, name) for name in FACTORS)
     return original, other if differs else None
 
@@ -41,6 +49,24 @@ def model_label(settings: ModelOptions) -> str:
     """The model's name, with the factors that are not at their defaults."""
     changed = settings.model_dump(include=set(FACTORS[1:]), exclude_defaults=True)
     return ",".join([settings.model, *(f"{name}={value}" for name, value in changed.items())])
+
+
+def _with_the_runs_writer(run: StoredRun, settings: ForkSettings) -> ForkSettings:
+    names = ("model", "thinking", "api_key_env", "input_price", "output_price")
+    stored = {f"writer_{name}": run.settings.get(f"writer_{name}") for name in names}
+    given = settings.model_dump(include=set(stored), exclude_none=True)
+    if any(
+        given.get(name, stored[name]) != stored[name]
+        for name in ("writer_model", "writer_thinking")
+    ):
+        raise UserError("a fork keeps the run's writer: drop --writer-model and --writer-thinking")
+    server = run.settings.get("writer_base_url")
+    if server and not settings.writer_base_url and not settings.dry_run:
+        raise UserError(
+            f"{run.folder} asked its writer at {server}, and stores no more of that address: "
+            "give it as --writer-base-url"
+        )
+    return settings.model_copy(update=stored | given)
 
 
 def _under(settings: ForkSettings, options: dict[str, Any]) -> ForkSettings:

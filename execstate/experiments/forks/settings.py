@@ -81,5 +81,10 @@ class ForkSettings(EngineSettings):
         """Put off until the run has supplied the model and the options that were not given."""
         return self
 
+    @model_validator(mode="after")
+    def _options_have_their_subject(self) -> Self:
+        """Likewise."""
+        return self
+
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"original_base_url": None}

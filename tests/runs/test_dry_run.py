@@ -1,0 +1,97 @@
+"""The dry run, held against what a server then bills."""
+
+import json
+
+import pytest
+
+from execstate.audit.power import mcnemar_power
+from execstate.experiments import run
+from execstate.runs import EngineSettings, cost_report, print_costs, print_estimate
+from execstate.runs.forecast import Forecast, _detectable, schedule
+from tests.loopback import Call, from_builtin
+
+PRICES = {"input_price": 2, "output_price": 10, "cached_price": 0.2}
+
+
+@pytest.fixture
+def hosted(server, small_suite, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    server.answer = from_builtin
+    model = {"model": "openai/gpt-5.6", "base_url": server.url()}
+    chosen = {"suite": small_suite, "families": "restore", "workers": 1, "observe": "captions"}
+    return model | chosen | PRICES | {"thinking": "none"}
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_each_saving_is_on_the_servers_bill(server, hosted, tmp_path, monkeypatch, capsys, batch):
+    # This server is told to count the schema, and to cache, as the provider does.
+    counted = Call.input_tokens.fget
+    monkeypatch.setattr(
+        Call, "input_tokens", property(lambda c: counted(c) + len(str(c.schema)) // 4)
+    )
+    server.output_tokens, server.least_cached_tokens = 100, 10**9 if batch else 1024
+    foretold = run(**hosted, batch=batch, dry_run=True)
+    assert server.calls == [] and list(tmp_path.iterdir()) == []
+
+    report = cost_report(run(**hosted, batch=batch).folder)
+    billed = server.bill(*PRICES.values())
+    assert report.paid == pytest.approx(billed)
+    assert foretold.dollars == pytest.approx(billed, rel=0.06)
+    assert (
+        foretold.to_json()["calls"]
+        == server.replies
+        == foretold.total.calls - foretold.shared_calls
+    )
+    assert {name: arm.total.calls for name, arm in report.arms.items()} == {
+        name: arm.calls for name, arm in foretold.arms.items()
+    }
+    alone = sum(2 * a.total.input_tokens + 10 * a.total.output_tokens for a in report.arms.values())
+    once = sum(2 * used.input + 10 * used.output for used in server.billed)
+    assert foretold.savings["shared_replies"] == pytest.approx((alone - once) / 1e6, rel=0.06)
+    assert sum(foretold.parts.values()) == pytest.approx(foretold.total.cost)
+    if batch:
+        assert foretold.savings["batch"] == pytest.approx(foretold.dollars)
+        assert foretold.waves.expected == len(server.batches.jobs) < foretold.waves.most
+        assert foretold.waves.worst_case_hours == 24 * foretold.waves.most
+    else:
+        assert foretold.savings["cache"] == pytest.approx(once / 1e6 - billed, rel=0.06)
+        assert foretold.savings["cache"] > 0
+    assert run(**hosted, dry_run=True).total.jobs == 0
+
+    print_estimate(foretold)
+    print_costs(report)
+    printed = capsys.readouterr().out
+    assert "$2 in and $10 out" in printed and "to pay" in printed and "memory writing" in printed
+
+
+def test_images_are_counted_as_the_model_counts_them(hosted):
+    hosted |= {"observe": "pixels", "arms": ["nomem", "uniform"], "thinking": None, "dry_run": True}
+    mini = run(**hosted | {"model": "openai/gpt-4o-mini"}).arms
+    assert mini["nomem"].images == mini["nomem"].calls
+    assert mini["uniform"].images > 2 * mini["uniform"].calls
+    assert 14_167 < mini["nomem"].input_tokens / mini["nomem"].calls < 14_167 + 3000
+
+
+def test_a_cap_says_what_fits_and_what_that_can_detect(cli, small_suite, hosted):
+    hosted |= {"arms": "nomem", "families": (), "seeds": range(3), "dry_run": True}
+    whole = run(**hosted, max_cost=1000)
+    assert whole.plan.fits and whole.plan.dollars == pytest.approx(whole.dollars)
+    flags = ["--model", "openai/m", "--input-price", 2, "--output-price", 10, "--arm", "nomem"]
+    done = cli("run", "--suite", small_suite, *flags, "--dry-run", "--json", "--max-cost", 0.001)
+    printed = json.loads(done.stdout)
+    assert printed["dollars"] > 0 == printed["plan"]["jobs"] and printed["plan"]["detects"] is None
+
+
+def test_a_cap_holds_batches_back_and_so_adds_waves():
+    each = Forecast(jobs=5, dollars=1, calls=50, max_calls=200, waves=10, max_waves=40)
+    free = schedule([each] * 100, float("inf"), EngineSettings(), 24)
+    assert (free.batches, free.expected, free.most, free.worst_case_hours) == (100, 10, 40, 960)
+    capped = schedule([each] * 100, 50, EngineSettings(), 24)
+    assert capped.batches == 46, "the last one starts while 1.25 times its worst case is left"
+    assert capped.expected > 4 * free.expected
+
+
+@pytest.mark.parametrize("cells", [40, 582])
+def test_the_detectable_difference_is_the_least_with_enough_power(cells):
+    gap = _detectable(cells)
+    assert mcnemar_power(cells, 0.3, gap) >= 0.8 > mcnemar_power(cells, 0.3, gap - 0.01)
