@@ -225,7 +225,10 @@ def _describe(job):
         state = "SUCCEEDED" if job.state == "completed" else job.state.upper()
         output = {"output": {"responsesFile": f"files/{job.id}"}} if state == "SUCCEEDED" else {}
         metadata = {"displayName": job.label, "state": f"BATCH_STATE_{state}"} | output
-        return {"name": f"batches/{job.id}", "metadata": metadata}
+        error = (
+            {"error": {"code": 3, "message": "Line 1 is not valid."}} if state == "FAILED" else {}
+        )
+        return {"name": f"batches/{job.id}", "metadata": metadata} | error
     if job.dialect == "anthropic":
         counts = dict.fromkeys(("processing", "succeeded", "errored", "canceled", "expired"), 0)
         return {

@@ -114,6 +114,14 @@ def test_a_full_queue_is_told_from_other_faults(server, provider, api):
     assert failure.fault is Fault.QUEUE_FULL and server.replies == 0
 
 
+@pytest.mark.parametrize("provider", ["gemini"])
+def test_a_job_that_failed_whole_gives_the_cause_that_the_sdk_drops(server, provider, api):
+    job = api.start()
+    server.batches.jobs[0].state = "failed"
+    failure = api.poll(job).failure
+    assert failure.fault is Fault.REJECTED and "Line 1 is not valid" in str(failure)
+
+
 @EVERY_SDK
 def test_results_that_arrive_torn_are_not_taken_for_expired(server, provider, api):
     job = api.start()

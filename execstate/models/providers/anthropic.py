@@ -100,6 +100,10 @@ class AnthropicBatches(BatchApi[Anthropic]):
 
     limits = BatchLimits(requests=100_000, bytes=250_000_000, hours=24)
 
+    def __init__(self, model: Anthropic) -> None:
+        super().__init__(model)
+        self._tags: dict[str, bytes] = {}
+
     def _entry(self, id: str, body: dict[str, Any]) -> dict[str, Any]:
         return {"custom_id": id, "params": body}
 
@@ -125,7 +129,12 @@ class AnthropicBatches(BatchApi[Anthropic]):
             if sum(job.request_counts.model_dump().values()) != count:
                 continue
             running += job.processing_status != "ended"
-            if job.results_url and f'"{_tag(label)}'.encode() in await self._download(job.id):
+            if job.results_url and job.id not in self._tags:
+                found = re.search(rb'"custom_id": ?"([^_"]*_?)', await self._download(job.id))
+                if found is None:
+                    raise CallFailed(Fault.LOST, f"the results of {job.id} hold no line")
+                self._tags[job.id] = found[1]
+            if self._tags.get(job.id) == _tag(label).encode():
                 return job.id
         if running:
             raise CallFailed(

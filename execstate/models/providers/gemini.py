@@ -14,6 +14,7 @@ from execstate.models.faults import CallFailed, Fault, from_error
 from execstate.models.providers.base import HostedModel, certificates, count, fields_of, given
 
 _IMAGE_TOKENS = {"low": 280, "medium": 560, "high": 1120, None: 1120}
+_ADDRESS = "https://generativelanguage.googleapis.com"
 _ENDED = ("SUCCEEDED", "PARTIALLY_SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED")
 _NO_VERSION = (99, 0)
 _CANCELLED = 1
@@ -146,7 +147,11 @@ class GeminiBatches(BatchApi[Gemini]):
         state = found.state.value.partition("_STATE_")[2]
         failure = None
         if state == "FAILED":  # The SDK drops the cause.
-            failure = CallFailed(Fault.BROKEN, f"the job {job} failed")
+            address = (self.model.options.base_url or _ADDRESS).rstrip("/")
+            key = {"x-goog-api-key": self.model.key() or ""}
+            response = await self.model.http.get(f"{address}/v1/{job}", headers=key)
+            cause = response.json().get("error") if response.is_success else None
+            failure = from_error(cause or f"the job {job} failed")
         return BatchStatus(state in _ENDED, state.lower(), failure)
 
     async def _download(self, job: str) -> bytes:
