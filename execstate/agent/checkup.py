@@ -217,19 +217,17 @@ class _Examination:
                     got = await provider.complete(request)
                 except CallFailed as failure:
                     if failure.billed or failure.fault.may_be_billed:
-                        self._charge(options, request, failure.billed, worst)
+                        self._charge(options, failure.billed, worst)
                     if not failure.fault.is_passing or tries == _TRIES:
                         raise
                     await asyncio.sleep(min(failure.delay or 0.25 * tries, _LONGEST_WAIT))
                 else:
-                    self._charge(options, request, got, worst)
+                    self._charge(options, got, worst)
                     self._replies.append(got)
                     return got
 
-    def _charge(
-        self, options: ModelOptions, request: Request, got: Completion | None, worst: float
-    ) -> None:
-        cost = got and Pricing(options).reply(request, got).cost
+    def _charge(self, options: ModelOptions, got: Completion | None, worst: float) -> None:
+        cost = got and Pricing(options).reply(got).cost
         self._spent += worst if cost is None else cost
 
 
