@@ -87,6 +87,16 @@ class Fixture(Thing):
     site: Pose | None = None
     """Where the robot stands to use it; None if it is decor or cannot be reached."""
 
+    @property
+    def preposition(self) -> str:
+        """The word for where its objects are."""
+        return preposition(self.kind, self.role)
+
+
+def preposition(kind: str, role: str | None) -> str:
+    """Things are ``in`` a container or a sink, and ``on`` anything else."""
+    return "in" if role == "container" or kind == "sink" else "on"
+
 
 class Item(Thing):
     home: str | None = None

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Cell", "Conditions", "House", "HouseEnv", "Shot", "Simulation", "View", "stage_for"]
 
-WORLD_VERSION = 1
+WORLD_VERSION = 2
 """Raised whenever the same cell, seed and actions would give another episode or caption."""
 
 _LIGHTEST_FIRST = ("scene.view", "camera.stage", "simulation", "environment")

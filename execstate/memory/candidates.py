@@ -7,7 +7,7 @@ from functools import cached_property
 
 from rapidfuzz.distance import OSA
 
-from execstate.core.house import House, Role, Thing
+from execstate.core.house import House, Role, Thing, preposition
 from execstate.core.record import FLOOR, Action, State
 from execstate.envs.world.skills import SKILLS
 from execstate.prompts import render_text
@@ -28,7 +28,7 @@ class Candidate:
 
     @property
     def preposition(self) -> str:
-        return "in" if self.role == "container" else "on"
+        return preposition(self.kind, self.role)
 
 
 @dataclass(frozen=True)

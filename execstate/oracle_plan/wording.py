@@ -22,8 +22,7 @@ def place(house: House, fixture: Fixture) -> str:
 
 def at(house: House, fixture: Fixture) -> str:
     """As in ``on the red sofa in the living room``."""
-    inside = fixture.role == "container" or fixture.kind == "sink"
-    return f"{'in' if inside else 'on'} {place(house, fixture)}"
+    return f"{fixture.preposition} {place(house, fixture)}"
 
 
 def times(count: int) -> str:

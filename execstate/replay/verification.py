@@ -17,6 +17,7 @@ from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.messages import ProviderFault, Reply, Request
 from execstate.core.seeding import changed_files, digest
+from execstate.envs import WORLD_VERSION
 from execstate.memory import ARMS, Arm, parse_arm
 from execstate.replay.differences import Finding, compare, look_alike
 from execstate.replay.lines import StoredShot
@@ -108,6 +109,13 @@ class _Verifier:
         self._run = source.require_run("verification")
         self._notes: set[str] = set()
         self._good_pictures: set[str] = set()
+        world = self._run.manifest.versions["world"]
+        self._same_world = world == str(WORLD_VERSION)
+        if not self._same_world:
+            self._notes.add(
+                f"Frames, and the memories and requests made of them, were not checked: the run has"
+                f" version {world} of the world, and this execstate draws version {WORLD_VERSION}."
+            )
 
     def __reduce__(self) -> tuple[type["_Verifier"], tuple[Source]]:
         return _Verifier, (self._source,)
@@ -147,9 +155,10 @@ class _Verifier:
         skipped |= {"model", "conditions"} if self._source.is_fork else set()
         header = [key for key in fresh.record if key not in skipped]
         yield from compare(None, trace.record, fresh.record, header, "the run's suite and settings")
-        yield from compare(None, trace.summary, fresh.summary, ["start"])
         assert recorded.summary
-        yield from self._pictures(None, house, [recorded.summary.start])
+        if self._same_world:
+            yield from compare(None, trace.summary, fresh.summary, ["start"])
+            yield from self._pictures(None, house, [recorded.summary.start])
         for turn, line in enumerate(recorded.lines):
             if turn == len(fresh.turns):
                 ended = fresh.record["end"] != "error"
@@ -161,8 +170,9 @@ class _Verifier:
                 yield from compare(turn, old, new, ["memory", "shown", "calls"])
             yield from compare(turn, old, new, ["action", "repairs"], "its recorded reply")
             yield from compare(turn, old, new, ["ok", "slipped", "state", "reached"])
-            yield from compare(turn, old, new, ["path", "frames"])
-            yield from self._pictures(turn, house, line.frames)
+            if self._same_world:
+                yield from compare(turn, old, new, ["path", "frames"])
+                yield from self._pictures(turn, house, line.frames)
         yield from self._ending(recorded, fresh)
         if arm and recorded.episode.end != "error":
             yield from compare(None, _usage(trace), _usage(fresh), ["usage"], "its calls")
@@ -214,6 +224,8 @@ class _Verifier:
 
     def _replayable_arm(self, name: str) -> Arm | None:
         """The arm, if it is built in and has not changed, so that its memory can be rebuilt."""
+        if not self._same_world:
+            return None
         if self._source.is_fork:
             self._notes.add("Memories and requests were not checked, as forks change them.")
             return None

@@ -80,6 +80,32 @@ def test_a_housemates_arm_is_large_comes_from_the_left_and_hides_nothing(drawing
     assert "housemate" not in alone.to_json()
 
 
+def test_a_thing_that_stands_has_a_shadow_and_one_that_is_carried_has_none(drawing_sim):
+    def darkening(**start):
+        episode = simulation(drawing_sim, at="desk", **start)
+        stage, view = episode.stage, episode.current.view
+        mug = stage.scene.arms(view).joined(stage.scene.furnished(view))
+        layout = mug.select(
+            np.flatnonzero(np.isin(mug.bodies, [stage.scene.index[n] for n in ("mug", "desk")]))
+        )
+        shaded = stage.scene.shaded(layout, view)
+        pictures = [stage.backend.render(one, view.camera, SIZE) for one in (layout, shaded)]
+        on_desk = stage.backend.segment(layout, view.camera, SIZE) == stage.scene.index["desk"]
+        plain, dark = (picture[on_desk].sum(axis=1) + 1.0 for picture in pictures)
+        return dark / plain
+
+    standing = darkening(on={"mug": "desk"})
+    assert (standing < 0.9).sum() > 50 and standing.min() > 0.55
+    assert (darkening(held="mug") < 0.9).sum() < 20
+
+
+def test_things_in_a_sink_are_said_to_be_in_it():
+    sink = FLAT.fixture_by_id["counter"].model_copy(update={"kind": "sink"})
+    fixtures = [sink if fixture.id == sink.id else fixture for fixture in FLAT.fixtures]
+    house = House(**FLAT.model_dump() | {"id": "with-sink", "fixtures": fixtures})
+    assert f"mug in the {sink.description}" in simulation(house=house, at="counter").current.caption
+
+
 def test_the_light_shows_in_the_two_middle_frames(drawing_sim):
     episode = simulation(drawing_sim, at="microwave")
     shots = play(episode, "press microwave").shots
@@ -138,10 +164,18 @@ def test_nothing_hides_the_light_of_a_press(index, appliance, why):
 
 
 def test_the_gripper_stays_before_a_door_that_has_swung_back():
-    """A dresser's open door stands between the robot and this bed."""
-    suite = build_suite(["restore"], cells=79)
-    cell = suite.cells[78]
-    episode = Simulation(suite.houses[cell.house], cell, 0, Conditions(slip=0, miss=0))
-    rests = [episode.step(action).shots[-1] for action in cell.plan]
-    assert any(0 < swing < 1 for shot in rests for _, swing in shot.view.doors)
-    assert not any("Hand: unclear" in shot.caption for shot in rests)
+    """Wide open, this door would stand between the robot and the place."""
+    index, container, place = 2, "cabinet_2", "bin_1"
+    house, stroll = generate_house(0, index), Action(task_type="navigate", surface_id=place)
+    cell = Cell(
+        id="door",
+        family="resume",
+        house=house.id,
+        instruction="",
+        start=State(at=place, held=None, on={}, open=(container,), presses={}),
+        units=(Unit(kind="visit", fixture=place),),
+        plan=(stroll,),
+    )
+    shot = Simulation(house, cell, 0, Conditions(slip=0, miss=0)).current
+    assert 0 < dict(shot.view.doors)[container] < 1
+    assert "Hand: empty" in shot.caption

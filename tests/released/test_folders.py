@@ -34,6 +34,7 @@ def test_a_folder_gives_the_figures_that_the_release_gave(name, stored, cli):
 def test_every_episode_verifies(name, stored):
     result = replay.verify(stored / name)
     assert result.differences == []
+    assert any("version 1 of the world" in note for note in result.notes)
     assert result.episodes == len(runs.open_run(stored / name).trace_paths()) > 0
 
 

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -40,6 +41,8 @@ def opened(shape):
         (triangles(door.parts) - door.pivot)
         @ Rotation.from_rotvec(np.multiply(door.axis, door.travel)).as_matrix().T
         + door.pivot
+        if door.joint == "hinge"
+        else triangles(door.parts) + np.multiply(door.axis, door.travel)
         for door in shape.doors
     ]
     return np.concatenate([triangles(shape.parts), *swung])
@@ -58,6 +61,12 @@ def meet(corners, eye, targets):
 
 def seen(corners, eye, targets):
     return meet(corners, np.array(eye), targets)[0].min(axis=1) > 1
+
+
+def pulled_out(shape, support):
+    """The support as it lies once its drawer, if it has one, is open."""
+    travel = 0 if support.door is None else shape.doors[support.door].travel
+    return replace(support, centre=np.add(support.centre, (travel, 0, 0)))
 
 
 def above(support, rise):
@@ -118,7 +127,7 @@ def test_objects_would_neither_float_nor_sink(kind):
     for size in sizes(kind):
         shape = shape_of(kind, size, "red")
         assert shape.supports
-        for support in shape.supports:
+        for support in (pulled_out(shape, support) for support in shape.supports):
             eye = np.add(support.centre, (0, 0, 0.9 * min(support.headroom, 0.3)))
             assert seen(opened(shape), eye, above(support, 0.005)).all(), size
             assert seen(opened(shape), eye, above(support, -0.02)).mean() < 0.4, size
@@ -129,7 +138,10 @@ def test_a_container_shows_its_inside_only_when_open(kind):
     for size in sizes(kind):
         shape = shape_of(kind, size, "red")
         support = shape.supports[0]
-        assert seen(opened(shape), eye_before(size), above(support, 0.05)).mean() > 0.6, size
+        within = above(pulled_out(shape, support), 0.05)
+        x, y, z = eye_before(size)
+        z = z if support.door is None else support.centre[2] + 0.68  # The head rises over a drawer.
+        assert seen(opened(shape), (x, y, z), within).mean() > 0.6, size
         inside = np.concatenate([above(support, 0.01), above(support, 0.7 * support.headroom)])
         for eye in (eye_before(size), (1, 2, 1.7), (1, -2, 0.7), (-2, 0.1, 1.4)):
             assert not seen(triangles(all_parts(shape)), eye, inside).any(), size
@@ -168,6 +180,36 @@ def test_much_of_an_object_shows_its_named_colour(kind):
         for name in ("red", "blue")
     )
     assert (np.linalg.norm(red - blue, axis=1) > 0.4).mean() > 0.35
+
+
+@pytest.mark.parametrize("kind", SURFACES)
+def test_most_of_a_surface_shows_its_named_colour_to_a_robot_that_looks_down_on_it(kind):
+    size = KINDS[kind].size
+    red, blue = (
+        np.array([c for c, _ in picture(shape_of(kind, size, name).parts, eye_before(size), size)])
+        for name in ("red", "blue")
+    )
+    assert (np.linalg.norm(red - blue, axis=1) > 0.3).mean() > (0.7 if kind == "counter" else 0.4)
+
+
+@pytest.mark.parametrize("kind", ["soap bottle", "wine bottle"])
+def test_a_bottle_does_not_show_through_its_label(kind):
+    *body, label = usual(kind).parts
+    corners = triangles([label])
+    points = (np.random.default_rng(0).dirichlet((1, 1, 1), 20) @ corners).reshape(-1, 3)
+    assert all(seen(triangles(body), point * (9, 9, 1), point[None]) for point in points)
+
+
+def test_a_dresser_has_a_drawer_that_carries_its_objects():
+    shape = usual("dresser")
+    assert [door.joint for door in shape.doors] == ["slide"] and shape.supports[0].door == 0
+
+
+def test_objects_in_a_sink_stand_below_its_rim():
+    shape = usual("sink")
+    level = above(shape.supports[0], 0.05)
+    for eye in ((2, 0), (-2, 0), (0, 2), (0, -2)):
+        assert not seen(triangles(shape.parts), (*eye, level[0, 2]), level).any()
 
 
 @pytest.mark.parametrize("kind", APPLIANCES)

@@ -26,7 +26,7 @@ from execstate.envs.scene.bodies import Scene
 from execstate.envs.scene.geometry import ASPECT, Bools, Ints
 from execstate.envs.scene.view import Camera, Size, View
 
-LOOKS_VERSION = 1
+LOOKS_VERSION = 2
 """Part of every frame's id. Raise it when the same view comes to look different."""
 JPEG_QUALITY = 85
 
@@ -40,7 +40,8 @@ class Segmentation(NamedTuple):
         return np.array([*(name == owner for name in self.owners), False])[self.bodies]
 
     def shown(self) -> set[str]:
-        return {self.owners[body] for body in np.unique(self.bodies).tolist() if body != NOTHING}
+        counts = np.bincount(self.bodies.ravel() - NOTHING)[1:]
+        return {self.owners[body] for body in np.flatnonzero(counts).tolist()}
 
 
 class Stage:
@@ -64,7 +65,8 @@ class Stage:
         """A hash of all that the renderer is given. Views that share one are equal to the byte."""
 
     def render(self, view: View, size: Size) -> NDArray[np.uint8]:
-        return self.backend.render(*self._shot(view, size), size)
+        layout, camera = self._shot(view, size)
+        return self.backend.render(self.scene.shaded(layout, view), camera, size)
 
     def jpeg(self, view: View, size: Size) -> bytes:
         return to_jpeg(self.render(view, size))
@@ -125,9 +127,7 @@ class Stage:
                 phrase += " on the floor"
             elif place and (place == view.at or place in percept.things):
                 fixture = self.house.fixture_by_id[place]
-                phrase += (
-                    f" {'in' if fixture.role == 'container' else 'on'} the {fixture.description}"
-                )
+                phrase += f" {fixture.preposition} the {fixture.description}"
             phrases.append(phrase)
         return tuple(sorted(phrases))
 

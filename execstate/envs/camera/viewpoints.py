@@ -78,7 +78,9 @@ def plan_viewpoint(scene: Scene, backend: Backend, fixture: Fixture, site: Pose)
     controls = [door.handle for door in shape.doors] + ([shape.button] if shape.button else [])
     handy = np.argsort(spots.cost, kind="stable")[:60]
 
-    tall = fixture.size[2] > TALL
+    # What is inside a tall container matters more than its outline.
+    tall = fixture.size[2] > TALL and fixture.role != "container"
+    has_drawer = any(support.door is not None for support in supports)
     if fixture.role == "appliance":
         level = to_world(frame, shape.button or (0, 0, fixture.size[2] / 2))[2]
         eye = _head(site, HEAD_BACK, max(level + 0.3, frame.z + 0.75 * fixture.size[2], 1.0))
@@ -86,8 +88,11 @@ def plan_viewpoint(scene: Scene, backend: Backend, fixture: Fixture, site: Pose)
         essentials = to_world(frame, controls or [(0, 0, fixture.size[2] / 2)])
         focus = essentials[0]
     else:
-        lean = HEAD_FORWARD if max(fixture.size[:2]) > WIDE and not tall else HEAD_BACK
-        heads = _heads(site, lean, points[handy[0], 2], spots.room[handy[0], 2])
+        wide = max(fixture.size[:2]) > WIDE and fixture.size[2] <= TALL and not has_drawer
+        lean = HEAD_FORWARD if wide else HEAD_BACK
+        heads = _heads(
+            site, lean, points[handy[0], 2], 1 if has_drawer else spots.room[handy[0], 2]
+        )
         eye = _clearest(backend, layout, heads, points[handy[::3]])
         hidden = hidden_share(backend, layout, eye, points)
         best = points[np.argsort(spots.cost + 5 * hidden, kind="stable")[:40]]

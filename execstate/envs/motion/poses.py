@@ -131,5 +131,11 @@ class Poses:
         self, camera: Camera, point: Floats, held: str | None, gap: float, yaw: float | None
     ) -> robot.HandPose:
         if held:
-            return robot.full_hand(camera, point, self.house.object_by_id[held], yaw)
+            return robot.full_hand(
+                camera,
+                point,
+                self.house.object_by_id[held],
+                self.stage.scene.shapes[held].parts,
+                yaw,
+            )
         return robot.empty_hand(camera, point, gap)

@@ -32,7 +32,10 @@ class Layout(NamedTuple):
     """Indices into the scene's bodies, each at most once."""
     positions: Floats
     rotations: Floats
-    """A point ``p`` of the i-th listed body is at ``rotations[i] @ p + positions[i]``."""
+    """A point ``p`` of the i-th listed body is at ``rotations[i] @ p + positions[i]``.
+
+    In a layout that is only drawn, a rotation may also stretch its body.
+    """
 
     def select(self, rows: Ints) -> "Layout":
         bodies, positions, rotations = self
@@ -60,7 +63,7 @@ class Backend(Protocol):
         """What each ray, given as a unit vector, meets first. This must work without OpenGL."""
 
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
-        """An evenly lit picture: height × width × RGB, top row first."""
+        """A picture: height × width × RGB, top row first."""
 
     def depth(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.float32]:
         """The same picture, as metres along the camera's axis, and 0 where there is nothing."""

@@ -7,7 +7,9 @@ import numpy as np
 from transforms3d.axangles import axangle2mat
 
 from execstate.core.house import House, Thing
+from execstate.envs.scene import shadows
 from execstate.envs.scene.backend import Body, Layout
+from execstate.envs.scene.clearance import with_clear_doors
 from execstate.envs.scene.geometry import Bools, Floats, lengths, rotation
 from execstate.envs.scene.housemate import housemate_bodies, housemate_poses
 from execstate.envs.scene.robot import robot_bodies
@@ -49,11 +51,18 @@ class Scene:
             self._add(item.id, self.shapes[item.id].parts, item.id, item)
         for body in housemate_bodies():
             self._add(body.name, body.parts, HOUSEMATE)
+        for outline in shadows.MOST:
+            for body in shadows.shadow_bodies(outline):
+                self._add(body.name, body.parts, "shadow")
 
         bounds = np.array([_bounds(body.parts) for body in self.bodies], dtype=float)
         self.centres: Floats = bounds.mean(axis=1)
         """The middle of each body's box, in its own frame."""
         self.radii = lengths(bounds[:, 1] - self.centres)
+        self._halves = bounds[:, 1] - self.centres
+        standing = [f for f in house.fixtures if f.role != "decor" and f.size[2] > 0.1]
+        outlines = {thing.id: shadows.outline_of(thing) for thing in (*standing, *house.objects)}
+        self._outlines = np.array([outlines.get(body.name, "") for body in self.bodies])
         self._rest_pose()
         self._opened = lru_cache(maxsize=32)(self._open)
 
@@ -112,6 +121,21 @@ class Scene:
         bodies = np.array([self.index[body.name] for body in housemate_bodies()])
         housemate = Layout(bodies, *housemate_poses(view.camera, view.housemate))
         return self.robot(view).joined(housemate)
+
+    def shaded(self, layout: Layout, view: View) -> Layout:
+        """With shadows added last, under the first few of its things that stand on something."""
+        outlines = self._outlines.copy()
+        aloft = [placed for placed in (view.held, *view.objects) if placed and not placed.place]
+        outlines[[self.index[placed.id] for placed in aloft]] = ""
+        outlines, rows, bodies = outlines[layout.bodies], [], []
+        for outline in shadows.MOST:
+            casting = np.flatnonzero(outlines == outline)
+            for row, body in zip(casting, shadows.shadow_bodies(outline), strict=False):
+                rows.append(row)
+                bodies.append(self.index[body.name])
+        things = layout.select(np.array(rows, dtype=np.intp))
+        halves, given = self._halves[things.bodies], np.array(bodies, dtype=np.intp)
+        return layout.joined(shadows.shadows_under(things, halves, given))
 
     def is_container(self, place: str | None) -> bool:
         return place in self._containers
@@ -180,7 +204,10 @@ def _looks(house: House, plain: bool) -> tuple[Mapping[str, Shape], Mapping[str,
         pieces = {f"{STRUCTURE}/{i}": (part,) for i, part in enumerate(scene.structure)}
         return scene.things, pieces
     return (
-        {f.id: shape_of(f.kind, f.size, f.colour, plain, f.role) for f in house.fixtures}
+        {
+            f.id: with_clear_doors(house, f, shape_of(f.kind, f.size, f.colour, plain, f.role))
+            for f in house.fixtures
+        }
         | {item.id: shape_of(item.kind, item.size, item.colour, plain) for item in house.objects},
         {f"{STRUCTURE}/{room.id}": room_parts(house, room) for room in house.rooms},
     )

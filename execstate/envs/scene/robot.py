@@ -16,8 +16,9 @@ from execstate.envs.scene.geometry import (
     rotation,
     to_world,
 )
+from execstate.envs.scene.grasp import grasp, surface_of
 from execstate.envs.scene.view import Camera, Placed, Transform, quantize
-from execstate.envs.shapes import Material, box, cylinder, rounded
+from execstate.envs.shapes import Material, Part, box, cylinder, rounded
 
 OPEN, SHUT = 0.11, 0.0
 """The gap between the fingers."""
@@ -82,27 +83,23 @@ def empty_hand(camera: Camera, point: Floats, gap: float) -> HandPose:
     return HandPose(Transform(*quantize(*point, *_bearing(camera, point))), gap, None)
 
 
-def full_hand(camera: Camera, centre: Floats, item: Item, yaw: float | None = None) -> HandPose:
+def full_hand(
+    camera: Camera, centre: Floats, item: Item, parts: tuple[Part, ...], yaw: float | None = None
+) -> HandPose:
     """Gripping the item's near side. It stands upright if given a yaw, and is carried if not."""
     heading, pitch, roll = _bearing(camera, centre)
     tilt = 0.0
     if yaw is None:
         yaw, tilt = camera.yaw + math.pi, SHOWN_FROM - camera.pitch
-    turn = rotation(yaw, tilt)
-    along, across, _ = rotation(heading, pitch, roll).T
-    radii = np.maximum(item.size, 0.004) / 2
-    # As if it were an ellipsoid: the fingers reach a little past its skin.
-    near_side = 1 / math.hypot(*(along @ turn / radii))
-    width = 2 / math.hypot(*(across @ turn / radii))
-    inward = along * max(near_side - 0.035, 0)
-    grip = within_view(camera, centre - inward, NEAREST)
-    centre = grip + inward
-    grip = _unhidden(grip, np.array(camera[:3]), centre, turn, radii)
-    underside = centre - turn[:, 2] * radii[2]
+    turn, hand = rotation(yaw, tilt), rotation(heading, pitch, roll)
+    middle = np.array((0, 0, item.size[2] / 2))
+    found = grasp((surface_of(parts) - middle) @ (turn.T @ hand))
+    offset = hand @ found.offset
+    grip = within_view(camera, centre + offset, NEAREST)
     return HandPose(
-        Transform(*quantize(*grip, heading, pitch, roll)),
-        quantize(min(width, OPEN))[0],
-        Placed(item.id, None, Transform(*quantize(*underside, yaw, tilt))),
+        Transform(*quantize(*grip, heading, pitch, roll + found.roll)),
+        quantize(found.gap)[0],
+        Placed(item.id, None, Transform(*quantize(*grip - offset - turn @ middle, yaw, tilt))),
     )
 
 
@@ -113,15 +110,6 @@ def kept_within(camera: Camera, gripper: Transform, depth: float) -> Transform:
         return gripper
     x, y, z = quantize(*from_screen(camera, right, up, depth))
     return gripper._replace(x=x, y=y, z=z)
-
-
-def _unhidden(grip: Floats, eye: Floats, centre: Floats, turn: Floats, radii: Floats) -> Floats:
-    """The grip, drawn toward the eye until it is no more than a finger deep in its load's box."""
-    start, sight = (eye - centre) @ turn, (grip - eye) @ turn + 1e-9
-    entry = float(((-np.sign(sight) * radii - start) / sight).max())
-    distance = math.dist(eye, grip)
-    share = min(max(entry * distance + 0.06, NEAREST) / distance, 1)
-    return eye + (grip - eye) * share
 
 
 def _bearing(camera: Camera, point: Floats) -> tuple[float, float, float]:

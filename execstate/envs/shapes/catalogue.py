@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 
 from execstate.core.house import Role, Vector
 from execstate.envs.shapes import objects as objects
-from execstate.envs.shapes.design import FIXTURES, OBJECTS, Design, Designer, Flap, Look
+from execstate.envs.shapes.design import FIXTURES, OBJECTS, Design, Designer, Drawer, Flap, Look
 from execstate.envs.shapes.fixtures import STAND_INS
 from execstate.envs.shapes.kinds import FIXTURE_KINDS
 from execstate.envs.shapes.materials import COLOURS, FURNITURE, tint
@@ -57,7 +57,12 @@ def _fixture(designer: Designer, usual: Vector, size: Vector, colour: Vector, pl
     design = _drawn(designer, depth, width, height, plain)
     x, y, z = stretch = (size[0] / depth, size[1] / width, size[2] / height)
     supports = tuple(
-        Support(_times(s.centre, stretch), (s.half_size[0] * x, s.half_size[1] * y), s.headroom * z)
+        Support(
+            _times(s.centre, stretch),
+            (s.half_size[0] * x, s.half_size[1] * y),
+            s.headroom * z,
+            s.door,
+        )
         for s in design.supports
     )
     return Shape(
@@ -75,15 +80,18 @@ def _drawn(designer: Designer, depth: float, width: float, height: float, plain:
     return simplified(design, depth, width, height) if plain else design
 
 
-def _door(flap: Flap, stretch: Vector, colour: Vector) -> Door:
+def _door(flap: Flap | Drawer, stretch: Vector, colour: Vector) -> Door:
+    parts, handle = _parts(flap.look, stretch, colour), _times(flap.handle, stretch)
+    if isinstance(flap, Drawer):
+        return Door(parts, "slide", (0, 0, 0), (1, 0, 0), flap.travel * stretch[0], handle)
     sign = math.copysign(1, flap.degrees)
     return Door(
-        _parts(flap.look, stretch, colour),
+        parts,
         "hinge",
         _times(flap.pivot, stretch),
         (0, 0, sign) if flap.axis == "z" else (0, sign, 0),
         math.radians(abs(flap.degrees)),
-        _times(flap.handle, stretch),
+        handle,
     )
 
 

@@ -23,10 +23,19 @@ class Flap:
 
 
 @dataclass(frozen=True)
+class Drawer:
+    """A drawer, shut, that slides out of the front by ``travel``."""
+
+    look: Look
+    travel: float
+    handle: Vector
+
+
+@dataclass(frozen=True)
 class Design:
     look: Look
     supports: tuple[Support, ...] = ()
-    flaps: tuple[Flap, ...] = ()
+    flaps: tuple[Flap | Drawer, ...] = ()
     button: Vector | None = None
     light: Look | None = None
 

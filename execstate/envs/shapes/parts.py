@@ -32,6 +32,8 @@ class Material:
     texture: Texture | None = None
     gloss: float = 0.0
     glow: float = 0.0
+    opacity: float = 1.0
+    """Below 1, it must come after all that shows through it, among the bodies and in a layout."""
 
 
 @dataclass(frozen=True, eq=False)

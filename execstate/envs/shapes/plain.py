@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from execstate.envs.shapes.design import Design, Look
+from execstate.envs.shapes.design import Design, Drawer, Flap
 from execstate.envs.shapes.materials import LINING, MATT
 from execstate.envs.shapes.mesh import Mesh, merge
 from execstate.envs.shapes.solids import box
@@ -25,21 +25,23 @@ def simplified(design: Design, depth: float, width: float, height: float) -> Des
 
 def _container(design: Design, depth: float, width: float, height: float) -> Design:
     lowest, *others = sorted(support.centre[2] for support in design.supports)
-    inner = depth - 2 * BOARD
+    inner, first = depth - 2 * BOARD, design.flaps[0]
     walls = [
         box(inner, width, lowest - BOARD),
         box(inner, BOARD, height).at(y=(width - BOARD) / 2).paired(),
         box(BOARD, width, height).at(x=(BOARD - depth) / 2),
     ]
-    if design.flaps[0].axis == "z":
+    if isinstance(first, Drawer) or first.axis == "z":
         walls.append(box(inner, width, BOARD).at(z=height - BOARD))
     shelves = [box(inner, width - BOARD, BOARD).at(z=z - BOARD) for z in (lowest, *others)]
-    flaps = tuple(replace(flap, look={MATT: _bounds(flap.look)}) for flap in design.flaps)
+    flaps = tuple(replace(flap, look={MATT: _plain_door(flap)}) for flap in design.flaps)
     return replace(design, look={MATT: merge(walls), LINING: merge(shelves)}, flaps=flaps)
 
 
-def _bounds(look: Look) -> Mesh:
-    vertices = merge(look.values()).vertices
+def _plain_door(door: Flap | Drawer) -> Mesh:
+    if isinstance(door, Drawer):  # Its box would hide what it holds.
+        return merge(door.look.values())
+    vertices = merge(door.look.values()).vertices
     low, high = vertices.min(0), vertices.max(0)
     middle = (low + high) / 2
     return box(*(high - low)).at(middle[0], middle[1], low[2])

@@ -90,6 +90,6 @@ class Clip:
         if None not in (first.door_open, last.door_open) and first.door_open != last.door_open:
             return f"{'open' if last.door_open else 'close'} {last.fixture_in_words}"
         if before and not after:
-            relation = "on" if last.door_open is None else "in"
+            relation = "on" if last.door_open is None and before not in last.inside else "in"
             return f"put the {before} {relation} {last.fixture_in_words}"
         return f"pick up the {after}" if after and not before else ""

@@ -15,6 +15,7 @@ class Put(NamedTuple):
 class Press(NamedTuple):
     fixtures: frozenset[str]
     verb: str
+    """Something that would not show afterwards, since a press leaves no trace."""
 
 
 class Close(NamedTuple):
@@ -42,7 +43,7 @@ HABITS: dict[str, tuple[Step, ...]] = {
     ),
     "Every evening before dinner": (
         Put(kinds("frying pan, lettuce, pot, potato, tomato"), kinds("counter"), "kitchen"),
-        Press(kinds("microwave, stove"), "turn on"),
+        Press(kinds("microwave, stove"), "set the timer on"),
         Put(DISHES | DRINKS | kinds("candle, salt shaker"), _TABLE),
         Close(_LARDER),
     ),
@@ -53,25 +54,25 @@ HABITS: dict[str, tuple[Step, ...]] = {
         Press(kinds("coffee machine"), "start"),
     ),
     "Every night before bed": (
-        Press(kinds("computer, television"), "switch off"),
+        Press(kinds("computer, television"), "set the sleep timer on"),
         Put(kinds("alarm clock, book, bottle, phone, watch"), kinds("side table"), "bed"),
         Put(kinds("pillow, teddy bear"), kinds("bed")),
         Put(kinds("credit card, keys, watch"), kinds("dresser, safe")),
         Close(_CUPBOARD | {"safe"}),
-        Press(_LAMP, "switch off"),
+        Press(_LAMP, "set the timer on"),
     ),
     "On film nights": (
         Put(kinds("bottle, bowl, remote control, wine bottle"), _LOW_TABLE, "living"),
         Put(kinds("pillow, remote control, teddy bear"), _SEAT),
         Close(_LARDER),
-        Press(_LAMP, "dim"),
-        Press(kinds("television"), "turn on"),
+        Press(_LAMP, "set the timer on"),
+        Press(kinds("television"), "start the recording on"),
     ),
     "On days when I work from home,": (
         Put(kinds("book, laptop, mug, pen, pencil, phone"), kinds("desk, dining table")),
         Close(kinds("cabinet, dresser")),
-        Press(kinds("desk lamp"), "switch on"),
-        Press(kinds("computer"), "turn on"),
+        Press(kinds("desk lamp"), "set the timer on"),
+        Press(kinds("computer"), "start the backup on"),
         Press(kinds("coffee machine"), "start"),
     ),
     "On laundry day": (
@@ -93,19 +94,19 @@ HABITS: dict[str, tuple[Step, ...]] = {
         Close(_CUPBOARD),
         Put(kinds("candle, statue, vase, wine bottle"), kinds("coffee table, dining table")),
         Put(kinds("soap bar, soap bottle, towel"), kinds("sink"), "bath"),
-        Press(_LAMP, "switch on"),
+        Press(_LAMP, "set the timer on"),
     ),
     "Whenever I am about to go out,": (
         Put(VALUABLES, kinds("counter, dining table, side table")),
         Put(kinds("laptop"), kinds("cabinet, dresser")),
         Close(_CUPBOARD | _LARDER),
-        Press(kinds("computer, television"), "switch off"),
-        Press(_LAMP, "switch off"),
+        Press(kinds("computer, television"), "set the sleep timer on"),
+        Press(_LAMP, "set the timer on"),
     ),
     "Before I sit down to read,": (
         Put(kinds("book, newspaper, pillow"), _SEAT),
         Put(kinds("apple, cup, mug, tissue box"), _LOW_TABLE),
-        Press(kinds("television"), "switch off"),
-        Press(_LAMP, "switch on"),
+        Press(kinds("television"), "set the sleep timer on"),
+        Press(_LAMP, "set the timer on"),
     ),
 }

@@ -5,7 +5,7 @@ from execstate.oracle_plan.draft import Draft, Family, Unsuitable
 from execstate.oracle_plan.families.habits import HABITS, Close, Press, Put, Step
 from execstate.oracle_plan.wording import at, in_order, it, place, the
 
-_LACKING = "of the things that habits use, such as a table to lay or a lamp to switch on"
+_LACKING = "of the things that habits use, such as a table to lay or a toaster to start"
 
 
 def draw(draft: Draft, units: int) -> str:

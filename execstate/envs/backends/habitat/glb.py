@@ -42,7 +42,7 @@ def _mesh(part: Part, baked: bool) -> Trimesh:
     # In trimesh a texture's v runs upward.
     visual = TextureVisuals(part.uvs * (1, -1) + (0, 1) if texture else None, material)
     if baked:
-        opaque = np.pad(shading(part), ((0, 0), (0, 1)), constant_values=1)
-        visual.vertex_attributes["color"] = (255 * opaque).round().astype(np.uint8)
+        rgba = np.pad(shading(part), ((0, 0), (0, 1)), constant_values=part.material.opacity)
+        visual.vertex_attributes["color"] = (255 * rgba).round().astype(np.uint8)
     vertices, normals = y_up(part.vertices), y_up(part.normals)
     return Trimesh(vertices, part.faces, vertex_normals=normals, visual=visual, process=False)

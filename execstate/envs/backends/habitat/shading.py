@@ -9,12 +9,10 @@ import numpy as np
 from execstate.envs.scene.geometry import Floats
 from execstate.envs.shapes.parts import Part
 
-AMBIENT = 0.57
+AMBIENT = 0.49
 # From above, then from the front, from behind, and less strongly from either side.
-_TOWARDS = np.array(
-    [(-0.2, -0.25, 0.95), (0.92, 0.25, 0.3), (-0.92, 0.25, 0.3), (0, -1, 0.1), (0, 1, 0.1)]
-)
-_STRENGTHS = np.array((0.22, 0.34, 0.28, 0.22, 0.12))
+_TOWARDS = np.array([(0.1, 0, 0.99), (0.74, -0.5, 0.45), (-0.74, 0.5, 0.2), (0, -1, 0), (0, 1, 0)])
+_STRENGTHS = np.array((0.28, 0.45, 0.3, 0.05, 0.03))
 _GLINT, _GLINT_SHARPNESS = 0.25, 12
 _GLINT_NORMAL = np.array((0.75, -0.25, 0.61))
 

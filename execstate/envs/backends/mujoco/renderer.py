@@ -14,9 +14,10 @@ from execstate.envs.scene.backend import FAR, NEAR, NOTHING, Body, Layout
 from execstate.envs.scene.geometry import Ints, rotation
 from execstate.envs.scene.view import Camera, Size
 
-AMBIENT = 0.57
-SKYLIGHT, SKYLIGHT_DIRECTION = 0.22, (0.35, 0.2, -0.91)
-HEADLIGHT = 0.35
+AMBIENT = 0.49
+SKYLIGHT, SKYLIGHT_DIRECTION = 0.33, (0.1, 0.05, -0.99)
+KEY_LIGHT, KEY_LIGHT_DIRECTION = 0.45, (0.74, -0.5, -0.45)
+"""Turning with the camera: from over its left shoulder, so that a box's three faces all differ."""
 BLANK = np.ones(3), np.zeros(3), np.eye(3).ravel(), np.ones(4, dtype=np.float32)
 
 # The garbage collector may run on any thread, with no OpenGL context or with someone else's. So
@@ -47,20 +48,22 @@ class MujocoRenderer:
         self._geoms = self._scene.geoms
         self._looks = [
             (
-                np.array((*part.material.colour, 1), dtype=np.float32),
+                # MuJoCo draws what is translucent twice.
+                np.array((*part.material.colour, 1 - math.sqrt(1 - part.material.opacity)), "f4"),
                 part.material.glow,
                 part.material.gloss,
                 int(model.geom_matid[index]),
             )
             for index, part in enumerate(parts)
         ]
+        self._translucent = [int(part.material.opacity < 1) for part in parts]
         for index, geom in enumerate(self._geoms):
             mujoco.mjv_initGeom(geom, mujoco.mjtGeom.mjGEOM_MESH, *BLANK)
             geom.texcoord, geom.segid, geom.shininess = 1, index, 0.4
             geom.category, geom.transparent = mujoco.mjtCatBit.mjCAT_STATIC, 0
         self._scene.nlight = 2
-        self._headlight, skylight = self._scene.lights[:2]
-        for light, strength in ((self._headlight, HEADLIGHT), (skylight, SKYLIGHT)):
+        self._key_light, skylight = self._scene.lights[:2]
+        for light, strength in ((self._key_light, KEY_LIGHT), (skylight, SKYLIGHT)):
             light.type = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
             light.diffuse[:] = strength
         skylight.dir[:] = SKYLIGHT_DIRECTION
@@ -81,7 +84,8 @@ class MujocoRenderer:
 
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
         geoms = self._arrange(layout, camera)
-        codes = self._pixels(self._draw(size, segment=True)) @ np.array((1, 1 << 8, 1 << 16))
+        pixels = self._pixels(self._draw(size, segment=True))
+        codes = pixels[..., 0] | pixels[..., 1].astype(np.intp) << 8
         bodies: Ints = np.concatenate([[NOTHING], self._body_of[geoms]])[codes]
         return bodies
 
@@ -100,9 +104,10 @@ class MujocoRenderer:
             geom = self._geoms[slot]
             geom.dataid, geom.pos, geom.mat = 2 * index, positions[slot], rotations[slot]
             geom.rgba, geom.emission, geom.specular, geom.matid = self._looks[index]
+            geom.transparent = self._translucent[index]
         self._scene.ngeom = len(geoms)
         forward, _, up = rotation(camera.yaw, camera.pitch).T
-        self._headlight.dir = forward
+        self._key_light.dir = rotation(camera.yaw) @ KEY_LIGHT_DIRECTION
         for eye in self._scene.camera:
             eye.pos, eye.forward, eye.up = camera[:3], forward, up
             eye.frustum_near, eye.frustum_far = NEAR, FAR

@@ -130,7 +130,7 @@ def soap_bottle() -> Look:
     return {
         PAINT: lathe([(3.6, 0), (4, 0.8), (4, 10), (3, 12.3), (1.4, 13)], 10),
         WHITE: pump + nozzle,
-        soap_label(): lathe([(4.15, 3), (4.15, 8.5)], 3, 108),
+        soap_label(): lathe([(4.15, 3), (4.15, 8.5)], 4, 144),
     }
 
 
