@@ -6,6 +6,8 @@ a failed skill may drive the robot or drop an object, and a skill may work from 
 
 from collections.abc import Iterator
 
+from execstate.audit.metrics import METRICS
+from execstate.core.errors import did_you_mean
 from execstate.core.goal import Progress, earlier_stages
 from execstate.core.record import (
     USES_FIXTURE,
@@ -31,6 +33,8 @@ def _faults(episode: Episode) -> Iterator[str]:
             yield f"plan[{index}].task_type: a plan cannot contain {step.task_type!r}"
         if fault := _missing_id(step):
             yield f"plan[{index}].{fault}"
+    for key in episode.unsupported.keys() - METRICS.keys():
+        yield f"unsupported: {key!r} is no metric{did_you_mean(key, METRICS)}"
     for index in episode.needless:
         if index >= len(episode.plan):
             yield f"needless: the plan has no step {index}; steps count from 0"

@@ -20,6 +20,7 @@ FORGETTING = ("A1", "A2", "A3", "A4")
 FALSE_BELIEF = ("B1", "B2", "B3")
 """The metrics in which the policy believes something that did not happen."""
 
+_DERIVED = {"forgetting": FORGETTING, "false_belief": FALSE_BELIEF}
 NEED_PLAN = ("insertions", "insertions_strict", "distance")
 NEED_DONE = dict.fromkeys(("overrun", "A4", "B2"), "the policy cannot say done")
 
@@ -67,8 +68,9 @@ def score(episode: Episode, variant: Variant = DEFAULT_VARIANT) -> dict[str, Cou
         for key, metric in METRICS.items()
         if metric.count
     }
-    for key, parts in (("forgetting", FORGETTING), ("false_belief", FALSE_BELIEF)):
-        counts[key] = _episode([turn for part in parts for turn in counts[part].turns])
+    for key, parts in _DERIVED.items():
+        turns = [turn for part in parts for turn in counts[part].turns]
+        counts[key] = _episode(turns, key not in lacking)
     return counts
 
 
@@ -81,7 +83,16 @@ def unsupported(episode: Episode) -> dict[str, str]:
         reasons |= dict.fromkeys(NEED_PLAN, "the log has no reference plan")
     if episode.can_say_done is False or (episode.end == "solved" and not episode.can_say_done):
         reasons |= NEED_DONE
-    return reasons
+    return with_derived(reasons | episode.unsupported)
+
+
+def with_derived(reasons: dict[str, str]) -> dict[str, str]:
+    """Add "any forgetting" or "any false belief" where none of its parts is supported."""
+    return reasons | {
+        key: f"the log supports none of {parts[0]} to {parts[-1]}"
+        for key, parts in _DERIVED.items()
+        if all(part in reasons for part in parts)
+    }
 
 
 def _metric(

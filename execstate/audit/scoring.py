@@ -9,7 +9,7 @@ from typing import Literal, TypeVar, get_args
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from execstate.audit.metrics import NEED_DONE, Count, Metric, score, unsupported
+from execstate.audit.metrics import NEED_DONE, Count, Metric, score, unsupported, with_derived
 from execstate.audit.reading import Origin, Sources, read_with_origins
 from execstate.audit.text import arm_label
 from execstate.audit.timeline import Timeline
@@ -50,6 +50,8 @@ class Scored:
     counts: dict[str, Count]
     unsupported: Mapping[str, str]  # metric -> why the record cannot support it
     format: str
+    partial: bool
+    speaks: bool  # some action has `reasoning` or `holding`
     can_say_done: bool | None  # as the record states it
     needs: tuple[str, ...] = ()  # sensors beyond the camera
     too_long: bool = False  # it ended in error as a request was too long
@@ -102,7 +104,7 @@ def score_sources(
         raise UserError(
             f"no episode is left by {' '.join(variant.flags)}" if seen else "no episodes"
         )
-    _infer_who_can_say_done(kept)
+    _blank_what_no_episode_supports(kept)
     for row in kept:
         row.house = cells.house_of(row)
     return sorted(kept, key=lambda row: (row.model, row.family, row.arm, row.cell, row.seed))
@@ -133,14 +135,22 @@ def _replies(origin: Origin, episode: Episode) -> tuple[int, int]:
     return own.count("invalid"), len(own)
 
 
-def _infer_who_can_say_done(rows: list[Scored]) -> None:
-    """Where the simulator ends a family's episodes and no policy ever does, none could."""
+def _blank_what_no_episode_supports(rows: list[Scored]) -> None:
+    """Two things show only across episodes.
+
+    Where the simulator ends a family's episodes and no policy ever does, none could. And an
+    imported log in which the policy never says anything holds no claims to count.
+    """
     endless = {r.family for r in rows if r.end == "solved"}
     endless -= {r.family for r in rows if r.end == "done"}
+    speaking = {(r.model, r.family, r.arm) for r in rows if r.speaks}
     for row in rows:
-        if row.family in endless and row.can_say_done is None:
-            row.counts |= dict.fromkeys(NEED_DONE, Count(0, 0))
-            row.unsupported = {**row.unsupported, **NEED_DONE}
+        reasons = dict(NEED_DONE) if row.family in endless and row.can_say_done is None else {}
+        if row.partial and (row.model, row.family, row.arm) not in speaking:
+            reasons["B1"] = "the log has none of the policy's reasoning"
+        if reasons:
+            row.unsupported = with_derived(reasons | dict(row.unsupported))
+            row.counts |= dict.fromkeys(row.unsupported, Count(0, 0))
 
 
 def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Scored:
@@ -173,6 +183,8 @@ def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Sco
         counts=counts,
         unsupported=unsupported(episode),
         format=episode.format,
+        partial=episode.partial,
+        speaks=any(t.action.reasoning or t.action.states_holding for t in own),
         can_say_done=can_say_done,
         needs=episode.needs,
         too_long=episode.end == "error" and fault_kind(episode.error) == "too_long",
@@ -210,6 +222,8 @@ class _Cells:
             "house": episode.house,
             "instruction": episode.instruction,
         }
+        if episode.partial:  # Two episodes of one task reveal different things.
+            del content["units"], content["start"]
         first = self._first.setdefault(
             (episode.model * self._per_model, episode.family, episode.cell), {}
         )

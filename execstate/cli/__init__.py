@@ -15,6 +15,7 @@ from execstate.cli.evidence import evidence
 from execstate.cli.export import export
 from execstate.cli.fork import fork
 from execstate.cli.habitat import habitat
+from execstate.cli.import_logs import import_logs
 from execstate.cli.power import power
 from execstate.cli.prompts import prompts
 from execstate.cli.recall import recall
@@ -51,6 +52,7 @@ app.command()(power)
 app.command()(export)
 app.command()(schema)
 app.add_typer(habitat, name="habitat")
+app.add_typer(import_logs, name="import")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,10 +1,13 @@
 """Streams the JSON objects in a file that a user saved: records, houses or cells."""
 
+import codecs
 import gzip
+import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -12,6 +15,7 @@ from execstate.core.errors import UserError
 
 MAX_OBJECT_CHARACTERS = 32_000_000
 _READ_CHARACTERS = 1 << 20
+_LFS_POINTER = b"version https://git-lfs"
 # A byte order mark can stand mid-file where files were joined.
 _SPACE = re.compile(r"[\s\ufeff]*")
 
@@ -22,14 +26,33 @@ def read_objects(path: Path, limit: int | None = None) -> Iterator[tuple[int, di
     The file is UTF-8, gzipped if its name ends in ``.gz``, and holds one object, JSON Lines or
     an array of objects. ``limit`` replaces the usual limit on an object's characters.
     """
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with open_text(path) as file:
+        yield from _Scanner(path, file, limit or MAX_OBJECT_CHARACTERS).objects()
+
+
+@contextmanager
+def open_text(path: Path, errors: str = "strict") -> Iterator[TextIO]:
+    """Open UTF-8 text, gzipped if its name ends in ``.gz``. Every fault is a `UserError`."""
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield from _Scanner(path, file, limit or MAX_OBJECT_CHARACTERS).objects()
+        with path.open("rb") as stored:
+            refuse_lfs_pointer(path, stored.peek(len(_LFS_POINTER) + 3))
+            data: Any = gzip.GzipFile(fileobj=stored) if path.suffix.lower() == ".gz" else stored
+            if data.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise UserError(f"{path}: not UTF-8 text (it is UTF-16); save it as UTF-8")
+            yield io.TextIOWrapper(data, encoding="utf-8-sig", errors=errors)
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8") from error
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def refuse_lfs_pointer(path: Path, start: bytes) -> None:
+    """A clone made without Git LFS holds these few lines in place of each large file."""
+    if start.removeprefix(codecs.BOM_UTF8).startswith(_LFS_POINTER):
+        raise UserError(
+            f"{path}: this is a Git LFS pointer, not the file itself; "
+            "fetch that with `git lfs pull` in its repository"
+        )
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -267,6 +267,8 @@ class Episode(Frozen):
         (), "The plan's steps, from 0, that a scripted turn did."
     )
     can_say_done: bool | None = _optional(None, "False where only the simulator ends an episode.")
+    partial: bool = _optional(False, "`units` and states name only what this episode revealed.")
+    unsupported: dict[str, str] = _optional({}, "Metrics that the log cannot support, and why.")
     observation: str | None = _optional(None, "In a text world: what the policy was told first.")
 
     @model_validator(mode="after")
@@ -285,6 +287,8 @@ class Episode(Frozen):
         return bool(
             self.end == "solved"
             or self.needless
+            or self.partial
+            or self.unsupported
             or self.can_say_done is not None
             or self.start.facts
             or any(step.task_type in ("wait", "other") for step in self.plan)

@@ -1,0 +1,66 @@
+"""`execstate import`."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from execstate.core.errors import UserError
+
+if TYPE_CHECKING:
+    from execstate.core.record import Episode
+
+import_logs = typer.Typer(
+    help="Print another simulator's logs as episode records, for `table` and `replay`.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@import_logs.command()
+def alfworld(
+    logs: Annotated[
+        list[Path], typer.Argument(metavar="LOG...", help="Text, gzipped text or a notebook.")
+    ],
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="By default the log's `Model name:`, or its file's."),
+    ] = None,
+    arm: Annotated[str, typer.Option(metavar="NAME", help="The method's name.")] = "react",
+    by_task: Annotated[
+        bool, typer.Option("--by-task", help="Make a family of each of the six task types.")
+    ] = False,
+) -> None:
+    """ReAct transcripts of ALFWorld: `Act 3:` and `Obs 3:` lines, or `> action` lines."""
+    from execstate.importers import import_alfworld
+
+    _print(import_alfworld(logs, model=model, arm=arm, by_task=by_task))
+
+
+@import_logs.command()
+def embodiedbench(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="`running`, or a folder in it.")],
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default the experiment folder's name.")
+    ] = None,
+    arm: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="With --model, by default the experiment folder's name."),
+    ] = None,
+) -> None:
+    """EmbodiedBench's logs of EB-ALFRED and EB-Habitat."""
+    from execstate.importers import import_embodiedbench
+
+    _print(import_embodiedbench(folder, model=model, arm=arm))
+
+
+def _print(episodes: Iterable["Episode"]) -> None:
+    found = False
+    for episode in episodes:
+        # ASCII, so that the records survive any shell's redirection.
+        print(json.dumps(episode.model_dump(), separators=(",", ":")))
+        found = True
+    if not found:
+        raise UserError("no finished episode was found")
