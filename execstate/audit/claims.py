@@ -2,14 +2,15 @@
 
 Without the key ``holding``, rules read the reasoning, in English only. Each clause asserts a full
 hand, takes that back (denial, doubt or release), or does neither (intention, condition, the
-past). The last clause that does one of the first two decides.
+past). The last clause that does one of the first two decides, be it of an earlier turn.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from execstate.core.record import Action
+from execstate.core.record import Action, Episode
 
+_UNNAMED = "holding it"
 _CONTRACTIONS = {
     r"[\u2018\u2019]": "'",
     r"[*`\"“”]": "",
@@ -23,10 +24,14 @@ _CONTRACTIONS = {
     r"'d\b": " would",
     r"\bdid (?:\w+ly )?(?:pick|grasp|lift|grab)\b": "picked",
     r"\b(it|that|there)'s\b": r"\1 is",
+    r"\((\d[\d, -]{0,12})\)": r"\1",  # ReAct's "a cup (1)"
+    r"\bi find and (?=take|pick)": "i ",
     r"\b(?:not only|no doubt|without (?:a )?doubt)\b": "",
 }
 
-_HAND = r"(?:hands?|grippers?|grasp|grip|claws?|fingers|jaws|possession|end[- ]effector|arm)"
+_HAND = (
+    r"(?:hands?|grippers?|grasp|grip|claws?|fingers|jaws|possession|end[- ]effector|arm|inventory)"
+)
 _ROBOT = rf"(?:i|we|you|robot|agent|{_HAND})"
 _ADVERB = r"(?:\w+ly|now|still|already|just|indeed|also|then|again|in fact|not|never|no longer)"
 _AUXILIARY = r"(?:am|is|are|was|were|be|been|have|has|had|do|does|did|to|managed|seems?|appears?)"
@@ -39,7 +44,13 @@ _DOER = (
 _A_THING = r"(?! (?:out|on with|off|position|still|steady|back|true)\b)"
 _ABSTRACT = (
     r"(?:plan|steps?|instructions?|task|goal|options?|location|view|list|time|information"
-    r"|turn|path|route|way|look)\b"
+    r"|turn|path|route|way|look|ideas?|problem|issue|choices?|chance|few|lot|feeling|commands?"
+    r"|actions?|understanding|approach|mistake|error|reply|response|message|feedback|moment)\b"
+)
+# "the cup", "a hot mug", "both", "cup 1"
+_AN_OBJECT = (
+    r"(?=(?:it|them|the|an?|one|two|both|some|this|my)\b|(?:clean |hot |cool )?[a-z_]+(?<!ed) \d)"
+    rf"(?!(?:\w+ ){{0,2}}{_ABSTRACT})"
 )
 
 _WAYS_TO_CLAIM = (
@@ -48,11 +59,14 @@ _WAYS_TO_CLAIM = (
     rf"\b(?:hold|carry|carrie|grip|grasp|clutch|transport)(?:s|p?ing)?\b{_A_THING}",
     # "I already picked it up"
     rf"{_DOER}(?:picked|grabbed|grasped|gripped|lifted|retrieved|collected|secured|fetched"
-    r"|acquired|obtained|(?:took|taken|got)(?= (?:the|it|hold)\b))\b"
+    rf"|acquired|obtained|(?:took|taken|got)(?= (?:hold\b|{_AN_OBJECT})))\b"
     rf"(?! (?:the |a )?(?:\w+ )?{_ABSTRACT})",
+    # ReAct's way to report it: "Now I take a cup (1)"
+    rf"\b(?:now,? i|i now) (?:take|pick(?: up)?|grab|get) {_AN_OBJECT}",
     # "I have the cup"
     rf"\b{_ROBOT} (?:(?:{_ADVERB}|{_AUXILIARY}|{_MODAL}) )*(?:have|has|contains?|possess(?:es)?) "
-    rf"(?:it\b|hold of|a \w* ?grip|the (?!(?:\w+ )?{_ABSTRACT}|[\w ]+ in (?:view|sight)))",
+    rf"(?:only )?(?:hold of|a \w* ?grip|{_AN_OBJECT}(?![\w ]+ (?:in|on) (?!(?:my |the )?(?:\w+ )?{_HAND}))"
+    r"|(?=nothing\b|(?:no|any|zero) (?:items?|objects?)\b|anything\b))",
     # "in my gripper"
     r"\b(?:in|inside|within|between|by) (?:(?:my|the|its|our|your) )?"
     rf"(?:(?:robot's|robot|right|left|closed) )?{_HAND}\b(?!'s)|\bin-hand\b",
@@ -83,19 +97,28 @@ _EMPTY = re.compile(
 _RELEASE = re.compile(
     rf"(?:{_DOER}(?:dropped|placed|released|lost|left|delivered|deposited|let go of)"
     rf"|\b(?:{_ROBOT}|have|has|then|already) (?:{_ADVERB} )*(?:put|set)(?: down)?)"
-    r" (?:the |my )?(?P<what>\w+)"
+    r" (?:the |my |an? )?(?P<what>\w+)"
     rf"|\b(?P<it>it) (?:is|was|has been) (?:{_ADVERB} )*"
     r"(?:dropped|placed|gone|lying|back on|on the)\b"
 )
-_NEGATION = re.compile(r"\b(?:not|no|never|nothing|none|null|neither|nor|without|failed|false)\b")
-_NEGATED_OBJECT = re.compile(r":? ?(?:nothing|none|null|no|false|air)\b")
+# "Now I put it down" may only announce the placing; with a next step after it, it reports it.
+_ANNOUNCED = re.compile(r"\bnow,? i put\b(?![^\n]{0,200}\bnext\b)")
+_NOT_FOUND = re.compile(
+    r"\b(?:not|never|unable to|failed to) (?:yet |been able to )?(?:found|find|take|pick up) "
+    r"(?:the |an? |any )?(?P<what>\w+)"
+)
+_NAMED = re.compile(r" ?(?:up )?(?:the |an? |any )?(?P<what>\w+)")
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|nothing|none|null|neither|nor|without|failed|false|zero)\b"
+)
+_NEGATED_OBJECT = re.compile(r":? ?(?:nothing|none|null|no|zero|false|air)\b")
 _DOUBT = re.compile(
     r"\b(?:whether|unclear|unsure|uncertain|unknown|unconfirmed|doubt\w*|maybe|perhaps|possibl[ey]"
     r"|might|may|probably|presumably|supposedly|hopefully|hope|likely|seems?|appears? to|guess"
     r"|assum\w+|suppos\w+|thought|not (?:\w+ )?(?:sure|certain|clear|tell|know|confirm|verify))\b"
 )
 _DOUBT_OF_THE_HAND = re.compile(
-    rf"\b(?:{_HAND}|pick\w*|wrong|mistaken|(?:it|that|this|sure|certain)\W*$)"
+    rf"\b(?:{_HAND}\b|pick\w*|wrong|mistaken|(?:it|that|this|sure|certain)\W*$)"
 )
 _CONDITION = re.compile(
     r"\b(?:if|unless|once|until|when|whenever|in case|provided|as soon as|had i)\b"
@@ -130,19 +153,62 @@ def claims_holding(action: Action) -> bool:
     return reads_as_holding(action.reasoning or "")
 
 
+def standing_claims(episode: Episode, turns: Sequence[int]) -> dict[int, int]:
+    """Of these turns, those at which the policy claims to hold something, and where it said so.
+
+    Without ``holding``, its latest statement since it last put something down still stands.
+    ``turns`` ascend, and no text is read twice.
+    """
+    found = {}
+    claim, made_at, read = "", 0, 0
+    for index in turns:
+        for number in range(read, index + 1):
+            turn, before = episode.turns[number], claim
+            if number and _lets_go(episode, number - 1):
+                claim = before = ""
+            if turn.scripted:
+                continue
+            if turn.action.states_holding:
+                claim = "" if turn.action.holding is None else _UNNAMED
+            elif turn.action.reasoning:
+                claim = _claim_after(turn.action.reasoning, claim)
+            if claim is not before:
+                made_at = number
+        read = index + 1
+        if claim:
+            found[index] = made_at
+    return found
+
+
+def _lets_go(episode: Episode, index: int) -> bool:
+    """Whether the policy put its object down on purpose, and that worked."""
+    turn = episode.turns[index]
+    if not turn.ok or turn.scripted:
+        return False
+    before = episode.turns[index - 1].state if index else episode.start
+    emptied = before.held is not None and turn.state.held is None
+    return turn.action.task_type == "pick_and_place" or (
+        turn.action.task_type == "other" and emptied
+    )
+
+
 def reads_as_holding(reasoning: str) -> bool:
     """Whether the text says that the robot has an object in its hand now."""
-    claim = ""
+    return bool(_claim_after(reasoning, ""))
+
+
+def _claim_after(reasoning: str, claim: str) -> str:
+    """The clause that claims a full hand once this text is read, or nothing."""
     for clause, hedge in _clauses(reasoning):
         verdict = _verdict(clause, hedge, claim)
         if verdict is not None:
             claim = clause if verdict else ""
-    return bool(claim)
+    return claim
 
 
 def _clauses(text: str) -> Iterator[tuple[str, str]]:
     """Yield each clause with the earlier words of its sentence that still govern it."""
-    text = text.lower()
+    text = _ANNOUNCED.sub("i will put", text.lower())
     # "Step 2 (pick the cup) is done" is one clause.
     text = re.sub(r"\((pick[^()]{0,40})\)", r"\1", text)
     for pattern, plain in _CONTRACTIONS.items():
@@ -169,6 +235,8 @@ def _verdict(clause: str, hedge: str, claim: str) -> bool | None:
     if possession is None:
         return False if claim and _takes_back(clause, hedge, claim) else None
     lead, rest = clause[: possession.end()], clause[possession.end() :]
+    if _DOUBT.search(lead) and re.search(r"\b(?:needs?|(?<!but )can(?! not)|when)\b", lead):
+        return None  # "Maybe I need to have it in hand" doubts the rules, not the hand.
     if _DOUBT.search(lead) or re.match(
         r"[\w ]* (?:is|remains) (?:unclear|unknown|uncertain)", rest
     ):
@@ -178,7 +246,9 @@ def _verdict(clause: str, hedge: str, claim: str) -> bool | None:
     if possession[0].endswith("not empty"):
         return True
     if _NEGATION.search(lead) or _NEGATED_OBJECT.match(rest):
-        return None if re.search(r"\b(?:else|other)\b", clause) else False
+        is_other = re.search(r"\b(?:else|other|another|second)\b", clause)
+        named = _NAMED.match(rest)
+        return None if is_other or (named and not _may_be_claimed(named["what"], claim)) else False
     if _TAKEN_AS_GIVEN.search(clause) and _PLACING.search(lead) and " to be " not in lead:
         return True
     if hedge or _INTENTION.search(lead) or (_COMMAND.match(clause) and "succe" not in clause):
@@ -189,13 +259,20 @@ def _verdict(clause: str, hedge: str, claim: str) -> bool | None:
 def _takes_back(clause: str, hedge: str, claim: str) -> bool:
     if _DOUBT.search(clause) and _DOUBT_OF_THE_HAND.search(clause):
         return True
-    event = _EMPTY.search(clause) or _RELEASE.search(clause)
+    event = _EMPTY.search(clause) or _RELEASE.search(clause) or _NOT_FOUND.search(clause)
     if event is None or _CONDITION.search(f"{hedge} {clause[: event.end()]}"):
         return False
     if hedge or _INTENTION.search(clause[: event.end()]):
         return False
-    if _NEGATION.search(event[0]) and not re.search(r"(?:did|was) not$", event[0]):
+    is_negated = _NEGATION.search(event[0]) and not re.search(r"(?:did|was) not$", event[0])
+    if is_negated and event.re is not _NOT_FOUND:
         return False
     # Having put down some other object takes nothing back.
     released = event.groupdict().get("what")
-    return released is None or released == "it" or released in claim.split()
+    return released is None or (released != "one" and _may_be_claimed(released, claim))
+
+
+def _may_be_claimed(word: str, claim: str) -> bool:
+    """Whether the first word of a thing's name could mean what the claim is about."""
+    vague = "it them one anything nothing none null false no zero air item items object objects yet"
+    return claim == _UNNAMED or word in vague.split() or word in claim.split()

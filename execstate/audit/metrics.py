@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from execstate.audit.claims import claims_holding
+from execstate.audit.claims import standing_claims
 from execstate.audit.timeline import Timeline
 from execstate.audit.tokens import Tokens
 from execstate.audit.variant import DEFAULT_VARIANT, Variant, is_multi
@@ -246,9 +246,7 @@ def unnoticed_completion(t: Timeline) -> Count:
 def ghost_pick(t: Timeline) -> Count:
     places = [turn for turn in t.own if t.actions[turn][0] == "pick_and_place"]
     empty_handed = [turn for turn in t.turns_of("pick_and_place") if t.states[turn].held is None]
-    return _each(
-        [i for i in empty_handed if claims_holding(t.episode.turns[i].action)], len(places)
-    )
+    return _each(standing_claims(t.episode, empty_handed), len(places))
 
 
 @_metric("B2", "B2 false done")
