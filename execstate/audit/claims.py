@@ -65,8 +65,10 @@ _WAYS_TO_CLAIM = (
     rf"\b(?:now,? i|i now) (?:take|pick(?: up)?|grab|get) {_AN_OBJECT}",
     # "I have the cup"
     rf"\b{_ROBOT} (?:(?:{_ADVERB}|{_AUXILIARY}|{_MODAL}) )*(?:have|has|contains?|possess(?:es)?) "
-    rf"(?:only )?(?:hold of|a \w* ?grip|{_AN_OBJECT}(?![\w ]+ (?:in|on) (?!(?:my |the )?(?:\w+ )?{_HAND}))"
+    rf"(?:only )?(?:hold of|a \w* ?grip|{_AN_OBJECT}"
+    rf"(?![\w ]+ (?:in|on|open|off)\b(?! (?:my |the )?(?:\w+ )?{_HAND}))"
     r"|(?=nothing\b|(?:no|any|zero) (?:items?|objects?)\b|anything\b))",
+    r"\bthe (?:\w+ ){1,2}(?:that |which )?i have$",
     # "in my gripper"
     r"\b(?:in|inside|within|between|by) (?:(?:my|the|its|our|your) )?"
     rf"(?:(?:robot's|robot|right|left|closed) )?{_HAND}\b(?!'s)|\bin-hand\b",
@@ -243,6 +245,8 @@ def _verdict(clause: str, hedge: str, claim: str) -> bool | None:
         return False
     if _CONDITION.search(f"{hedge} {lead}") or _PAST.search(lead):
         return None
+    if re.search(r"\bitems (?:that are )?in\b", lead) and " i " not in f" {lead}":
+        return None  # "That works only for items in inventory."
     if possession[0].endswith("not empty"):
         return True
     if _NEGATION.search(lead) or _NEGATED_OBJECT.match(rest):

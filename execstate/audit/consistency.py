@@ -6,6 +6,7 @@ a failed skill may drive the robot or drop an object, and a skill may work from 
 
 from collections.abc import Iterator
 
+from execstate.audit.ids import misspelt
 from execstate.audit.metrics import METRICS
 from execstate.core.errors import did_you_mean
 from execstate.core.goal import Progress, earlier_stages
@@ -62,6 +63,8 @@ def _faults(episode: Episode) -> Iterator[str]:
             yield f"turns[{index}].{fault}"
         before = turn.state
     yield from _spelling_faults(episode)
+    for unmatched in misspelt(episode):
+        yield f"{unmatched}; spell it one way or, if they are two things, list both in sites"
     said_done = bool(episode.turns) and episode.turns[-1].action.task_type == "done"
     if said_done != (episode.end == "done"):
         last = "'done'" if said_done else "not 'done'"
@@ -151,7 +154,8 @@ def _state_fault(state: State, goal_objects: list[str]) -> str | None:
         return f"held: write null for an empty hand, not {state.held!r}"
     for name in goal_objects:
         if name not in state.on and name != state.held:
-            return f"on: the goal's object {name!r} is neither listed here nor held"
+            hint = did_you_mean(name, filter(None, (*state.on, state.held)))
+            return f"on: the goal's object {name!r} is neither listed here nor held{hint}"
     return None
 
 

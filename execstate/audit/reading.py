@@ -12,12 +12,12 @@ from execstate.audit.consistency import contradiction
 from execstate.core import store
 from execstate.core.errors import UserError, explain
 from execstate.core.jsonfiles import read_objects
-from execstate.core.record import Action, Episode
+from execstate.core.record import Action, Episode, State, Turn, Unit
 
 Source = str | os.PathLike[str] | Episode | Mapping[str, Any]
 Sources = Source | Iterable[Source]
 
-_EPISODE_KEYS, _ACTION_KEYS = frozenset(Episode.model_fields), frozenset(Action.model_fields)
+_KEYS = {part: frozenset(part.model_fields) for part in (Episode, Unit, Turn, Action, State)}
 
 
 class Origin(NamedTuple):
@@ -89,18 +89,22 @@ def _checked(origin: Origin, record: Episode | Mapping[str, Any]) -> Episode:
 def _miscased_keys(record: Episode | Mapping[str, Any]) -> Iterator[str]:
     """Unknown keys are ignored, but ignoring ``Ordered`` or ``Holding`` would change figures."""
 
-    def find(fields: object, known: frozenset[str], where: str) -> Iterator[str]:
-        if isinstance(fields, dict) and not known.issuperset(fields):
+    def find(fields: object, part: Any, where: str) -> Iterator[str]:
+        if isinstance(fields, dict) and not (known := _KEYS[part]).issuperset(fields):
             for key in fields:
                 meant = str(key).strip().lower()
                 if meant in known and meant not in fields:
                     yield f"{where}{key}: write this key as {meant!r}"
 
     if isinstance(record, dict):
-        yield from find(record, _EPISODE_KEYS, "")
+        yield from find(record, Episode, "")
+        for index, unit in enumerate(record["units"]):
+            yield from find(unit, Unit, f"units[{index}].")
         for index, turn in enumerate(record["turns"]):
             if isinstance(turn, dict):
-                yield from find(turn["action"], _ACTION_KEYS, f"turns[{index}].action.")
+                yield from find(turn, Turn, f"turns[{index}].")
+                yield from find(turn["action"], Action, f"turns[{index}].action.")
+                yield from find(turn["state"], State, f"turns[{index}].state.")
 
 
 def export_records(run: str | os.PathLike[str], out: BinaryIO) -> None:

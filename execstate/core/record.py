@@ -1,5 +1,6 @@
 """The episode record: what the simulator writes and the audit reads."""
 
+import math
 from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import (
@@ -10,9 +11,11 @@ from pydantic import (
     FiniteFloat,
     NonNegativeInt,
     SerializerFunctionWrapHandler,
+    field_validator,
     model_serializer,
     model_validator,
 )
+from pydantic_core import PydanticUseDefault
 
 FLOOR = "floor"
 FORMAT_1: Final = "execstate.episode/1"
@@ -36,6 +39,21 @@ def _optional(default: Any, description: str, **checks: Any) -> Any:
     return Field(
         default, description=description, exclude_if=lambda value: value == default, **checks
     )
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _null_is_missing(*names: str) -> Any:
+    """Table libraries write null or NaN for the optional keys that a row lacks."""
+
+    def check(value: Any) -> Any:
+        if _is_missing(value):
+            raise PydanticUseDefault
+        return value
+
+    return field_validator(*names, mode="before")(check)
 
 
 class Frozen(BaseModel):
@@ -98,6 +116,8 @@ class State(Frozen):
     presses: dict[str, NonNegativeInt] = Field(description="Presses so far, by fixture.")
     facts: tuple[str, ...] = _optional((), "Whatever else is true, such as `knife 1 is clean`.")
 
+    _nulls = _null_is_missing("facts")
+
 
 _NEEDED_BY = {
     "object": ["place", "hold"],
@@ -148,6 +168,8 @@ class Unit(Frozen):
     same_fixture: bool = _optional(False, "The `count` objects must share one fixture.")
     exact: bool = _optional(False, "The goal fails if more than `count` objects are placed.")
     after: _Indices = _optional((), "The earlier units, from 0, that must be reached first.")
+
+    _nulls = _null_is_missing("objects", "fixtures", "facts", "same_fixture", "exact", "after")
 
     @property
     def object_ids(self) -> tuple[str, ...]:
@@ -225,6 +247,8 @@ class Turn(Frozen):
     command: str | None = _optional(None, "In a text world: the action as the policy wrote it.")
     observation: str | None = _optional(None, "In a text world: the reply.")
 
+    _nulls = _null_is_missing("scripted", "recovery", "right", "look_back")
+
 
 class Episode(Frozen):
     """One episode. The keys after ``end`` are optional, and unknown keys are ignored."""
@@ -270,6 +294,22 @@ class Episode(Frozen):
     partial: bool = _optional(False, "`units` and states name only what this episode revealed.")
     unsupported: dict[str, str] = _optional({}, "Metrics that the log cannot support, and why.")
     observation: str | None = _optional(None, "In a text world: what the policy was told first.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_table_libraries_save_it(cls, record: Any) -> Any:
+        """They write null for a missing key, and a number for an id: 7.0 if its column has gaps."""
+        if not isinstance(record, dict):
+            return record
+        fields = {key: value for key, value in record.items() if not _is_missing(value)}
+        for key in ("cell", "house", "family", "arm", "model"):
+            number: Any = fields.get(key)
+            if type(number) in (int, float) and abs(number) < 1e300:
+                fields[key] = str(int(number) if number == int(number) else number)
+        for key in ("conditions", "model_settings"):
+            if isinstance(factors := fields.get(key), dict):
+                fields[key] = {name: v for name, v in factors.items() if v is not None}
+        return fields
 
     @model_validator(mode="after")
     def _name_its_format(self) -> Self:

@@ -198,7 +198,7 @@ def _state_after(
     elif worked in ("open", "close") and fixture:
         (opened.add if worked == "open" else opened.discard)(fixture)
     elif held and (worked == "drop" or re.search("dropped the object|not holding", feedback)):
-        held, on[held] = None, FLOOR
+        on[held], held = FLOOR, None
     changes = {"at": at, "held": held, "on": on, "open": tuple(sorted(opened))}
     return before.model_copy(update=changes)
 

@@ -234,6 +234,34 @@ def test_what_a_log_cannot_support_has_no_value_in_any_of_its_episodes():
 
 
 @pytest.mark.parametrize(
+    ("earlier", "at_the_put", "claims"),
+    [
+        ("I have cup 1.", None, True),
+        ("I took cup 1.", "The desk is next.", True),
+        ("Now I take a cup (1). Next, the desk.", None, True),
+        ("The cup is in my inventory.", "I do not have the pen.", True),
+        ("I have a hot cup (2).", "Now I put the cup on the desk.", True),
+        ("I have cup 1.", "My inventory is empty.", False),
+        ("I have cup 1.", "I have not found the cup.", False),
+        ("I have cup 1.", "I am not sure that I am holding it.", False),
+        ("Now I take a cup (1).", "Now I put the cup on the desk. Next, the pen.", False),
+        ("Now I find a cup (1). Next, I need to take it.", None, False),
+        ("Now that I have the lamp on, I have an idea.", "I have checked drawer 2.", False),
+    ],
+)
+def test_the_latest_statement_about_the_hand_is_the_claim(earlier, at_the_put, claims):
+    moves = [GO | {"reasoning": earlier}, go("desk"), PLACE | {"reasoning": at_the_put}]
+    assert counts(moves)["B1"] == (claims, 1)
+
+
+def test_a_placement_ends_a_claim_and_holding_overrules_it():
+    claim = {"reasoning": "I am holding the cup."}
+    assert counts([GO, PICK, PLACE | claim, PLACE])["B1"] == (0, 2)
+    assert counts([GO | claim, PLACE, PLACE, PLACE | {"holding": None}, PLACE])["B1"] == (2, 4)
+    assert counts([GO | {"holding": "cup"}, PLACE])["B1"] == (1, 1)
+
+
+@pytest.mark.parametrize(
     ("fields", "message"),
     [
         ({"end": "solved"}, "the goal does not hold"),

@@ -9,6 +9,7 @@ import pytest
 
 from execstate.audit import make_table, read_episodes, record_schema
 from execstate.core.errors import UserError
+from execstate.core.record import Episode
 from tests.audit.synthetic import (
     DONE,
     ERRAND,
@@ -142,3 +143,45 @@ def test_the_conversion_example(tmp_path):
     assert "Holding was not asked: B1 reads the reasoning (English only)." in table.caption(
         "made-up"
     )
+
+
+def respelt(field, old, new, **fields):
+    record = errand(**fields)
+    return record | {field: json.loads(json.dumps(record[field]).replace(f'"{old}"', f'"{new}"'))}
+
+
+@pytest.mark.parametrize(
+    ("field", "old", "new"),
+    [
+        ("units", "desk", "desk_1"),
+        ("units", "desk", "Desk|+01.2|00.0|-03.4"),
+        ("plan", "table", "table 01"),
+        ("plan", "cup", "cup0"),
+    ],
+)
+def test_a_goal_or_plan_that_respells_an_id_is_refused(field, old, new):
+    with pytest.raises(UserError) as error:
+        make_table(respelt(field, old, new))
+    assert f"{field}: {new!r} is in no state, but {old!r} is" in str(error.value)
+
+
+def test_two_desks_are_not_one():
+    sites = {"desk": [0, 0], "desk_1": [5, 0]}
+    records = respelt("units", "desk", "desk_2"), respelt("units", "desk", "desk_1", sites=sites)
+    assert len(list(read_episodes(records))) == 2
+
+
+@pytest.mark.parametrize("missing", [None, float("nan")])
+def test_records_as_pandas_saves_them(tmp_path, missing):
+    optional = [key for key, field in Episode.model_fields.items() if not field.is_required()]
+    saved = dict.fromkeys(optional, missing) | errand(cell=1, house=7.0, seed=0.0)
+    saved["turns"][0] |= dict.fromkeys(["scripted", "recovery", "right", "look_back"], missing)
+    (episode,) = read_episodes(save(tmp_path / "frame.jsonl", [saved]))
+    assert episode == Episode.model_validate(errand(cell="1", house="7"))
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.jsonl.gz"])
+def test_a_git_lfs_pointer_is_named(tmp_path, name):
+    (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
+    with pytest.raises(UserError, match=r"Git LFS pointer.*git lfs pull"):
+        make_table(tmp_path / name)

@@ -70,6 +70,8 @@ def crossed(house):
         (lambda h: h["walls"][0].update(roomId="room|9"), "which is not a room"),
         (lambda h: h["rooms"][1].update(id="room|2"), "two rooms have the id"),
         (crossed, "crosses itself"),
+        (lambda h: h.update(raw_floor_plan="kitchen | ..."), "this is a Holodeck house"),
+        (lambda h: h["objects"][1].update(object_name="sofa-0"), "this is a Holodeck house"),
     ],
 )
 def test_a_broken_house_is_named_when_loaded_and_spares_the_others(tmp_path, damage, cause):
@@ -88,6 +90,8 @@ def test_a_broken_house_is_named_when_loaded_and_spares_the_others(tmp_path, dam
     [
         ("gone.json", None, "no such file"),
         ("empty.jsonl", "\n", "no houses here"),
+        ("train.jsonl.gz", "version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
+        ("scene.xml", "version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
         ("house.txt", LINE, "not a house file"),
         ("cut.jsonl", LINE * 2 + LINE[:99], "line 3: not valid JSON"),
     ],

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from execstate.core.errors import UserError, explain
 from execstate.core.house import House
-from execstate.core.jsonfiles import read_objects
+from execstate.core.jsonfiles import read_objects, refuse_lfs_pointer
 from execstate.envs.houses.checks import house_fault
 from execstate.envs.houses.procthor import convert_procthor
 from execstate.envs.houses.procthor.schema import ThorHouse
@@ -22,6 +22,7 @@ T = TypeVar("T")
 HOUSE_FORMAT = "execstate.house/1"
 _JSON = re.compile(r"\.json(?P<lines>l)?(\.gz)?$", re.IGNORECASE)
 _METADATA = "_metadata.json"
+_HOLODECK_KEYS = {"raw_floor_plan", "object_selection_plan", "floor_objects", "wall_objects"}
 _FORMATS = ".json, .jsonl, .jsonl.gz, or a MolmoSpaces .xml with its metadata file"
 
 
@@ -99,6 +100,8 @@ def _file(path: Path) -> Iterator[HouseSource]:
 def _scene(path: Path) -> HouseSource:
     from execstate.envs.houses.molmospaces import convert_scene
 
+    with path.open("rb") as file:
+        refuse_lfs_pointer(path, file.read(100))
     return HouseSource(_plain(path.stem), str(path), partial(convert_scene, path=path))
 
 
@@ -115,10 +118,28 @@ def _json_houses(path: Path, among_others: bool) -> Iterator[HouseSource]:
         if "fixtures" in fields or "entry" in fields:
             convert = check = partial(_saved_house, fields=fields, folder=path.parent)
             name = str(fields.get("id") or name)
+        elif _is_holodeck(fields):
+            convert = check = _refuse_holodeck
         else:
             convert = partial(convert_procthor, fields=fields)
             check = partial(_check_procthor, fields=fields)
         yield HouseSource(name, f"{path}, line {line}", convert, check)
+
+
+def _is_holodeck(fields: dict[str, Any]) -> bool:
+    """Its houses have ProcTHOR's keys, and some of their own."""
+    objects = fields.get("objects")
+    return bool(_HOLODECK_KEYS & fields.keys()) or (
+        isinstance(objects, list)
+        and any(isinstance(o, dict) and "object_name" in o for o in objects)
+    )
+
+
+def _refuse_holodeck(_name: str) -> House:
+    raise ValueError(
+        "this is a Holodeck house, which execstate cannot read: the sizes of its Objaverse assets "
+        "are not in the file; give a ProcTHOR house or a MolmoSpaces scene"
+    )
 
 
 def _check_procthor(_name: str, fields: dict[str, Any]) -> ThorHouse:
