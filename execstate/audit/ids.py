@@ -6,7 +6,7 @@ policy may also never get to the goal's fixture, so an id that no state has is n
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from execstate.core.record import FLOOR, Episode
@@ -83,11 +83,14 @@ class IdWatch:
 
     def __init__(self) -> None:
         self._known: dict[str, set[str | None]] = defaultdict(set)
+        self._suspects: dict[Hashable, list[Unmatched]] = {}
 
-    def add(self, episode: Episode) -> list[Unmatched]:
+    def add(self, origin: Hashable, episode: Episode) -> None:
         known = self._known[episode.family]
         known |= state_ids(episode)
-        return list(suspects(episode, known))
+        if found := list(suspects(episode, known)):
+            self._suspects[origin] = found
 
-    def first_unmatched(self, family: str, found: list[Unmatched]) -> Unmatched | None:
+    def unmatched(self, origin: Hashable, family: str) -> Unmatched | None:
+        found = self._suspects.get(origin, ())
         return next((one for one in found if one.name not in self._known[family]), None)

@@ -9,6 +9,7 @@ from typing import Literal, TypeVar, get_args
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from execstate.audit.ids import IdWatch, Unmatched
 from execstate.audit.metrics import NEED_DONE, Count, Metric, score, unsupported, with_derived
 from execstate.audit.reading import Origin, Sources, read_with_origins
 from execstate.audit.text import arm_label
@@ -59,6 +60,7 @@ class Scored:
     replies: int = 0  # of a bare record, its turns
     level: str = ""  # of the condition that the table compares
     heading: str = ""  # the model, with any level
+    unmatched_id: Unmatched | None = None  # of its goal or plan, in no episode's states
     position: int = 0  # among all records, as they were given
 
 
@@ -74,6 +76,7 @@ def score_sources(
     renamer = _Renamer(rename)
     seen: dict[tuple[object, ...], Origin] = {}
     kept = []
+    ids = IdWatch()
     for origin, episode in _with_progress(read_with_origins(sources)):
         if "forked_at_turn" in episode.conditions:
             raise UserError(
@@ -81,6 +84,7 @@ def score_sources(
                 "make no Table 3: `execstate fork FORK_FOLDER` prints their report"
             )
         cells.add(origin, episode)
+        ids.add(origin, episode)
         arm = renamer.name_for(origin.source, episode.arm)
         level, heading = _level(origin, episode, across)
         identity = heading, episode.family, arm, episode.cell, episode.seed
@@ -107,6 +111,7 @@ def score_sources(
     _blank_what_no_episode_supports(kept)
     for row in kept:
         row.house = cells.house_of(row)
+        row.unmatched_id = ids.unmatched(row.origin, row.family)
     return sorted(kept, key=lambda row: (row.model, row.family, row.arm, row.cell, row.seed))
 
 

@@ -47,3 +47,8 @@ def find_warnings(
     if many:
         listed = ", ".join(f"{labels[arm]} {share:.0%}" for arm, share in many.items())
         yield f"Many replies were unusable ({listed}): few failures may only mean few actions."
+    if odd := [row for group in groups for row in group.rows if row.unmatched_id]:
+        yield (
+            f"Ids may not match in {plural(len(odd), 'episode')} (cell {odd[0].cell}, "
+            f"{odd[0].unmatched_id}): if those are one thing, these figures are wrong."
+        )

@@ -185,3 +185,13 @@ def test_a_git_lfs_pointer_is_named(tmp_path, name):
     (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
     with pytest.raises(UserError, match=r"Git LFS pointer.*git lfs pull"):
         make_table(tmp_path / name)
+
+
+@pytest.mark.parametrize(("field", "old"), [("units", "desk"), ("plan", "cup"), ("plan", "table")])
+def test_an_id_that_no_episode_shows_is_a_warning(field, old):
+    def warns(*records):
+        return f"'x17' is in no state, but {old!r} is" in json.dumps(make_table(records).to_json())
+
+    elsewhere = edited("start.on.x17", "desk") | {"cell": "other"}
+    assert warns(respelt(field, old, "x17"))
+    assert not warns(respelt(field, old, "x17"), elsewhere)
