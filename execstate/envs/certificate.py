@@ -79,17 +79,24 @@ class Certificate:
 
     def key(self, point: DecisionPoint, chunks: int) -> Hashable:
         """Equal for decisions with the same view, and the same latest chunks and actions."""
-        return tuple(self.evidence(point, age) for age in range(chunks + 1))
+        return tuple(self.evidence(point, depth) for depth in range(2 * chunks + 1))
 
-    def evidence(self, point: DecisionPoint, age: int) -> Hashable:
-        """The view, at age 0; else the chunk that many turns ago, or None before the first."""
-        appearance = self._animator.poses.stage.appearance
+    def evidence(self, point: DecisionPoint, depth: int) -> Hashable:
+        """The view; then the last action, its frames, the action before, and so on back.
+
+        Actions come first because most tell decisions apart, and so spare the frames.
+        """
+        appearance, age = self._animator.poses.stage.appearance, _chunks_to(depth)
         if age == 0:
             return appearance(self._animator.at_rest(point.situation), self._size)
         if age > point.turn:
             return None
-        action, *played = point.history[point.turn - age]
-        return action, *(appearance(v, self._size) for v in self._animator.animate(*played).views)
+        action, skill, attempt = point.history[point.turn - age]
+        if depth % 2:
+            return action
+        return tuple(
+            appearance(v, self._size) for v in self._animator.animate(skill, attempt).views
+        )
 
     def answer(self, point: DecisionPoint) -> ActionKey:
         """The right action, in which identical objects are one."""
@@ -98,30 +105,35 @@ class Certificate:
 
     def _parting(self, point: DecisionPoint) -> tuple[int, DecisionPoint | None]:
         group, witness, answer = self._all, None, self.answer(point)
-        for age in range(point.turn + 2):
-            alike = group.split.get(self.evidence(point, age))
+        for depth in range(2 * point.turn + 2):
+            alike = group.split.get(self.evidence(point, depth))
             if alike is None or alike.answers.keys() <= {answer}:
-                return age, witness
+                return _chunks_to(depth), witness
             group = alike
-            witness = next(other for said, other in group.answers.items() if said != answer)
+            if depth % 2 == 0:
+                witness = next(other for said, other in group.answers.items() if said != answer)
         # Not even the whole history settles it, which no cell of ours allows.
         return point.turn + 2, witness
 
 
-class _LookAlikes:
-    """Decisions that share all evidence younger than ``age``. Older frames wait until needed."""
+def _chunks_to(depth: int) -> int:
+    return (depth + 1) // 2
 
-    def __init__(self, certificate: Certificate, points: list[DecisionPoint], age: int) -> None:
-        self._certificate, self._points, self._age = certificate, points, age
+
+class _LookAlikes:
+    """Decisions that share all evidence before ``depth``. Older frames wait until needed."""
+
+    def __init__(self, certificate: Certificate, points: list[DecisionPoint], depth: int) -> None:
+        self._certificate, self._points, self._depth = certificate, points, depth
         self.answers = {certificate.answer(point): point for point in points}
 
     @cached_property
     def split(self) -> dict[Hashable, "_LookAlikes"]:
         groups = defaultdict(list)
         for point in self._points:
-            groups[self._certificate.evidence(point, self._age)].append(point)
+            groups[self._certificate.evidence(point, self._depth)].append(point)
         return {
-            evidence: _LookAlikes(self._certificate, points, self._age + 1)
+            evidence: _LookAlikes(self._certificate, points, self._depth + 1)
             for evidence, points in groups.items()
         }
 
