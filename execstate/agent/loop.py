@@ -110,7 +110,7 @@ class Rollout:
         while not self.world.end and len(self.world.turns) != turns:
             self.write()
             if self.world.script:
-                self._turn |= {"memory": self.memory.model_dump(mode="json"), "shown": []}
+                self._turn |= {"memory": stored_state(self.memory), "shown": []}
                 self.act(Decision(self.world.oracle_action))
             else:
                 self.act(choose() if choose else self.ask_policy())
