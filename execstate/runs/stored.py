@@ -3,17 +3,21 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from execstate.core import store
 from execstate.core.conditions import Conditions
-from execstate.core.errors import UserError, did_you_mean
+from execstate.core.errors import UserError, did_you_mean, explain
 from execstate.runs.folder import SUITE
 from execstate.runs.manifest import Manifest
 
 if TYPE_CHECKING:
     from execstate.memory import Arm
     from execstate.oracle_plan import Suite
+
+ResultT = TypeVar("ResultT", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,22 @@ class StoredRun:
 
     def trace_paths(self) -> list[Path]:
         return store.trace_paths(self.folder)
+
+    def results(self, kind: str, shape: type[ResultT]) -> list[ResultT]:
+        """The first line of every trace, in a folder that ``execstate KIND`` made."""
+        if self.manifest.kind != kind:
+            raise UserError(
+                f"{self.folder} was made by `execstate {self.manifest.kind}`, not by {kind}"
+            )
+        results = []
+        for path in self.trace_paths():
+            try:
+                results.append(shape.model_validate(store.read_lines(path, 1)[0]))
+            except ValidationError as error:
+                raise UserError(f"{path}, line 1: {explain(error)}") from None
+        if not results:
+            raise UserError(f"{self.folder} holds no episodes")
+        return results
 
     def trace(self, cell: str, arm: str, seed: int) -> store.Trace:
         path = self.folder / store.trace_name(cell, arm, seed)

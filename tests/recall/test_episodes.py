@@ -108,7 +108,49 @@ def test_questions_agree_with_the_captions(dealt):
             surface = house.fixture_by_id[question.expected.surface_id]
             assert any(f"{item.description} on the {surface.description}" in c for c in captions)
             assert question.kind not in MOVED or moved.count(item.kind) == 1
-    assert kinds == {*MOVED, "seen", "never_seen"}
+    assert kinds == {"moved", "moved_twice", "lookalike", "seen", "never_seen"}
+
+
+@pytest.fixture(scope="module")
+def hard():
+    return draw_scripts(generated_pool(0), 1, 0, 0.2, "hard")[0][0]
+
+
+def test_hard_questions_fit_exactly_one_object_by_what_was_done(hard):
+    house, script = hard
+    kind = {name: house.object_by_id[name].kind for name in script.cell.objects}
+    recording = record(house, script, BLIND)
+    puts = [turn for turn in recording.simulation.world.turns if turn.ok and not turn.scripted]
+    own = [turn.action.object_id for turn in puts if turn.action.task_type == "pick_and_place"]
+    questions = questions_about(recording)
+    assert {q.kind for q in questions} >= {"lookalike", "moved_twice", "by_other", "order", "count"}
+    for question in questions:
+        item, text = question.expected.object_id, question.text
+        alike = [name for name in own if kind[name] == kind[item]]
+        if question.kind == "count":
+            assert sorted(Counter(alike).values()) == [1, 2, 3]
+            assert ("once", "twice", "three times")[own.count(item) - 1] in text
+        elif "just" in text:
+            [anchor] = [name for name in own if house.object_by_id[name].description in text]
+            assert own[own.index(anchor) + (1 if "just after" in text else -1)] == item
+        elif question.kind == "order":
+            assert item == alike[0 if "first" in text else -1]
+        elif "someone else" in text:
+            assert item in script.brought and item not in own and alike
+
+
+@pytest.mark.parametrize("arm", ["window:k=60", "truth"])
+def test_the_whole_history_answers_every_hard_question(hard, arm):
+    result, _, _ = run(hard, arm)
+    assert len(result.asked) >= 6 and all(asked.right for asked in result.asked)
+
+
+def test_a_log_of_its_own_actions_misses_what_the_housemate_did(hard):
+    result, _, _ = run(hard, "actionlog")
+    placed = [
+        a for a in result.asked if a.question.kind == "by_other" and "been" in a.question.text
+    ]
+    assert placed and not any(asked.right for asked in placed)
 
 
 def test_writers_are_blind_and_write_once(dealt):

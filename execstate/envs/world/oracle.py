@@ -51,7 +51,7 @@ class Oracle:
         if task_type != "pick" or item is None:
             return [step]
         alike = [name for u in self._cell.units if item in u.objects for name in u.objects]
-        place = now.place_of(item), now.state.on[item]
+        place = now.place_of(item), now.state.on.get(item)
         twins = [name for name in alike if (now.place_of(name), now.state.on.get(name)) == place]
         return list(dict.fromkeys([step, *(("pick", name, None) for name in twins)]))
 

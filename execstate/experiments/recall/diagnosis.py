@@ -56,6 +56,9 @@ def diagnose(
         return "unusable"
     if asked.question.expected.abstain:
         return "invented"
+    if asked.question.kind in ("order", "count") and not asked.has_right("object_id"):
+        # Which object is meant rests on a whole history, and no one fact stands for that.
+        return "unknown" if shown else "never_stored"
     now = fact.held_by(shown)
     if now or all(asked.has_right(field) for field in FIELDS if field != "task_type"):
         return "misread"

@@ -36,7 +36,7 @@ def plan_recall(settings: RecallSettings) -> Work:
     if not settings.dry_run and settings.ray is None:
         require_backend(conditions)
     pool = generated_pool(seed) if source is None else sampled_pool(source, seed)
-    dealt, skipped = draw_scripts(pool, settings.episodes, seed, settings.slip)
+    dealt, skipped = draw_scripts(pool, settings.episodes, seed, settings.slip, settings.suite)
     for name, reason in skipped.items():
         say(f"Note: skipped {name}: {reason}")
     batches = [
@@ -54,6 +54,7 @@ def plan_recall(settings: RecallSettings) -> Work:
         "seed": settings.seed,
         "houses": source and digest([pool.inventory(n).house.digest for n in range(pool.size)]),
         "question_prompts": digest(fingerprints("recall", prompts=arms[0].prompts)),
+        "suite": None if settings.suite == "classic" else settings.suite,
     }
     return Work("recall", batches, conditions, fixed, arms=arms, redo=redo)
 

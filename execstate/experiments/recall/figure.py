@@ -7,7 +7,7 @@ from execstate.experiments.recall.results import MOVED, Kind
 from execstate.experiments.recall.table import RecallGroup, RecallTable
 from execstate.report.charts import Chart, Panel, save_chart
 
-_AGES = {"0–4": (0, 4), "5–8": (5, 8), "9–12": (9, 12), "13–16": (13, 16), "17–23": (17, 23)}
+_AGES = {"0–4": (0, 4), "5–8": (5, 8), "9–12": (9, 12), "13–16": (13, 16), "17+": (17, 99)}
 
 
 def save_plot(table: RecallTable, folder: str | Path) -> list[Path]:

@@ -27,7 +27,7 @@ from execstate.models.builtin.questions import Report
 from execstate.prompts import Frame, Part, using
 from execstate.prompts.parts import sensing
 
-_MOST_QUESTIONS = 8
+_MOST_QUESTIONS = {"classic": 8, "hard": 10}
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class RecallJob:
 
     @property
     def max_calls(self) -> int:
-        return len(self.script.cell.plan) + 1 + _MOST_QUESTIONS
+        return len(self.script.cell.plan) + 1 + _MOST_QUESTIONS[self.script.suite]
 
     @property
     def digest(self) -> str:
@@ -90,8 +90,8 @@ class _Quiz(Rollout):
         self._lines: list[Json] = []
 
     def watch(self) -> None:
-        script = (Decision(step.outcome.action) for step in self.recording.steps)
-        self.play(lambda: next(script), turns=len(self.recording.steps))
+        actions, cue = (step.outcome.action for step in self.recording.steps), self._job.script.cue
+        self.play(lambda: Decision(cue(self.world, next(actions))), len(self.recording.steps))
         self.write()
 
     def write(self) -> None:

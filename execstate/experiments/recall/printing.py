@@ -1,9 +1,11 @@
 """The read phase's table as text, within 100 columns."""
 
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
 from execstate.audit.stats import ALPHA
 from execstate.audit.text import DASH, arm_label, format_p
+from execstate.experiments.recall.results import Kind
 from execstate.experiments.recall.table import RATES, RecallEntry, RecallGroup, RecallTable
 from execstate.report import RULE, Row, TableCell, TextTable, print_report
 
@@ -36,6 +38,8 @@ def print_table(table: RecallTable, *, full: bool = False) -> None:
 def _rows(groups: Sequence[RecallGroup], full: bool) -> Iterator[Row]:
     for key, rate in RATES.items():
         entries = [group.metrics[key] for group in groups]
+        if key in get_args(Kind) and not any(entry.n for entry in entries):
+            continue
         yield [rate.label, *map(_percent, entries)]
         if full or key in _HEADLINES:
             yield ["    95% interval", *map(_interval, entries)]

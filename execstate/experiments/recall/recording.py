@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from execstate.core.conditions import Conditions
 from execstate.core.house import House
@@ -18,6 +19,15 @@ _ENDINGS_TRIED = 6
 _RECENT = 4
 
 
+class Move(NamedTuple):
+    chunk: int
+    """The one, from 1, in which the object was put down."""
+    item: str
+    by_robot: bool
+    shown: bool
+    """A frame of that chunk shows it in its new place."""
+
+
 @dataclass(frozen=True)
 class Recording:
     script: Script
@@ -28,6 +38,20 @@ class Recording:
     ever_in_view: frozenset[str]
     """All that may have had so much as a pixel in some frame."""
     finally_in_view: frozenset[str]
+
+    @property
+    def moves(self) -> list[Move]:
+        return [
+            Move(
+                chunk,
+                item,
+                by_robot=step.outcome.before.held == item,
+                shown=any(self.places[shot.id].get(item) == place for shot in step.shots),
+            )
+            for chunk, step in enumerate(self.steps, 1)
+            for item, place in step.outcome.after.on.items()
+            if step.outcome.before.on.get(item) != place
+        ]
 
     @property
     def digest(self) -> str:
@@ -48,7 +72,8 @@ def record(house: House, script: Script, conditions: Conditions) -> Recording:
 
 
 def script_digest(script: Script) -> str:
-    return digest(script.cell.model_dump(mode="json"), script.seed, script.surfaces, script.endings)
+    cell = script.cell.model_dump(mode="json")
+    return digest(cell, script.seed, script.surfaces, script.endings, *script.brought)
 
 
 def _play(house: House, script: Script, conditions: Conditions) -> Recording:
@@ -56,9 +81,9 @@ def _play(house: House, script: Script, conditions: Conditions) -> Recording:
     for ending in script.endings[:_ENDINGS_TRIED]:
         simulation = Simulation(house, cell, script.seed, conditions)
         plan = [*cell.plan, Action(task_type="navigate", surface_id=ending)]
-        steps = [simulation.step(action) for action in plan]
+        steps = [simulation.step(script.cue(simulation.world, action)) for action in plan]
         final = _in_view(simulation.stage, simulation.current, aspect)
-        if final.isdisjoint(unit.object for unit in cell.units):
+        if final.isdisjoint([*(unit.object for unit in cell.units), *script.brought]):
             break
     stage = simulation.stage
     shots = {shot.id: shot for step in steps for shot in step.shots}

@@ -3,16 +3,14 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
-
-from execstate.core.errors import UserError, explain
 from execstate.core.record import Frozen
-from execstate.core.store import read_lines
 from execstate.runs.stored import open_run
 
-Kind = Literal["moved", "moved_twice", "lookalike", "seen", "never_seen"]
+Kind = Literal[
+    "moved", "moved_twice", "lookalike", "by_other", "order", "count", "seen", "never_seen"
+]
 Cause = Literal["never_stored", "evicted", "misread", "unknown", "invented", "unusable"]
-MOVED: tuple[Kind, ...] = ("moved", "moved_twice", "lookalike")
+MOVED: tuple[Kind, ...] = ("moved", "moved_twice", "lookalike", "by_other", "order", "count")
 FIELDS = ("task_type", "object_id", "room_id", "surface_id")
 
 
@@ -94,15 +92,4 @@ class Result(Frozen):
 
 def read_results(folder: str | Path) -> list[Result]:
     """Every episode of a recall folder, under every arm."""
-    run = open_run(folder)
-    if run.manifest.kind != "recall":
-        raise UserError(f"{folder} was made by `execstate {run.manifest.kind}`, not by recall")
-    results = []
-    for path in run.trace_paths():
-        try:
-            results.append(Result.model_validate(read_lines(path, 1)[0]))
-        except ValidationError as error:
-            raise UserError(f"{path}, line 1: {explain(error)}") from None
-    if not results:
-        raise UserError(f"{folder} holds no episodes")
-    return results
+    return open_run(folder).results("recall", Result)

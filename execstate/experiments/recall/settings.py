@@ -1,14 +1,22 @@
 """The settings of the read phase."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from execstate.core.settings import Repeatable
 from execstate.runs.settings import HouseSettings, WorldSettings
 
+RecallSuite = Literal["classic", "hard"]
+
 
 class RecallSettings(WorldSettings, HouseSettings):
     """The settings of ``execstate recall``."""
 
+    suite: RecallSuite = Field(
+        default="classic",
+        description="hard adds look-alikes, a housemate, and questions of order and count.",
+    )
     episodes: int = Field(default=100, ge=1, le=5000, description="How many episodes to record.")
     arms: Repeatable[str] = Field(
         default=(), description="A memory arm. Default: the study's five, and truth."

@@ -40,6 +40,9 @@ RATES = {
     "moved": Rate("  moved once", ("moved",)),
     "moved_twice": Rate("  moved twice", ("moved_twice",)),
     "lookalike": Rate("  look-alike", ("lookalike",)),
+    "by_other": Rate("  moved by another", ("by_other",)),
+    "order": Rate("  by order", ("order",)),
+    "count": Rate("  by count", ("count",)),
     "seen": Rate("  only seen", ("seen",)),
     "abstain_right": Rate("Abstained rightly", ("never_seen",)),
     "abstain_wrong": Rate("Abstained wrongly", _KNOWN, lambda a: a.abstained),
@@ -107,6 +110,12 @@ class RecallTable:
             f"{plural(sum(len(r.asked) for r in episodes), 'question')} on "
             f"{plural(len(episodes), 'episode')} in "
             f"{plural(len({r.house for r in episodes}), 'house')}; slip rate {set_to['slip']:g}.",
+            "They are those of --suite hard."
+            * any(
+                asked.question.kind in ("by_other", "order", "count")
+                for r in episodes
+                for asked in r.asked
+            ),
             f"Writers were told: {told}." if told else "Writers were told no goal and no action.",
             f"Chance on a moved object's surface is {self.chance:.1%}." if self.chance else "",
             "95% intervals resample houses.",

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
 from random import Random
 from typing import NamedTuple
 
 from execstate.core.store import Json
 from execstate.memory import Candidate
 from execstate.models.builtin.captions import Caption
-from execstate.models.builtin.claims import ActionClaim, Claim, PlaceClaim, claims_in
+from execstate.models.builtin.claims import ActionClaim, Claim, PersonClaim, PlaceClaim, claims_in
 from execstate.models.builtin.prompt import Prompt
 
 _PLACE = re.compile(r"(?P<item>.+?) (?:on|in) the (?P<surface>.+) \((?P<room>[^()]+)\)")
 _PUT = re.compile(f"put the {_PLACE.pattern}")
-_TOLD_MOVED = re.compile(r"\byou (?:moved|carried|put)\b")
+_TOLD_MOVED = re.compile(r"\b(?:moved|carried|put)\b")
+_TIMES = {"once": 1, "twice": 2, "three times": 3}
 _TAKE_HOLD = re.compile(r"\b(?:pick|fetch|grab|get)\b")
 
 
@@ -24,6 +26,7 @@ class Report(NamedTuple):
     surface: str | None = None
     room: str | None = None
     handled: bool = False
+    by_other: bool = False
 
 
 def reports_in(claims: Iterable[Claim]) -> Iterator[Report]:
@@ -31,6 +34,9 @@ def reports_in(claims: Iterable[Claim]) -> Iterator[Report]:
         if isinstance(claim, PlaceClaim):
             if found := _PLACE.match(f"{claim.item} {claim.place}".lower()):
                 yield Report(found["item"], found["surface"], found["room"])
+        elif isinstance(claim, PersonClaim) and claim.brought:
+            if found := _PLACE.match(f"{claim.item} on {claim.fixture}".lower()):
+                yield Report(found["item"], found["surface"], found["room"], by_other=True)
         elif isinstance(claim, Caption):
             for item, surface in claim.places.items():
                 yield Report(item.lower(), surface.lower(), claim.room.lower())
@@ -59,13 +65,8 @@ def locate(prompt: Prompt, random: Random) -> Json:
     reports = list(reports_in([*claims_in(prompt.section("memory")), prompt.view]))
     told_moved = bool(_TOLD_MOVED.search(request))
 
-    def about(item: Candidate) -> list[Report]:
-        return [report for report in reports if report.item == item.description.lower()]
-
-    named = _named(request, prompt.table("objects"))
-    moved = [item for item in named if told_moved and was_moved(about(item), item.room)]
-    item = random.choice(moved or named)
-    known = about(item)
+    item = random.choice(_meant(request, prompt.table("objects"), reports))
+    known = _about(item, reports)
     fitting = _surfaces_of(known[-1], surfaces) if known else []
     surface = random.choice(fitting or surfaces) if known or told_moved else None
     if surface is None:
@@ -81,6 +82,37 @@ def locate(prompt: Prompt, random: Random) -> Json:
         "surface_id": surface.id if surface else None,
         "abstain": surface is None,
     }
+
+
+def _about(item: Candidate, reports: Sequence[Report]) -> list[Report]:
+    return [report for report in reports if report.item == item.description.lower()]
+
+
+def _meant(
+    request: str, objects: Sequence[Candidate], reports: Sequence[Report]
+) -> list[Candidate]:
+    """The objects that fit both the request's words and the memory, else the words alone."""
+    named, by_look = _named(request, objects), {item.description.lower(): item for item in objects}
+    handled = (report.item for report in reports if report.handled and report.item in by_look)
+    moves = [by_look[look] for look, _ in groupby(handled)]
+    own = [item for item in moves if item in named]
+    others = [item for item in named if any(r.by_other for r in _about(item, reports))]
+    moved = [item for item in named if was_moved(_about(item, reports), item.room)]
+    if beside := re.search(r"just (before|after)", request):
+        pairs = pairwise(moves if beside[1] == "after" else moves[::-1])
+        fitting = [second for first, second in pairs if first in named]
+        return fitting or [item for item in moves or objects if item not in named] or list(objects)
+    if "someone" in request:
+        fitting = others or [item for item in named if item not in own]
+    elif times := re.search(rf"exactly ({'|'.join(_TIMES)})", request):
+        fitting = [item for item in named if own.count(item) == _TIMES[times[1]]]
+    elif end := re.search(r"moved (first|last)", request):
+        fitting = own[:1] if end[1] == "first" else own[-1:]
+    else:
+        fitting = (
+            [item for item in moved if item not in others] if _TOLD_MOVED.search(request) else []
+        )
+    return fitting or list(named)
 
 
 def _named(request: str, objects: Sequence[Candidate]) -> Sequence[Candidate]:
