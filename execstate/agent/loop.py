@@ -40,8 +40,12 @@ def run_episode(
     conditions: Conditions,
     ask: Ask,
     wrappers: Sequence[Wrapper] = (),
+    drive: "Callable[[Rollout], None] | None" = None,
 ) -> Trace:
-    """Run one episode. The same replies always give the same record."""
+    """Run one episode. The same replies always give the same record.
+
+    ``drive`` is called in place of `Rollout.play`, to play the episode in a way of its own.
+    """
     with using(arm.prompts):
         rollout = Rollout(
             house,
@@ -54,7 +58,7 @@ def run_episode(
             wrappers=wrappers,
         )
         try:
-            rollout.play()
+            (drive or Rollout.play)(rollout)
         except ProviderFault as fault:
             return rollout.trace(error=str(fault))
     return rollout.trace()

@@ -17,6 +17,7 @@ from execstate.cli.fork import fork
 from execstate.cli.habitat import habitat
 from execstate.cli.import_logs import import_logs
 from execstate.cli.power import power
+from execstate.cli.probe import probe
 from execstate.cli.prompts import prompts
 from execstate.cli.recall import recall
 from execstate.cli.replay import clip, replay, sheet
@@ -38,6 +39,7 @@ app.command()(run)
 app.command()(doctor)
 app.command()(cost)
 app.command()(sweep)
+app.command()(probe)
 app.command()(recall)
 app.command()(suite)
 app.command()(check_arm)

@@ -1,5 +1,6 @@
 """The main experiment: every cell, under every arm and seed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,7 @@ class EpisodeJob:
     def max_calls(self) -> int:
         return _CALLS_PER_TURN * self.cell.budget
 
-    def run(self, ask: Ask) -> Trace:
+    def run(self, ask: Ask, drive: Callable[[Any], None] | None = None) -> Trace:
         from execstate.agent import run_episode
 
         trace = run_episode(
@@ -60,6 +61,7 @@ class EpisodeJob:
             model=self.model,
             conditions=self.conditions,
             ask=ask,
+            drive=drive,
         )
         if self.model_settings:
             trace.record["model_settings"] = self.model_settings

@@ -106,6 +106,7 @@ def _draw(axes: Axes, panel: Panel, chart: Chart) -> None:
         label = f" {drawable(name)}"
         axes.plot(list(line), list(line.values()), dashes, color=GREY, linewidth=0.8, label=label)
     axes.set(title=drawable(panel.title), xlabel=drawable(panel.x_label), ylabel=chart.y_label)
-    axes.set_xticks(list(panel.ticks), list(map(drawable, panel.ticks.values())))
+    ticks = ["\n".join(map(drawable, text.split("\n"))) for text in panel.ticks.values()]
+    axes.set_xticks(list(panel.ticks), ticks)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y")

@@ -22,24 +22,27 @@ def choose(prompt: Prompt, random: Random) -> Json:
     if seen.facing not in (None, *(fixture.description for fixture in candidates.fixtures)):
         raise unreadable(f"its <fixtures> section has no {seen.facing} in the third column")
     view = seen
-    if len(remembered) == 1 and not seen.hand_clear:
+    # Frames alone show only that the robot got at least so far, and a hidden hand never says more.
+    by_eye = seen.hand_out_of_view and not story.names_actions
+    if len(remembered) == 1 and not (seen.hand_clear or by_eye):
         view = _trusting(
             seen, story.hand.held if story.hand else plan.positions[remembered[0]].load
         )
 
-    def misfit(index: int) -> tuple[int, int]:
+    def misfit(index: int) -> tuple[int, ...]:
         position = plan.positions[index]
         nothing_to_retry = position.step.task_type in ("navigate", "done")
         conflicts = plan.conflicts(position, view, anywhere=story.waited)
         conflicts += prompt.worked is False and nothing_to_retry
-        return conflicts, min((abs(index - other) for other in remembered), default=0)
+        missing = plan.missing(position, seen) if by_eye and not conflicts else 0
+        return conflicts, missing, min((abs(index - other) for other in remembered), default=0)
 
     if story.fallen and not seen.held:
         best = remembered
     else:
-        best = _least({index: misfit(index) for index in range(len(plan.positions))})
-    if seen.hand_out_of_view and best[1:]:
-        best = _least({index: (plan.missing(plan.positions[index], seen),) for index in best})
+        misfits = list(map(misfit, range(len(plan.positions))))
+        least = min(misfits)
+        best = [index for index, value in enumerate(misfits) if value == least]
     chosen = random.choice(best)
     position = plan.positions[chosen]
     action, held = _carry_on(position, view, fallen=bool(story.fallen and not seen.held))
@@ -53,11 +56,6 @@ def choose(prompt: Prompt, random: Random) -> Json:
         if position.held and position.held.id in alike
         else next(iter(alike), None),
     }
-
-
-def _least(scores: dict[int, tuple[int, ...]]) -> list[int]:
-    least = min(scores.values())
-    return [index for index, score in scores.items() if score == least]
 
 
 def _trusting(view: Caption, held: str | None) -> Caption:

@@ -18,8 +18,9 @@ class Story:
         """Where the robot was when its load fell, if that has not been picked up since."""
         self.waited = False
         """The last action was a wait, so the robot may have been called anywhere."""
+        self.names_actions = False
         self._index = 0
-        self._told = self._acted = self._was_lit = self._maybe_lifted = False
+        self._told = self._was_lit = self._maybe_lifted = False
         for number, claim in enumerate(claims, 1):
             self._told |= not isinstance(claim, HandClaim)
             if isinstance(claim, Caption):
@@ -40,7 +41,7 @@ class Story:
 
     def _act(self, claim: ActionClaim) -> None:
         words, index = self.plan.words, self._index
-        self._acted = True
+        self.names_actions = True
         if claim.done:
             self.waited = claim.words == "wait"
         if self.fallen and self.fallen.held:
@@ -67,7 +68,7 @@ class Story:
             return
         fitting, index = self.plan.fitting(frame), self._index
         # The frames that follow an action show it under way, and not the next one like it.
-        under_way = self._acted and index - 1 in fitting
+        under_way = self.names_actions and index - 1 in fitting
         later = [other for other in fitting if other >= index]
         index = later[0] if later and not under_way else index
         self._maybe_lifted = (
@@ -76,7 +77,7 @@ class Story:
         # One press lights two frames in a row.
         new_press = frame.light and (frame.motion == "pressing" or not self._was_lit)
         pressed = new_press and self.plan.words[index] == f"press {frame.fixture_in_words}".lower()
-        self._index = index + (pressed and not self._acted)
+        self._index = index + (pressed and not self.names_actions)
         self._was_lit = frame.light and frame.motion == "pressing"
 
     def _lose(self, item: str) -> None:

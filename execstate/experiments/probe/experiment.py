@@ -1,0 +1,81 @@
+"""The probe as work for the engine."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from execstate.core.messages import Ask
+from execstate.core.record import Action
+from execstate.core.store import Trace
+from execstate.experiments.episodes import EpisodeJob, plan_run
+from execstate.experiments.probe.results import ProbedDecision, ProbeResult
+from execstate.experiments.probe.settings import ProbeSettings
+from execstate.memory import DEFAULT_ARMS
+from execstate.runs import Estimate, Outcome, Work, estimate, execute, preflight
+
+if TYPE_CHECKING:
+    from execstate.agent.loop import Rollout
+
+
+def probe(config: str | Path | None = None, **settings: Any) -> Outcome | Estimate:
+    """Run the probe, or resume it. The keywords are the fields of `ProbeSettings`."""
+    chosen = ProbeSettings.load(config, **settings)
+    preflight(chosen)
+    work = plan_probe(chosen)
+    return estimate(work, chosen) if chosen.dry_run else execute(work, chosen)
+
+
+def plan_probe(settings: ProbeSettings) -> Work:
+    """The episodes of a run with these settings, each driven by the oracle."""
+    arms = settings.arms or (*DEFAULT_ARMS, "window:k=4")
+    work = plan_run(settings.model_copy(update={"arms": arms}))
+    batches = [
+        replace(batch, jobs=[ProbeJob(**vars(job), sample=settings.sample) for job in batch.jobs])
+        for batch in work.batches
+    ]
+    fixed = {**work.fixed, "sample": settings.sample}
+    return replace(work, kind="probe", batches=batches, fixed=fixed)
+
+
+@dataclass(frozen=True)
+class ProbeJob(EpisodeJob):
+    sample: int | None = None
+
+    def run(self, ask: Ask, drive: object = None) -> Trace:
+        decisions: list[ProbedDecision] = []
+        trace = super().run(ask, lambda rollout: self._follow_oracle(rollout, decisions))
+        episode = trace.record
+        end = "error" if episode["end"] == "error" else "done"
+        facts = {key: value for key, value in episode.items() if key != "format"}
+        result = ProbeResult.model_validate(facts | {"end": end, "decisions": decisions})
+        # The oracle's record stays out of line 1, where it would pass for the arm's own success.
+        summary = trace.summary | {"episode": episode}
+        return Trace(result.model_dump(mode="json"), summary, trace.turns)
+
+    def _follow_oracle(self, rollout: "Rollout", decisions: list[ProbedDecision]) -> None:
+        from execstate.agent.policy import Decision
+        from execstate.experiments.probe.decisions import pose_decisions
+
+        posed = pose_decisions(self.house, self.cell, self.seed, self.conditions, self.sample)
+        world, items = rollout.world, self.house.object_by_id
+
+        def look(action: Action) -> tuple[str | None, ...]:
+            """Identical objects cannot be told apart, so naming any of them is right."""
+            task_type, item, fixture = action.key
+            return task_type, item and items[item].description, fixture
+
+        def choose() -> Decision:
+            turn, oracle = len(world.turns), world.oracle_action
+            if turn in posed:
+                answer = rollout.ask_policy().action
+                right = look(answer) == look(oracle)
+                decisions.append(
+                    ProbedDecision(
+                        turn=turn, oracle=oracle, answer=answer, right=right, **vars(posed[turn])
+                    )
+                )
+            return Decision(oracle)
+
+        # Writing on past the last decision that is asked would be paid for and never read.
+        rollout.play(choose, turns=max(posed) + 1)
+        world.end = world.end or "budget"  # Cut short, as by a wrapper's time limit.

@@ -1,0 +1,26 @@
+"""The settings of the probe."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from execstate.core.settings import Metavar, Repeatable, UserPath
+from execstate.runs.settings import RunSettings
+
+
+class ProbeSettings(RunSettings):
+    """The settings of ``execstate probe``: those of a run, and how many decisions to ask."""
+
+    arms: Repeatable[str] = Field(
+        default=(), description="A memory arm. Default: the study's five, and window:k=4."
+    )
+    suite: Annotated[UserPath | None, Metavar("NAME|PATH")] = Field(
+        default=Path("hard"), description="hard, long, classic, or a saved suite."
+    )
+    sample: int | None = Field(
+        default=None,
+        ge=1,
+        description="Ask at most this many decisions of each look-back band in each episode. "
+        "Default: every decision.",
+    )

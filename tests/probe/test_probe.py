@@ -1,0 +1,127 @@
+"""The probe asks every arm the same decisions, and its figures can be recounted from its traces."""
+
+import json
+import shutil
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import pytest
+from typer.testing import CliRunner
+
+from execstate.cli import app
+from execstate.core.errors import UserError
+from execstate.core.messages import ProviderFault, Reply
+from execstate.core.store import trace_name
+from execstate.envs.certificate import certify
+from execstate.experiments.probe import ProbeSettings, make_table, plan_probe, probe, read_results
+from execstate.experiments.probe.decisions import best_reader
+from execstate.experiments.probe.results import band_of
+from execstate.memory import parse_arm
+from execstate.models import builtin
+from tests.scripted import text_of
+
+SMALL = {"families": ["restore", "resume"], "cells": 1, "workers": 1}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("probe") / "run"
+    return probe(**SMALL, arms=["nomem", "window:k=60", "truth"], out=out).folder
+
+
+@pytest.fixture(scope="module")
+def job():
+    return plan_probe(ProbeSettings(**SMALL, arms=["mem"])).batches[0].jobs[0]
+
+
+def test_the_table_recounts_from_the_decisions(folder):
+    table = make_table(folder)
+    for group in table.groups:
+        asked = [d for r in read_results(folder) if r.arm == group.arm for d in r.decisions]
+        for row, entry in group.accuracy.items():
+            rows = [(band_of(d.look_back), "all", "1+" * bool(d.look_back)) for d in asked]
+            marks = [d.right for d, its in zip(asked, rows, strict=True) if row in its]
+            assert entry.ratio[:2] == (sum(marks), table.decisions[row]) == (sum(marks), len(marks))
+            assert (entry.p is None) == (group.arm == "nomem")
+    overall = {group.arm: group.accuracy["all"].ratio.value for group in table.groups}
+    assert overall["nomem"] < overall["window:k=60"] == overall["truth"] == 1
+
+
+def test_the_best_reader_is_perfect_as_far_back_as_it_sees(folder):
+    asked = [d for result in read_results(folder) for d in result.decisions]
+    assert all(d.best[k] == 1 for d in asked for k in d.best if d.look_back <= k)
+    best = make_table(folder).best
+    assert best[0]["all"] < best[1]["all"] <= best[4]["all"]
+
+
+@pytest.mark.parametrize("chunks", [0, 1, 4])
+def test_no_rule_beats_the_best_reader(job, chunks):
+    certificate = certify(job.house, job.cell, job.conditions)
+    points, groups = certificate.points, defaultdict(Counter)
+    for point in points:
+        groups[certificate.key(point, chunks)][certificate.answer(point)] += 1
+    most = sum(max(answers.values()) for answers in groups.values())
+    assert sum(best_reader(certificate, points, points, chunks)) == pytest.approx(most)
+
+
+@pytest.mark.parametrize("text", ['{"task_type": "done"}', "nonsense"])
+def test_answers_are_marked_and_never_carried_out(job, text):
+    trace = job.run(lambda r: Reply(text, "x") if r.purpose == "policy" else builtin.answer(r))
+    turns, decisions = trace.summary["episode"]["turns"], trace.record["decisions"]
+    assert [d["turn"] for d in decisions] == [n for n, t in enumerate(turns) if "right" in t]
+    assert [d["look_back"] for d in decisions] == [t["look_back"] for t in turns if "right" in t]
+    assert len(decisions) < len(turns) and all(turn.get("right", True) for turn in turns)
+    assert [d["right"] for d in decisions] == [False] * (len(decisions) - 1) + ["done" in text]
+
+
+def test_a_request_holds_nothing_of_the_oracle(job):
+    """With no memory, some decisions with different right actions are asked in the same words."""
+    texts = []
+
+    def ask(request):
+        texts.append(text_of(request))
+        return Reply('{"task_type": "done"}', "x")
+
+    decisions = replace(job, arm=parse_arm("nomem")).run(ask).record["decisions"]
+    answers = defaultdict(set)
+    for text, decision in zip(texts, decisions, strict=True):
+        answers[text].add(json.dumps(decision["oracle"]))
+    assert max(map(len, answers.values())) > 1
+
+
+def test_a_sample_takes_from_every_band_and_writes_no_further(job):
+    whole = job.run(builtin.answer).record["decisions"]
+    trace = replace(job, sample=1).run(builtin.answer)
+    sampled = trace.record["decisions"]
+    bands = {band_of(decision["look_back"]) for decision in whole}
+    assert sorted(band_of(decision["look_back"]) for decision in sampled) == sorted(bands)
+    assert all(decision in whole for decision in sampled)
+    assert len(trace.turns) == sampled[-1]["turn"] + 1
+
+
+def test_a_fault_is_an_error_and_not_a_wrong_answer(job):
+    def fail(request):
+        raise ProviderFault("planted")
+
+    record = job.run(fail).record
+    assert (record["end"], record["error"], record["decisions"]) == ("error", "planted", [])
+
+
+def test_arms_are_compared_on_shared_episodes_only_and_every_output_says_so(folder, tmp_path):
+    shutil.copytree(folder, copy := tmp_path / "run")
+    (copy / trace_name("hard-resume-000", "truth", 0)).unlink()
+    done = CliRunner().invoke(app, ["probe", str(copy), "--json"])
+    report = json.loads(done.stdout)
+    [left] = [r for r in read_results(copy) if r.arm == "truth"]
+    assert {group["accuracy"]["all"]["n"] for group in report["groups"]} == {len(left.decisions)}
+    assert "Unfinished" in report["warnings"][0] and "1 of 2" in report["warnings"][1]
+    for name in ("probe.tex", "probe-table.md", "probe-table.tex", "probe-table.csv"):
+        assert "Unfinished" in (copy / name).read_text(encoding="utf-8")
+    assert (copy / "probe.pdf").read_bytes().startswith(b"%PDF")
+    with pytest.raises(UserError, match="no episode was finished by all"):
+        make_table(copy, families=["resume"])
+
+
+def test_a_folder_takes_one_sample_size(folder):
+    with pytest.raises(UserError, match="--sample"):
+        probe(**SMALL, arms=["nomem"], sample=2, out=folder)
