@@ -21,9 +21,10 @@ class Ruler:
     width: Callable[[str], float]
     gap: float
     small: float = SMALL
+    bold: float = 1.15
 
     def value(self, cell: TableCell) -> float:
-        return self.width(cell.text) * (self.small if cell.style == "faint" else 1)
+        return self.width(cell.text) * {"faint": self.small, "bold": self.bold}.get(cell.style, 1)
 
     def tail(self, cell: TableCell) -> float:
         return self.width(cell.marks + cell.small) * self.small

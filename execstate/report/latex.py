@@ -130,7 +130,7 @@ def _points(text: str) -> float:
     )
 
 
-_RULER = Ruler(_points, gap=4)
+_RULER = Ruler(_points, gap=4, small=0.94)  # Computer Modern widens as it shrinks.
 _NL = "\n"
 
 

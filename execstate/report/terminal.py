@@ -12,7 +12,7 @@ from execstate.report.tables import Report, TableCell, TextTable
 
 MIN_WIDTH, MAX_WIDTH = 60, 100
 
-_RULER = Ruler(cell_len, gap=1, small=1)
+_RULER = Ruler(cell_len, gap=1, small=1, bold=1)
 _ASCII = str.maketrans("─↑↓", "-^v")
 _STYLES = {"": "", "bold": "bold", "heading": "bold", "faint": "dim"}
 

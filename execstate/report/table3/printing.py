@@ -71,7 +71,7 @@ def _one_screen(view: View, console: Console) -> Report:
             return report(shown)
     [smallest, *_] = min(tried, key=lambda pair: pair[0])[1]
     rows = [row for row in smallest.table.rows if row]
-    for kept in range(min(len(rows) - 1, MAX_LINES), 0, -1):
+    for kept in range(min(len(rows) - 1, MAX_LINES - 5), 0, -1):
         cut = smallest._replace(table=replace(smallest.table, rows=rows[:kept]))
         blocks = report([cut], f"Not shown: {plural(len(rows) - kept, 'more row')}.")
         if excess(blocks) <= 0:
