@@ -117,7 +117,7 @@ def _unsupported(groups: Sequence[Group], keys: Keys) -> Iterator[str]:
     for group in groups:
         for key, entry in group.metrics.items():
             if entry.reason and key in shown:
-                lacking[entry.n > 0, entry.reason][entry.metric.label] = None
+                lacking[not entry.is_blank, entry.reason][entry.metric.label] = None
     for (is_partial, reason), names in lacking.items():
         lead = "Only some episodes count in" if is_partial else f"No value ({DASH}) for"
         yield f"{lead} {'; '.join(names)}: {reason}."

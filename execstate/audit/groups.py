@@ -13,6 +13,8 @@ from execstate.audit.scoring import ENDINGS, Ending, Scored
 from execstate.audit.stats import ratios_by_house
 from execstate.core.errors import UserError
 
+_NO_CLAIMS = "the log has no word from the policy about its hand"
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -26,6 +28,11 @@ class Entry:
     comparison: Comparison | None
     reason: str = ""
     """Why the records, or some of them, cannot support the metric."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Printed as a dash: there is no value, or a zero that could not have been otherwise."""
+        return not self.n or self.reason == _NO_CLAIMS
 
     @property
     def value(self) -> float | None:
@@ -78,6 +85,8 @@ class Group:
         key = metric.key
         reasons = {row.unsupported[key] for row in self.scored if key in row.unsupported}
         counts = [row.counts[key] for row in self.scored]
+        if key == "B1" and any(c.n for c in counts) and all(r.is_silent for r in self.scored):
+            reasons = {_NO_CLAIMS}
         ks, ns = [count.k for count in counts], [count.n for count in counts]
         k = math.fsum(ks)
         return Entry(

@@ -10,8 +10,10 @@ from pydantic import ValidationError
 
 from execstate.audit.consistency import contradiction
 from execstate.core import store
+from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError, explain
 from execstate.core.jsonfiles import read_objects
+from execstate.core.progress import say
 from execstate.core.record import Action, Episode, State, Turn, Unit
 
 Source = str | os.PathLike[str] | Episode | Mapping[str, Any]
@@ -112,3 +114,5 @@ def export_records(run: str | os.PathLike[str], out: BinaryIO) -> None:
     for trace in store.trace_paths(Path(run)):
         out.write(orjson.dumps(store.read_lines(trace, 1)[0]) + b"\n")
     out.flush()
+    for unfinished in find_unfinished([Path(run)]):
+        say(f"Warning: {unfinished}")

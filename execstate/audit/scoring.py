@@ -56,6 +56,7 @@ class Scored:
     can_say_done: bool | None  # as the record states it
     needs: tuple[str, ...] = ()  # sensors beyond the camera
     too_long: bool = False  # it ended in error as a request was too long
+    is_silent: bool = False  # no turn has `holding` or `reasoning`
     unusable: int = 0
     replies: int = 0  # of a bare record, its turns
     level: str = ""  # of the condition that the table compares
@@ -193,6 +194,7 @@ def _scored(origin: Origin, episode: Episode, arm: str, variant: Variant) -> Sco
         can_say_done=can_say_done,
         needs=episode.needs,
         too_long=episode.end == "error" and fault_kind(episode.error) == "too_long",
+        is_silent=not any(t.action.states_holding or t.action.reasoning for t in own),
         unusable=unusable,
         replies=replies,
     )

@@ -155,6 +155,8 @@ def make_table(
     ``reference``, by default the first source's. ``common`` counts only the cells that every arm
     finished.
     """
+    if len({metric.key for metric in metrics}) < len(metrics):
+        raise UserError("two of the --metric functions have the same name")
     rows = score_sources(sources, variant, rename, metrics, across)
     found = sorted({row.arm for row in rows}, key=arm_order)
     if baseline is not None:

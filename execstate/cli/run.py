@@ -15,13 +15,18 @@ def run(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the table, or the dry run, as JSON.")
     ] = False,
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE:FUNCTION", help="Add a metric of your own. Repeatable."),
+    ] = None,
     **settings: Any,
 ) -> None:
     """Run the experiment, or resume it, and print Table 3."""
-    from execstate import experiments, report, runs
+    from execstate import audit, experiments, report, runs
     from execstate.core import store
     from execstate.replay.viewer.index import audit_and_index
 
+    own = [audit.load_metric(text) for text in metric or ()]  # before any call is paid for
     outcome = experiments.run(**settings)
     if isinstance(outcome, runs.Estimate):
         show_estimates(outcome, as_json)
@@ -30,7 +35,11 @@ def run(
         stored = len(store.trace_paths(outcome.folder))
         if stored > outcome.finished + outcome.errors:
             typer.echo(f"The table is of all {stored:,} episodes in the folder.", err=True)
-        table = audit_and_index(outcome.folder)
+        table = (
+            audit.make_table(outcome.folder, metrics=own)
+            if own
+            else audit_and_index(outcome.folder)
+        )
         if as_json:
             print_json(table.to_json())
         else:

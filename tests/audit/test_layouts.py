@@ -97,7 +97,7 @@ def test_edit_distance_prints_the_p_of_the_mean():
 
 def test_the_extreme_arms_p_is_corrected_for_the_choice():
     records = failing(nomem=6, mem=15, rr=0, uniform=6)
-    [row] = rows(shown(make_table(records), "failure-types"))
+    *_, row = rows(shown(make_table(records), "failure-types"))
     assert row == [
         "restore",
         "B2 false done",
@@ -106,7 +106,7 @@ def test_the_extreme_arms_p_is_corrected_for_the_choice():
         "↑",
         format_p(3 * mcnemar(0, 9)),
     ]
-    [row] = rows(shown(make_table(failing(nomem=6, mem=0, rr=0)), "failure-types"))
+    *_, row = rows(shown(make_table(failing(nomem=6, mem=0, rr=0)), "failure-types"))
     assert row[3:] == ["0.0% MEM +1", "↓", ".062"]  # Alone, each has p = .031.
 
 
@@ -184,3 +184,11 @@ def test_every_layout_fits_a_paper_without_shrinking(tmp_path, option, width):
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     log = (tmp_path / "paper.log").read_text(errors="replace")
     assert re.findall(r"Overfull.*|too large.*", log) == []
+
+
+def test_a_metric_from_a_file_joins_the_usual_ones(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "a.jsonl", failing(nomem=9, rr=7))
+    (tmp_path / "mine.py").write_text("def brief(episode):\n    return len(episode.turns) < 3\n")
+    text = CliRunner().invoke(app, "table a.jsonl --metric mine.py:brief").stdout
+    assert re.search(r"Success .*\n +Brief +45.0% +9/20 +35.0% +7/20", text)

@@ -114,6 +114,10 @@ def test_a_metric_that_a_log_cannot_support_has_a_dash_and_the_reason():
         )
     entry = table.to_json()["groups"][0]["metrics"]["insertions"]
     assert (entry["value"], entry["reason"]) == (None, "the log has no reference plan")
+    # These actions carry neither `holding` nor `reasoning`, so no ghost pick could show.
+    ghosts = shown(table, "failure-types")
+    assert ["restore", "B1 ghost pick", "–", "–", "", ""] in rows(ghosts)
+    assert "no word from the policy" in ghosts.caption
 
 
 def test_an_arm_with_depth_or_pose_keeps_its_mark_under_any_label():

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from execstate import replay, runs
+from execstate.core.completion import find_unfinished
 from tests.loopback import Loopback, from_builtin
 from tests.released.snapshot import PAID, REPORTS
 
@@ -54,3 +55,11 @@ def test_an_unfinished_paid_run_is_never_mixed_and_is_told_the_way_to_finish(sto
     assert "prompts version 1 (now " in done.stderr
     assert "install the execstate that began it (version 0.1.0, code " in done.stderr
     assert [path.read_bytes() for path in files] == before
+
+
+def test_only_the_run_that_its_cap_stopped_is_called_unfinished(stored):
+    folders = [stored / name for name in ("run", "paid", "own-arm", "sweep/slip-0.5")]
+    [found] = find_unfinished(folders)
+    held = len(runs.open_run(stored / "paid").trace_paths())
+    assert str(found).startswith(f"Unfinished run: {4 - held} of 4 episodes are missing from paid")
+    assert "--max-cost" in found.cause

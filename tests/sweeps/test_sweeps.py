@@ -3,6 +3,7 @@ import json
 import pytest
 
 from execstate.audit import make_table
+from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError
 from execstate.experiments import run
 from execstate.experiments.sweeps import sweep
@@ -46,6 +47,8 @@ def test_one_cap_covers_all_values_and_a_resumed_sweep_pays_for_nothing_twice(tm
         cap = costs[0] + costs[1] / 2
         part = sweep(out=tmp_path / "capped", max_cost=cap, **settings)
         assert part.outcomes[-1].capped
+        assert "Unfinished" in part.curves.warnings[0] and not whole.curves.warnings
+        assert "as it reached its cap" in str(*find_unfinished([part.outcomes[-1].folder]))
         assert sum(outcome.cost for outcome in part.outcomes) <= cap
         assert len({point.n for point in part.curves.points}) == 1
         assert sweep(out=tmp_path / "capped", **settings).curves == whole.curves

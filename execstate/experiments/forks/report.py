@@ -11,6 +11,7 @@ from execstate.audit.caption import BUILTIN_NOTICE
 from execstate.audit.stats import adjust
 from execstate.audit.text import arm_label, arm_order, plural
 from execstate.core import store
+from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError, explain
 from execstate.core.store import Json
 from execstate.experiments.forks.comparison import (
@@ -106,7 +107,13 @@ class ForkReport:
             for result in comparison.results
             if not result.request_changed
         )
+        runs = [
+            run
+            for run in (self.folder, *sorted(self.folder.glob("models/*")))
+            if (run / store.MANIFEST).is_file()
+        ]
         return [
+            *map(str, find_unfinished(runs)),
             f"Model: {self.model}, shown {self.observe}.",
             *[BUILTIN_NOTICE.replace("This", "builtin", 1)]
             * bool({"builtin", "model builtin"} & set(models)),

@@ -1,7 +1,7 @@
 """A sweep's results: each arm's rates at each value, over all families together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from execstate.audit import METRICS, Table
@@ -47,6 +47,7 @@ class Curves:
     points: list[Point]
     labels: dict[str, str]
     caption: str
+    warnings: tuple[str, ...] = ()
 
     @property
     def levels(self) -> dict[float, str]:
@@ -59,7 +60,12 @@ class Curves:
 
     def to_json(self) -> Json:
         points = [asdict(point) | {"value": point.k / point.n} for point in self.points]
-        return {"factor": self.factor, "caption": self.caption, "points": points}
+        return {
+            "factor": self.factor,
+            "caption": self.caption,
+            "warnings": list(self.warnings),
+            "points": points,
+        }
 
     def print(self) -> None:
         def row(arm: str, metric: str) -> list[TableCell]:
@@ -73,7 +79,7 @@ class Curves:
             )
             for metric in PLOTTED
         ]
-        print_report([FACTORS[self.factor].label, *tables, self.caption])
+        print_report([FACTORS[self.factor].label, *tables, *self.warnings, self.caption])
 
 
 def trace_curves(
@@ -91,15 +97,20 @@ def trace_curves(
         if source.run in tables
     }
     shared = sorted(set.intersection(*map(set, episodes.values()))) if episodes else []
+    said = (replace(table, is_common=True).warnings() for table in tables.values())
+    warnings = tuple(dict.fromkeys(text for texts in said for text in texts))
+    if absent := sorted({source.level for source in sources if source.run not in tables}):
+        values = ", ".join(f"{level:g}" for level in absent)
+        warnings = f"Unfinished sweep: no episode has finished at {factor} = {values}.", *warnings
     if not shared:
-        return Curves(factor, [], {}, "No cell has finished at every value.")
+        return Curves(factor, [], {}, "No cell has finished at every value.", warnings)
     points = [
         _point(source, metric, [rows[key] for key in shared])
         for source, rows in episodes.items()
         for metric in PLOTTED
     ]
     first = {source.arm: rows[shared[0]] for source, rows in episodes.items()}
-    labels = {arm: arm_label(arm) + "‡" * row.privileged for arm, row in first.items()}
+    labels = {a: arm_label(a) + "‡" * r.privileged + "§" * bool(r.needs) for a, r in first.items()}
     row = next(iter(first.values()))
     held = [
         f"{name} = {value}"
@@ -115,8 +126,9 @@ def trace_curves(
         f"Errors: {sum(group.errors for table in tables.values() for group in table.groups)}.",
         f"Held fixed: {', '.join(held)}.",
         "‡ was shown true state." * any(row.privileged for row in first.values()),
+        "§ was given depth or pose." * any(row.needs for row in first.values()),
     ]
-    return Curves(factor, points, labels, " ".join(filter(None, sentences)))
+    return Curves(factor, points, labels, " ".join(filter(None, sentences)), warnings)
 
 
 def _point(source: PointSource, metric: str, rows: Sequence[Scored]) -> Point:

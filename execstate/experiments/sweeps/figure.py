@@ -28,5 +28,7 @@ def save_curves(curves: Curves, folder: Path) -> list[Path]:
         Panel(METRICS[key].label, factor, ticks, {arm: line(arm, key) for arm in curves.labels})
         for key in PLOTTED
     ]
-    chart = Chart(factor, "Share of episodes", curves.labels, panels, curves.caption)
+    chart = Chart(
+        factor, "Share of episodes", curves.labels, panels, curves.caption, curves.warnings
+    )
     return [*save_chart(chart, folder / curves.factor), data]

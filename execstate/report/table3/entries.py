@@ -95,7 +95,9 @@ def format_value(metric: Metric, value: float) -> str:
 
 
 def format_interval(group: Group, line: MetricRow) -> str:
-    interval = None if line.of_episodes else group.intervals[line.key]
+    interval = (
+        None if line.of_episodes or group.metrics[line.key].is_blank else group.intervals[line.key]
+    )
     if interval is None:
         return ""
     low, high = (format_value(group.metrics[line.key].metric, limit) for limit in interval)
@@ -107,7 +109,7 @@ def entry_text(group: Group, line: MetricRow) -> EntryText:
     k, n = (
         (entry.episodes_with, entry.episodes_eligible) if line.of_episodes else (entry.k, entry.n)
     )
-    if not n:
+    if entry.is_blank:
         return EntryText(DASH, "" if entry.reason else "0/0")
     value = format_share(k / n) if line.of_episodes else format_value(entry.metric, k / n)
     fraction = format_fraction(k, n)
@@ -126,7 +128,7 @@ def entry_text(group: Group, line: MetricRow) -> EntryText:
 
 def entry_cell(entry: Entry, with_p: bool, with_counts: bool) -> TableCell:
     """An entry of a short layout. One that is significant has its p, or else a star."""
-    if entry.value is None:
+    if entry.value is None or entry.is_blank:
         return TableCell(DASH)
     stars = _stars(entry.test) if entry.test else ""
     return TableCell(

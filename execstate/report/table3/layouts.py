@@ -8,7 +8,7 @@ from itertools import product
 from execstate.audit.groups import Entry, Group
 from execstate.audit.metrics import FALSE_BELIEF, FORGETTING, METRICS
 from execstate.audit.stats import ALPHA
-from execstate.audit.text import format_p, format_share
+from execstate.audit.text import DASH, format_p, format_share
 from execstate.audit.warnings import unusable_shares
 from execstate.core.errors import UserError
 from execstate.report.table3.across import across_tables
@@ -201,10 +201,12 @@ def _extreme(view: View, base: Entry, others: Mapping[str, Entry]) -> list[str |
     gaps = {
         arm: entry.value - base.value
         for arm, entry in others.items()
-        if entry.value is not None and base.value is not None
+        if entry.value is not None
+        and base.value is not None
+        and not (entry.is_blank or base.is_blank)
     }
     if not any(gaps.values()):
-        return [entry_cell(base, True, False).text, "=" * bool(gaps)]
+        return [entry_cell(base, True, False).text, "="] if gaps else [DASH]
     p = {arm: test.p for arm in gaps if (test := others[arm].test)}
     arm = max(gaps, key=lambda arm: (round(abs(gaps[arm]), 12), -p.get(arm, 1)))
     shown = entry_cell(others[arm], True, view.shows_counts(False))

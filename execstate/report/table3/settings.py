@@ -1,6 +1,7 @@
 """What the author of a table may choose."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,7 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from execstate.core.settings import Metavar, Repeatable, Settings, UserPath
 
 if TYPE_CHECKING:
-    from execstate.audit import Table
+    from execstate.audit import Metric, Table
 
 WIDTHS = {"column": 229.0, "text": 345.0}
 """In points. Those of the ``article`` class, which are narrower than most conferences'."""
@@ -99,10 +100,23 @@ class TableSettings(LayoutSettings):
         default=None, description="Also write LaTeX, PDF, PNG, Markdown, HTML, CSV and JSON."
     )
 
+    @cached_property
+    def own_metrics(self) -> dict[str, "Metric"]:
+        """Those given as ``FILE:FUNCTION``, loaded."""
+        from execstate.audit import load_metric
+
+        return {text: load_metric(text) for text in self.metric if ":" in text}
+
     @property
     def choices(self) -> dict[str, Any]:
-        """The keywords for `print_table` and `write_outputs`."""
-        return self.model_dump(include=set(LayoutSettings.model_fields), exclude_unset=True)
+        """The keywords for `print_table` and `write_outputs`.
+
+        A user's metrics join the usual ones, unless built-in ones are named beside them.
+        """
+        own = self.own_metrics
+        keys = [own[text].key if text in own else text for text in self.metric]
+        chosen = self.model_dump(include=set(LayoutSettings.model_fields), exclude_unset=True)
+        return chosen | {"metric": keys if self.layout or len(own) < len(keys) else ()}
 
     def audit(self, sources: Sequence[Path]) -> "Table":
         """The table of these sources."""
@@ -113,5 +127,6 @@ class TableSettings(LayoutSettings):
             audit.Variant(self.strict, self.immediate_free, self.multi, self.manip2),
             **self.model_dump(include={"baseline", "rename", "arms", "families", "common"}),
             across=self.across and self.across.strip().replace("-", "_").lower(),
+            metrics=list(self.own_metrics.values()),
             reference=self.reference,
         )
