@@ -31,7 +31,8 @@ class Contrast:
     interactions: dict[str, Interaction]
 
     def to_json(self) -> dict[str, Any]:
-        fields = self.group.to_json(intervals=False) | {"reference": self.reference.level}
+        fields = self.group.to_json(intervals=False)
+        fields["reference"] = self.reference.level
         for key, found in self.interactions.items():
             test = {"p": found.test.p, "p_holm": found.test.p_holm}
             interaction = {"difference": found.difference, "cells": found.cells, **test}

@@ -41,8 +41,9 @@ class Entry:
     @property
     def test(self) -> PValue | None:
         """The test of `value` itself."""
-        compared = self.comparison
-        return compared and (compared.episodes if self.metric.kind == "share" else compared.mean)
+        if self.comparison is None:
+            return None
+        return self.comparison.episodes if self.metric.kind == "share" else self.comparison.mean
 
     @property
     def is_disputed(self) -> bool:

@@ -76,7 +76,7 @@ def score_sources(
     cells = _Cells(per_model=across is None)
     renamer = _Renamer(rename)
     seen: dict[tuple[object, ...], Origin] = {}
-    kept = []
+    kept: list[Scored] = []
     ids = IdWatch()
     for origin, episode in _with_progress(read_with_origins(sources)):
         if "forked_at_turn" in episode.conditions:

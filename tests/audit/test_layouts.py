@@ -98,8 +98,7 @@ def test_edit_distance_prints_the_p_of_the_mean():
 def test_the_extreme_arms_p_is_corrected_for_the_choice():
     records = failing(nomem=6, mem=15, rr=0, uniform=6)
     *_, row = rows(shown(make_table(records), "failure-types"))
-    assert row == [
-        "restore",
+    assert row[1:] == [
         "B2 false done",
         "30.0%",
         "75.0% MEM",

@@ -23,7 +23,9 @@ def save_plot(table: RecallTable, folder: str | Path) -> list[Path]:
         Panel("Objects only seen", "Chunks since it was last seen", ticks, seen),
     ]
     labels = {group.arm: group.label for group in table.groups}
-    chart = Chart("Recall against age", "Right surface", labels, panels, table.caption)
+    chart = Chart(
+        "Recall against age", "Right surface", labels, panels, table.caption, table.warnings
+    )
     return save_chart(chart, Path(folder, "recall"))
 
 

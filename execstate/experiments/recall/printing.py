@@ -32,7 +32,7 @@ def print_table(table: RecallTable, *, full: bool = False) -> None:
     more = " --full prints every interval and p; --misses lists the misses."
     headings = ["", *(group.label for group in table.groups)]
     rows, title = list(_rows(table.groups, full)), f"Read phase of {table.model}"
-    print_report([TextTable(headings, rows, title, table.caption + tests + more)])
+    print_report([TextTable(headings, rows, title, table.caption + tests + more, table.warnings)])
 
 
 def _rows(groups: Sequence[RecallGroup], full: bool) -> Iterator[Row]:

@@ -10,6 +10,7 @@ from typing import NamedTuple, get_args
 from execstate.audit.caption import BUILTIN_NOTICE
 from execstate.audit.stats import adjust, ratio_test, ratios_by_house
 from execstate.audit.text import arm_label, arm_order, choose, plural
+from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError
 from execstate.core.store import Json
 from execstate.experiments.recall.results import MOVED, Asked, Cause, Kind, Result, read_results
@@ -87,6 +88,7 @@ class RecallTable:
     conditions: Json
     baseline: str | None
     groups: list[RecallGroup]
+    warnings: tuple[str, ...] = ()
 
     @property
     def episodes(self) -> list[Result]:
@@ -138,7 +140,7 @@ class RecallTable:
             }
             for group in self.groups
         ]
-        head = {"baseline": self.baseline, "chance": self.chance}
+        head = {"baseline": self.baseline, "chance": self.chance, "warnings": list(self.warnings)}
         return head | {"captions": {self.model: self.caption}, "groups": groups}
 
 
@@ -167,7 +169,10 @@ def make_table(
     ]
     adjust(entry for group in groups for entry in group.metrics.values())
     run = open_run(folder)
-    return RecallTable(run.model, run.conditions.model_dump(), baseline, groups)
+    errors = sum(group.errors for group in groups)
+    warnings = [*map(str, find_unfinished([run.folder]))]
+    warnings += [f"Left out: {plural(errors, 'episode')} that ended in error."] * bool(errors)
+    return RecallTable(run.model, run.conditions.model_dump(), baseline, groups, tuple(warnings))
 
 
 def _group(rows: list[Result], baseline: list[Result]) -> RecallGroup:

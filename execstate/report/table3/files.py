@@ -77,7 +77,7 @@ def _write(table: Table, view: View, folder: Path) -> list[Path]:
 def _layouts(view: View) -> dict[str, TextTable]:
     """Each table by the stem of its files. Metrics that are chosen alone make one layout."""
     table, chosen = view.table, view.chosen
-    names: list[LayoutName] = ["across" if table.across else "summary"]
+    names: list[LayoutName] = [view.usual_layout]
     if not (chosen.metric or chosen.title or table.across):
         names += ["redo", "edit-distance"]
         names += ["failure-types"] * bool(table.baseline and len(view.values["arm"]) > 1)

@@ -35,7 +35,7 @@ def print_table(
     if full:
         report = full_report(table, view)
     elif chosen.layout or chosen.metric or chosen.rows or chosen.columns:
-        layouts = chosen.layout or ["across" if table.across else "summary"]
+        layouts = chosen.layout or [view.usual_layout]
         report = [t for name in layouts for t in _by_model(view, arrange(view, name))]
     else:
         report = _one_screen(view, console)

@@ -9,7 +9,7 @@ from execstate.audit.groups import Group
 from execstate.audit.table import Table
 from execstate.audit.text import arm_label, choose
 from execstate.core.errors import UserError, did_you_mean
-from execstate.report.table3.settings import Dimension, LayoutSettings
+from execstate.report.table3.settings import Dimension, LayoutName, LayoutSettings
 from execstate.report.tables import TextTable
 
 
@@ -45,6 +45,11 @@ class View:
             raise UserError(f"--rows and --columns both name {chosen.columns}")
         self._labels = dict(map(self._label_rule, chosen.label))
         self.arm_labels = {arm: self.label("arm", arm) for arm in table.arms}
+
+    @property
+    def usual_layout(self) -> LayoutName:
+        """The layout of a table for which none is chosen."""
+        return "across" if self.table.across else "summary"
 
     def keys(self, defaults: Sequence[str]) -> list[str]:
         """The chosen metrics, or else those of the defaults that the table has."""
