@@ -25,7 +25,8 @@ Seeds = Annotated[
 
 def replay(
     run: Annotated[
-        Path, typer.Argument(metavar="RUN", help="A run or fork folder, or a file of records.")
+        Path,
+        typer.Argument(metavar="RUN", help="A run, fork or probe folder, or a file of records."),
     ],
     cells: Cells = None,
     arms: Arms = None,
@@ -34,6 +35,10 @@ def replay(
     models: Annotated[
         list[str] | None,
         typer.Option("--model", metavar="NAME", help="Only this model. Repeatable."),
+    ] = None,
+    own_metrics: Annotated[
+        list[str] | None,
+        typer.Option("--metric", metavar="FILE:FUNCTION", help="Add your own metric. Repeatable."),
     ] = None,
     turn: Annotated[
         int | None, typer.Option(metavar="N", help="In the terminal, start at this turn, from 0.")
@@ -62,6 +67,7 @@ def replay(
 ) -> None:
     """Open a run in the browser, or with --cell and --arm step through it in the terminal."""
     from execstate import replay
+    from execstate.audit import load_metric
     from execstate.audit.text import plural
 
     chosen = replay.Selection(families or (), cells or (), arms or (), seeds or (), models or ())
@@ -72,6 +78,9 @@ def replay(
         raise UserError("--turn and --requests go with --cell and --arm, in the terminal")
     if port and (in_terminal or verify or html):
         raise UserError("--port has no use with --html, --verify, or both --cell and --arm")
+    if own_metrics and (in_terminal or (verify and not html)):
+        raise UserError("--metric goes with the viewer, served or copied by --html")
+    metrics = [*map(load_metric, own_metrics or ())]
     if verify:
         result = replay.verify(run, chosen)
         result.raise_if_different()
@@ -80,11 +89,14 @@ def replay(
             f"Verified {counts}: re-execution gives what the traces hold.", *result.notes, sep="\n"
         )
     if html:
-        print(replay.write_html(run, html, chosen, failures=failures, pixels=not no_pixels))
+        pixels = not no_pixels
+        print(
+            replay.write_html(run, html, chosen, failures=failures, pixels=pixels, metrics=metrics)
+        )
     elif in_terminal:
         replay.step_through(run, chosen, turn=turn, requests=requests)
     elif not verify:
-        replay.serve(run, chosen, port=port, browser=not no_browser)
+        replay.serve(run, chosen, port=port, browser=not no_browser, metrics=metrics)
 
 
 def clip(

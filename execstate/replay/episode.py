@@ -47,17 +47,28 @@ class ReplayTurn:
     """The frame from which the policy chose."""
     memory: TextDiff | None
     """None where the policy was not asked, or the record holds no memory."""
+    answer: Action | None = None
+    """In a probe, what the policy said. It was not carried out."""
 
     @property
     def action(self) -> Action:
         return self.record.action
 
     @property
+    def reasoning(self) -> str | None:
+        return (self.answer or self.action).reasoning
+
+    @property
     def judgement(self) -> str:
         """Whether the action was right, and what the oracle would have done instead."""
         record, oracle = self.record, self.line.oracle if self.line else None
+        if self.answer:
+            verdict = "right" if record.right else "wrong"
+            return f"The policy answered {self.answer}, which is {verdict}. The oracle acted."
         if record.scripted or (record.right is None and not oracle):
             return ""
+        if self.line and self.memory is None:
+            return "The oracle acted, and the policy was not asked."
         if record.recovery:
             return "A right action that the plan lacks: the world made it necessary."
         verdict = {True: "A right action.", False: "A wrong action.", None: ""}[record.right]
@@ -77,6 +88,7 @@ class Replay:
     house: House | None
     ending: Ending
     turns: list[ReplayTurn]
+    is_probe: bool = False
 
     @property
     def fork(self) -> ForkNote | None:
@@ -86,11 +98,14 @@ class Replay:
     def ending_label(self) -> str:
         if self.fork and self.fork.cut_short:
             return "stopped after the forked turn"
+        if self.is_probe and self.ending != "error":
+            return "driven by the oracle"
         return ENDING_LABELS[self.ending]
 
     @property
     def ending_cause(self) -> str:
-        return "" if self.fork and self.fork.cut_short else why_stopped(self.episode)
+        is_cut_short = (self.fork and self.fork.cut_short) or self.is_probe
+        return "" if is_cut_short and self.ending != "error" else why_stopped(self.episode)
 
     @property
     def shots(self) -> dict[str, StoredShot]:
@@ -105,7 +120,8 @@ def load_replay(source: Source, key: str) -> Replay:
     recorded = source.load(key)
     episode, house = recorded.episode, source.house(recorded.episode.house)
     counts = score(episode)
-    if recorded.summary and recorded.summary.fork and recorded.summary.fork.cut_short:
+    is_probe, answers = recorded.answers is not None, {a.turn: a for a in recorded.answers or ()}
+    if is_probe or (recorded.summary and recorded.summary.fork and recorded.summary.fork.cut_short):
         counts["A4"] = Count(0, 0)  # It had no chance to say done.
     progress = Progress(episode.units, episode.ordered, episode.start)
     view = recorded.summary.start if recorded.summary else None
@@ -115,8 +131,12 @@ def load_replay(source: Source, key: str) -> Replay:
         turn = episode.turns[number]
         line = recorded.lines[number] if recorded.lines else None
         progress.advance(turn.state)
-        memory = None
-        if line and not turn.scripted:
+        was_asked = number in answers if is_probe else not turn.scripted
+        chosen, memory = turn.action, None
+        if answer := answers.get(number):
+            turn = turn.model_copy(update={"right": answer.right, "look_back": answer.look_back})
+            chosen = answer.answer
+        if line and was_asked:
             memory = diff_parts(line.shown if earlier is None else earlier, line.shown)
             earlier = line.shown
         turns.append(
@@ -127,17 +147,22 @@ def load_replay(source: Source, key: str) -> Replay:
                 cause=why_failed(turn, before, line, house),
                 event=world_event(turn, before),
                 marks=marks_at(counts, number),
-                hand=_hand(turn, before, is_ghost_pick=number in counts["B1"].turns),
+                hand=_hand(
+                    chosen if was_asked else None,
+                    before,
+                    is_ghost_pick=number in counts["B1"].turns,
+                ),
                 before=before,
                 reached=progress.reached,
                 worked_at=worked_at,
                 line=line,
                 view=view,
                 memory=memory,
+                answer=answer.answer if answer else None,
             )
         )
         before, view = turn.state, (line.view or line.frames[-1]) if line else None
-    return Replay(episode, recorded.summary, house, ending_of(episode, counts), turns)
+    return Replay(episode, recorded.summary, house, ending_of(episode, counts), turns, is_probe)
 
 
 def unit_status(unit: Unit, state: State, reached: bool) -> str:
@@ -165,9 +190,9 @@ def _outcome(turn: Turn, line: TraceTurn | None) -> str:
     return "slipped" if line and line.slipped else "failed"
 
 
-def _hand(turn: Turn, state: State, is_ghost_pick: bool) -> HandBelief:
-    action, true = turn.action, state.held or "nothing"
-    if turn.scripted:
+def _hand(action: Action | None, state: State, is_ghost_pick: bool) -> HandBelief:
+    true = state.held or "nothing"
+    if action is None:
         return HandBelief("not asked", true, False)
     if action.states_holding:
         return HandBelief(action.holding or "nothing", true, action.holding != state.held)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +15,7 @@ from execstate.core import store
 from execstate.core.errors import UserError, explain
 from execstate.core.record import Episode
 from execstate.core.seeding import digest
-from execstate.replay.lines import TraceSummary, TraceTurn
+from execstate.replay.lines import ProbeAnswer, TraceSummary, TraceTurn
 from execstate.runs.folder import SUITE
 from execstate.runs.stored import StoredRun, open_run
 
@@ -82,6 +82,8 @@ class Recorded:
     episode: Episode
     summary: TraceSummary | None = None
     lines: Sequence[TraceTurn] = ()
+    answers: Sequence[ProbeAnswer] | None = None
+    """Only a probe has these, and its episode is the oracle's."""
 
 
 class Source:
@@ -104,7 +106,13 @@ class Source:
     def is_fork(self) -> bool:
         return self.run is not None and self.run.manifest.kind == "fork"
 
+    @property
+    def is_probe(self) -> bool:
+        return self.run is not None and self.run.manifest.kind == "probe"
+
     def require_run(self, purpose: str) -> StoredRun:
+        if self.is_probe:
+            raise UserError(f"{purpose} needs a run folder: in {self.path}, the oracle acted")
         if self.run is None:
             raise UserError(
                 f"{purpose} needs a run folder: {self.path} is a file of records, "
@@ -150,11 +158,15 @@ class Source:
         if self.run is None:
             return Recorded(self._records[key])
         path = self.trace_path(key)
-        return parse_trace(path, store.read_trace(path))
+        trace = store.read_trace(path)
+        if not self.is_probe:
+            return parse_trace(path, trace)
+        recorded = parse_trace(path, replace(trace, record=trace.summary.get("episode", {})))
+        return replace(recorded, answers=[ProbeAnswer(**d) for d in trace.record["decisions"]])
 
     def record(self, key: str) -> Episode:
         """Quicker than `load`, as it reads one line."""
-        return self._records[key] if self.run is None else _record_of(self.trace_path(key))
+        return self._records[key] if self.run is None else self._record_of(self.trace_path(key))
 
     def house(self, name: str | None) -> "House | None":
         return self._houses.find(name) if self.run and name else None
@@ -166,7 +178,12 @@ class Source:
         folders = {store.safe_name(cell) for cell in cells}
         if folders and folders <= {path.parent.name for path in paths}:
             paths = [path for path in paths if path.parent.name in folders]
-        return [_listed(_trace_key(p), _record_of(p)) for p in paths]
+        return [_listed(_trace_key(p), self._record_of(p)) for p in paths]
+
+    def _record_of(self, path: Path) -> Episode:
+        if self.is_probe:
+            return _episode(path, store.read_lines(path, 2)[1].get("episode", {}))
+        return _episode(path, store.read_lines(path, 1)[0])
 
     @cached_property
     def _records(self) -> dict[str, Episode]:
@@ -196,10 +213,6 @@ def parse_trace(path: Path, trace: store.Trace) -> Recorded:
             f"but {len(lines)} lines follow its summary"
         )
     return Recorded(episode, summary, lines)
-
-
-def _record_of(path: Path) -> Episode:
-    return _episode(path, store.read_lines(path, 1)[0])
 
 
 def _episode(path: Path, record: store.Json) -> Episode:

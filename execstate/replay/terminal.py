@@ -165,7 +165,7 @@ def _turn(replay: Replay, turn: ReplayTurn, requests: bool) -> Group:
         "cause": turn.cause,
         "oracle": turn.judgement,
         "look-back": record.look_back is not None and plural(record.look_back, "chunk"),
-        "reasoning": turn.action.reasoning,
+        "reasoning": turn.reasoning,
         "wrote": record.command,
         "was told": record.observation,
     }

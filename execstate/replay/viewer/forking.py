@@ -37,6 +37,8 @@ def fork_commands(source: Source, key: str, replay: Replay) -> list[ForkCommand]
     refusals: list[str | None]
     if source.run is None:
         refusals = ["a file of records holds no house, memory or requests"] * len(e.turns)
+    elif replay.is_probe:
+        refusals = ["a probe has only the oracle's actions"] * len(e.turns)
     elif replay.fork:
         refusals = ["it is itself a fork; fork the run that it came from"] * len(e.turns)
     else:

@@ -1,12 +1,15 @@
 """The overview of a run, kept in its folder so that opening the run need not audit it again."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
-from execstate.audit import Table, make_table
+from execstate.audit import Metric, Table, make_table
 from execstate.core import store
+from execstate.core.completion import PLANS
+from execstate.core.errors import UserError
 from execstate.core.seeding import digest
 from execstate.replay.source import PathLike, Source
 from execstate.replay.viewer.overview import fork_overview, table_overview
@@ -15,16 +18,22 @@ from execstate.runs.manifest import code_digest
 CACHE = ".viewer-index"
 
 
-def read_index(source: Source) -> store.Json:
-    """The overview of the episodes as they are now."""
-    if source.run is None:
-        return table_overview(source, make_table(source.path))
+def read_index(source: Source, metrics: Sequence[Metric] = ()) -> store.Json:
+    """The overview of the episodes as they are now. One with a user's metrics is not kept."""
+    if metrics and (source.is_fork or source.is_probe):
+        raise UserError(f"--metric adds a row to Table 3, which {source.path} does not have")
+    if source.run is None or metrics:
+        return table_overview(source, make_table(source.path, metrics=metrics))
     stamp = version_of(source.path)
     with suppress(OSError, orjson.JSONDecodeError):
         stored, _, content = (source.path / CACHE).read_bytes().partition(b"\n")
         if stored == stamp.encode():
             cached: store.Json = orjson.loads(content)
             return cached
+    if source.is_probe:
+        from execstate.replay.viewer.probe import probe_overview
+
+        return _keep(source, stamp, probe_overview(source))
     if source.is_fork:
         return _keep(source, stamp, fork_overview(source))
     return _keep(source, stamp, table_overview(source, make_table(source.path)))
@@ -46,7 +55,8 @@ def version_of(source: Path) -> str:
     """
     paths = [source]
     if source.is_dir():
-        paths = [*store.trace_paths(source), *sorted(source.glob("*.json*"))]
+        beside = [*source.glob("*.json*"), *source.glob(f"{PLANS}/*.json")]
+        paths = [*store.trace_paths(source), *sorted(p for p in beside if p.name[0] != ".")]
     files = [
         (path.name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, str(s.st_ino))
         for path in paths

@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 from execstate.audit import METRICS, Group, Table
 from execstate.audit.text import DASH, arm_label, format_p, plural
 from execstate.core import store
+from execstate.core.completion import find_unfinished
 from execstate.core.store import Json
 from execstate.replay.lines import ForkNote
 from execstate.replay.marks import ENDING_LABELS, FAILURES, MARKS
@@ -46,10 +47,13 @@ def table_overview(source: Source, table: Table) -> Json:
     metrics = {key: entry.metric for key, entry in table.groups[0].metrics.items()}
     return {
         "title": "Table 3",
+        "warnings": table.warnings(),
         "sections": [
             {
                 "heading": f"Execution audit of {model}",
-                "notes": " ".join([*table.caption(model), entries.MARKS]),
+                "notes": " ".join(
+                    [*table.caption(model)[len(table.warnings(model)) :], entries.MARKS]
+                ),
                 "blocks": [_block(_family(table, g)) for g in table.families(model).values()],
             }
             for model in table.models
@@ -137,6 +141,7 @@ def fork_overview(source: Source) -> Json:
     }
     return {
         "title": "Fork report",
+        "warnings": [*map(str, find_unfinished([source.path]))],
         "sections": [section],
         "metrics": {outcome: outcome for outcome in _FORK_OUTCOMES},
         "counted": {},

@@ -64,7 +64,8 @@ def _turn(replay: Replay, turn: ReplayTurn, texts: _TextPool) -> Json:
     shown: Json = {
         "action": str(turn.action),
         "target": turn.action.key[2] or turn.before.on.get(turn.action.key[1] or ""),
-        "reasoning": turn.action.reasoning,
+        "answer": turn.answer and str(turn.answer),
+        "reasoning": turn.reasoning,
         "ok": turn.record.ok,
         "outcome": turn.outcome,
         "cause": turn.cause,

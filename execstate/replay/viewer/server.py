@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import webbrowser
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
@@ -14,6 +14,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 
+from execstate.audit import Metric
 from execstate.core.errors import UserError, naming_file
 from execstate.core.progress import say
 from execstate.core.store import Json
@@ -38,10 +39,18 @@ _TYPES = {
 
 
 def serve(
-    run: PathLike, selection: Selection = EVERYTHING, *, port: int = 0, browser: bool = True
+    run: PathLike,
+    selection: Selection = EVERYTHING,
+    *,
+    port: int = 0,
+    browser: bool = True,
+    metrics: Sequence[Metric] = (),
 ) -> None:
-    """Serve the viewer until interrupted. It starts on the list of ``selection``, if any."""
-    site = _Site(Path(run))
+    """Serve the viewer until interrupted. It starts on the list of ``selection``, if any.
+
+    ``metrics`` are further rows of the table, as `execstate.audit.load_metric` gives them.
+    """
+    site = _Site(Path(run), metrics)
     # A source that cannot be audited is refused here, not in the page.
     start = _start_page(site.current().source, site.current().index, selection)
     try:
@@ -81,20 +90,21 @@ def _has_screen() -> bool:
 class _Snapshot:
     """What is kept of a source for as long as none of its files changes."""
 
-    def __init__(self, path: Path, version: str) -> None:
+    def __init__(self, path: Path, version: str, metrics: Sequence[Metric]) -> None:
         self.version = version
+        self._metrics = metrics
         self.source = Source(path)
         self.replay = lru_cache(maxsize=16)(partial(load_replay, self.source))
 
     @cached_property
     def index(self) -> Json:
-        return read_index(self.source) | {"name": self.source.path.resolve().name}
+        return read_index(self.source, self._metrics) | {"name": self.source.path.resolve().name}
 
 
 class _Site:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._snapshot = _Snapshot(path, "")
+    def __init__(self, path: Path, metrics: Sequence[Metric] = ()) -> None:
+        self._path, self._metrics = path, metrics
+        self._snapshot = _Snapshot(path, "", metrics)
         self._assets = {path.name: path for path in ASSETS.iterdir()}
         self._orders: SimpleQueue[tuple[Callable[[], bytes], Future[bytes]]] = SimpleQueue()
 
@@ -102,7 +112,7 @@ class _Site:
         with naming_file(self._path):
             version = version_of(self._path)
         if version != self._snapshot.version:
-            self._snapshot = _Snapshot(self._path, version)
+            self._snapshot = _Snapshot(self._path, version, self._metrics)
         return self._snapshot
 
     def get(self, path: str) -> bytes | None:

@@ -1,9 +1,11 @@
 """A copy of the viewer that works from a folder, with no server."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from execstate.audit import Metric
 from execstate.core.errors import UserError, naming_file
 from execstate.core.progress import say
 from execstate.core.store import Json, safe_name, write_atomically
@@ -28,13 +30,14 @@ def write_html(
     *,
     failures: bool = False,
     pixels: bool = True,
+    metrics: Sequence[Metric] = (),
 ) -> Path:
     """Write the copy and return its ``index.html``. An earlier copy in the folder is replaced.
 
     The table is always of the whole run. ``failures`` keeps the episodes with an A or B failure.
     """
     source, folder = Source(run), Path(folder)
-    index = read_index(source)
+    index = read_index(source, metrics)
     chosen = source.select(selection)
     kept = _kept(index["episodes"], {episode.key for episode in chosen}, failures)
     if not kept:
@@ -58,12 +61,12 @@ def write_html(
 
 
 def _kept(episodes: list[Json], chosen: set[str], failures: bool) -> set[str]:
-    """A fork of a failure counts as one, and brings its control along."""
+    """A probe's wrong answer counts as a failure. So does a fork of one, with its control."""
 
     def point(e: Json) -> tuple[object, ...]:
         return e["cell"], e["seed"], e["fork"]["arm"], e["fork"]["turn"], e["fork"]["repeat"]
 
-    wanted = {*FAILURES, "cured", "repeated", "swapped"}
+    wanted = {*FAILURES, "cured", "repeated", "swapped", "all"}
     kept = [e for e in episodes if e["key"] in chosen and (not failures or wanted & {*e["hits"]})]
     points = {point(e) for e in kept if "fork" in e}
     kept += [

@@ -2,10 +2,14 @@
 
 import json
 
-from execstate import experiments, replay
+from execstate import audit, experiments, replay
+from execstate.core import store
+from execstate.core.completion import note_stop
+from execstate.experiments import probe
 from tests.replay.editing import MARKUP
 from tests.replay.viewer.browsing import ALL_LOADED, expect
 
+HARD = {"suite": "hard", "families": ["restore"], "cells": 1, "workers": 1}
 PAINTER = """
 import numpy as np
 from execstate.memory import Memory, Picture
@@ -59,3 +63,59 @@ def test_a_text_episode_shows_its_text(page, served, tmp_path, capsys):
     expect(page.locator(".cause")).to_have_text("It failed: the hand held nothing, not cup 1.")
     replay.step_through(path, replay.Selection())
     assert "wrote put cup 1 in/on shelf 1" in capsys.readouterr().out
+
+
+def test_scripted_turns_look_back_and_the_oracle_show(page, served, tmp_path):
+    experiments.run(**HARD, arms=["nomem"], out=tmp_path / "run")
+    trace = store.read_trace(store.trace_paths(tmp_path / "run")[0])
+    turns, address = trace.record["turns"], served(tmp_path / "run")
+
+    def go_to(is_meant):
+        number = next(n for n, turn in enumerate(turns) if is_meant(turn))
+        page.goto(f"{address}#cell={trace.record['cell']}&arm=nomem&turn={number}")
+        return number
+
+    go_to(lambda turn: turn.get("scripted"))
+    expect(page.locator(".event")).to_contain_text("The world took this turn: ")
+    expect(page.locator(".memory")).to_contain_text("The policy was not asked")
+    expect(page.locator(".refusal")).to_contain_text("the world took it")
+    expect(page.locator(".chip.scripted")).to_have_count(sum("scripted" in t for t in turns))
+    depth = turns[go_to(lambda turn: turn.get("look_back"))]["look_back"]
+    expect(page.locator(".look-back .tag")).to_have_text(f"look-back {depth}")
+    expect(page.locator(".chip.needed")).to_have_count(depth)
+    oracle = trace.turns[go_to(lambda turn: turn.get("right") is False)]["oracle"]
+    expect(page.locator(".judgement.wrong")).to_contain_text(f"oracle's is {oracle['task_type']}")
+
+
+def test_a_probe_starts_on_its_curve_and_leads_to_the_wrong_answers(page, served, tmp_path):
+    probe.probe(**HARD, arms=["nomem"], out=tmp_path / "probe")
+    [result] = probe.read_results(tmp_path / "probe")
+    wrong = [d for d in result.decisions if not d.right]
+    page.goto(served(tmp_path / "probe"))
+    page.wait_for_function(ALL_LOADED)
+    page.locator("tr", has_text="All").locator("a").click()
+    expect(page.locator(".count")).to_contain_text(f"{len(wrong)} wrong answer")
+    expect(page.locator(".decision h2")).to_contain_text(f"Turn {wrong[0].turn}{wrong[0].oracle}")
+    expect(page.locator(".judgement")).to_contain_text(f"{wrong[0].answer}, which is wrong")
+    expect(page.locator(".chip.wrong")).to_have_count(len(wrong))
+
+
+def test_an_own_metric_links_to_its_turns(page, plain_run, tmp_path):
+    @audit.metric("Second <turn>", kind="mean")
+    def second(episode):
+        return [1]
+
+    metrics = [audit.load_metric(second)]
+    page.goto(replay.write_html(plain_run, tmp_path, pixels=False, metrics=metrics).as_uri())
+    page.locator("tr", has_text="Second <turn>").locator("a").first.click()
+    expect(page.locator(".decision h2")).to_contain_text("Turn 1")
+    expect(page.locator(".decision")).to_contain_text("Second <turn>Your metric counts this turn.")
+
+
+def test_an_unfinished_run_says_so_on_every_page(page, served, run_copy):
+    store.trace_paths(run_copy)[0].unlink()
+    note_stop(run_copy, "it reached --max-cost")
+    for route in ("", "#list=1"):
+        page.goto(served(run_copy) + route)
+        expect(page.locator(".notice").first).to_contain_text("1 of 4 episodes are missing")
+        expect(page.locator(".notice").first).to_contain_text("it reached --max-cost")

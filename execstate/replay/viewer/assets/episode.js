@@ -2,6 +2,7 @@
 "use strict";
 
 const ALONE = "(alone)";
+const choiceOf = (turn) => turn.answer ?? turn.action;
 const isFailure = (mark) => mark.kind !== "departure";
 
 function siblingsOf(index, episode) {
@@ -20,10 +21,10 @@ function partnerOf(siblings, route) {
 function parting(sides) {
   const [shorter, longer] = sides.toSorted((a, b) => a.data.turns.length - b.data.turns.length);
   const length = shorter.data.turns.length;
-  const turn = shorter.data.turns.findIndex(({ action }, i) => action !== longer.data.turns[i].action);
+  const turn = shorter.data.turns.findIndex((turn, i) => choiceOf(turn) !== choiceOf(longer.data.turns[i]));
   if (turn >= 0) return { turn, text: `They part at turn ${turn}` };
   const stopped = sides.filter(({ data }) => data.turns.length === length && (data.end === "error" || length < longer.data.turns.length));
-  if (!stopped.length) return { text: "Both take the same actions." };
+  if (!stopped.length) return { text: shorter.data.turns.some((turn) => turn.answer) ? "Both give the same answers." : "Both take the same actions." };
   const stops = stopped.map(({ label, data }) => `${label} ends (${data.ending})`).join(" and ");
   return { turn: length, text: length ? `The same for ${plural(length, "turn")}, then ${stops}` : `Before any action, ${stops}` };
 }
