@@ -41,8 +41,8 @@ def save_suite(suite: Suite, folder: Path) -> None:
         unfinished.rename(folder / CELLS_FILE)
 
 
-def load_suite(path: Path) -> Suite:
-    """Read a suite's folder, or a file of cells, and audit every cell."""
+def load_suite(path: Path, only: str | None = None) -> Suite:
+    """Read a suite's folder, or a file of cells, and audit every cell, or ``only`` that one."""
     path = Path(path, CELLS_FILE) if Path(path).is_dir() else Path(path)
     houses = HouseFolder(path.parent / HOUSES_FOLDER)
     used: dict[str, House] = {}
@@ -51,6 +51,8 @@ def load_suite(path: Path) -> Suite:
     families: dict[str, str] = {}
     for line, fields in with_progress(read_objects(path), "Cells checked"):
         name = fields.get("id")
+        if only not in (None, name):
+            continue
         where = f"{path}, line {line}" + (f", cell {name!r:.70}" if isinstance(name, str) else "")
         try:
             written = WrittenCell.model_validate(fields)
@@ -67,7 +69,7 @@ def load_suite(path: Path) -> Suite:
         family = families.setdefault(cell.family.casefold(), cell.family)
         cells.append(cell.model_copy(update={"family": family}))
     if not cells:
-        raise UserError(f"{path}: it holds no cells")
+        raise UserError(f"{path}: it holds no {f'cell {only!r}' if only else 'cells'}")
     return Suite(used, cells)
 
 

@@ -21,6 +21,8 @@ from execstate.core.seeding import changed_files
 from execstate.experiments.forks.judge import Judge
 from execstate.experiments.forks.settings import FAILURES, ForkSettings
 from execstate.memory import ARMS, Arm
+from execstate.oracle_plan import load_suite
+from execstate.runs.folder import SUITE
 from execstate.runs.stored import StoredRun
 
 UNNAMED = "other"
@@ -88,11 +90,12 @@ def failures_by_turn(episode: Episode) -> dict[int, tuple[str, ...]]:
 class Original:
     """The run that is forked."""
 
-    def __init__(self, run: StoredRun) -> None:
+    def __init__(self, run: StoredRun, only_cell: str | None = None) -> None:
+        self._suite = load_suite(run.folder / SUITE, only_cell) if only_cell else run.suite
         self.folder = run.folder
         self._run = run
         self._conditions = run.conditions
-        self._cells = {cell.id: cell for cell in run.suite.cells}
+        self._cells = {cell.id: cell for cell in self._suite.cells}
         self._arms: dict[str, Arm] = {}
 
     @cached_property
@@ -155,7 +158,7 @@ class Original:
         if len(store.read_trace(moment.path).turns) != len(episode.turns):
             raise UserError(f"{moment.path}: damaged trace: its lines do not match its record")
         return Point(
-            house=self._run.suite.houses[cell.house],
+            house=self._suite.houses[cell.house],
             cell=cell,
             arm=self._arms[episode.arm],
             seed=episode.seed,
@@ -170,7 +173,7 @@ class Original:
 
     def _judge(self, path: Path, episode: Episode) -> Judge:
         cell = self._cell(path, episode)
-        return Judge(self._run.suite.houses[cell.house], cell, episode.seed, self._conditions.slip)
+        return Judge(self._suite.houses[cell.house], cell, episode.seed, self._conditions.slip)
 
     def _cell(self, path: Path, episode: Episode) -> Cell:
         if episode.cell not in self._cells:

@@ -43,7 +43,7 @@ def fork_commands(source: Source, key: str, replay: Replay) -> list[ForkCommand]
         refusals = ["it is itself a fork; fork the run that it came from"] * len(e.turns)
     else:
         try:
-            refusals = Original(source.run).refusals(source.trace_path(key), e)
+            refusals = Original(source.run, e.cell).refusals(source.trace_path(key), e)
         except UserError as error:
             refusals = [str(error)] * len(e.turns)
     options = ["--cell", e.cell, "--arm", e.arm, "--seed", str(e.seed), "--turn"]

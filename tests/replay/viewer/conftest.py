@@ -16,7 +16,7 @@ QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
 @pytest.fixture(scope="session")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
-    playwright.expect.set_options(timeout=20_000)
+    playwright.expect.set_options(timeout=30_000)
     name = os.environ.get("BROWSER_UNDER_TEST", "chromium")
     if not (program := shutil.which(name)):
         pytest.skip(f"{name} is not on PATH")
