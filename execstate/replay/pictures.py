@@ -52,6 +52,18 @@ def rendered_jpeg(
     return stage_for(house, conditions.sim).jpeg(view, (width, height))
 
 
+def redrawn_notice(run: StoredRun) -> str | None:
+    """A warning if the world has changed its looks since the run."""
+    from execstate.envs import WORLD_VERSION
+
+    if (then := run.manifest.versions["world"]) == str(WORLD_VERSION):
+        return None
+    return (
+        f"This run is of world version {then}. Re-rendered frames are drawn by version "
+        f"{WORLD_VERSION}, and may not match their captions."
+    )
+
+
 @cache
 def rendering_fault(conditions: Conditions) -> str | None:
     """Why frames cannot be rendered here, if they cannot."""

@@ -18,10 +18,12 @@ from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.record import ActionKey, Episode
 from execstate.core.seeding import changed_files
+from execstate.envs import WORLD_VERSION
 from execstate.experiments.forks.judge import Judge
 from execstate.experiments.forks.settings import FAILURES, ForkSettings
 from execstate.memory import ARMS, Arm
 from execstate.oracle_plan import load_suite
+from execstate.prompts import PROMPTS_VERSION
 from execstate.runs.folder import SUITE
 from execstate.runs.stored import StoredRun
 
@@ -110,6 +112,9 @@ class Original:
         """For each turn, why it cannot be forked, or None. No code of a user's arm is run."""
         if episode.end == "error":
             raise UserError("its episode ended in an error; finish the run first")
+        then = self._run.manifest.versions
+        if (then["world"], then["prompts"]) != (str(WORLD_VERSION), str(PROMPTS_VERSION)):
+            raise UserError("the run was made with another version of the world or the prompts")
         if episode.arm.partition(":")[0] in ARMS:
             self._unchanged_arm(episode.arm)
         found: list[str | None] = ["the world took it, not the policy"] * len(episode.turns)

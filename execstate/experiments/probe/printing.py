@@ -8,7 +8,7 @@ from execstate.experiments.probe.table import ALL, NEEDING_MEMORY, Accuracy, Pro
 from execstate.report import RULE, Row, TableCell, TextTable, print_report
 
 TITLE = "Accuracy against look-back"
-_POOLED = {NEEDING_MEMORY: "1 or more", ALL: "All"}
+POOLED = {NEEDING_MEMORY: "1 or more", ALL: "All"}
 
 
 def print_table(table: ProbeTable, *, full: bool = False) -> None:
@@ -27,10 +27,10 @@ def _rows(table: ProbeTable, full: bool) -> Iterator[Row]:
     for row, count in table.decisions.items():
         entries = [group.accuracy[row] for group in table.groups]
         best = (TableCell(f"{line[row]:.1%}", style="faint") for line in table.best.values())
-        if row in _POOLED:
+        if row in POOLED:
             yield RULE
-        yield [_POOLED.get(row, row), f"{count:,}", *map(_percent, entries), *best]
-        if full or row in _POOLED:
+        yield [POOLED.get(row, row), f"{count:,}", *map(_percent, entries), *best]
+        if full or row in POOLED:
             limits = (entry.ratio.interval or (0, 1) for entry in entries)
             yield ["  95% CI", "", *(f"{100 * low:.0f}–{100 * high:.0f}" for low, high in limits)]
             if any(entry.p is not None for entry in entries):

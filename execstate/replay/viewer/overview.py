@@ -43,8 +43,10 @@ def _block(table: TextTable) -> Json:
     return {"title": table.headings[0], "html": to_html([table])}
 
 
-def table_overview(source: Source, table: Table) -> Json:
-    metrics = {key: entry.metric for key, entry in table.groups[0].metrics.items()}
+def table_overview(source: Source, whole: Table) -> Json:
+    """Every episode is listed, but only those that the table counts lie behind its entries."""
+    table, metrics = whole.comparable, whole.metrics
+    counted = {id(row) for group in table.groups for row in group.rows}
     return {
         "title": "Table 3",
         "warnings": table.warnings(),
@@ -74,10 +76,12 @@ def table_overview(source: Source, table: Table) -> Json:
                 "ending": ENDING_LABELS[row.ending],
                 # One that never noticed its goal also ran out of turns or into the guard.
                 "endings": [row.ending, *{row.end} & ENDING_LABELS.keys() - {row.ending}],
-                "hits": {key: count.turns for key, count in row.counts.items() if count.k},
+                "hits": {
+                    key: c.turns for key, c in row.counts.items() if c.k and id(row) in counted
+                },
                 "counts": {key: c.k for key, c in row.counts.items() if c.k not in (0, 1)},
             }
-            for group in table.groups
+            for group in whole.groups
             for row in group.rows
         ],
     }
@@ -103,7 +107,7 @@ def _link(group: Group, count: float, **filters: str) -> str:
 
 
 def _table_entry(group: Group, line: entries.MetricRow) -> TableCell:
-    text = entries.entry_text(group, line)
+    entry, text = group.metrics[line.key], entries.entry_text(group, line)
     tests = {
         "p": text.p,
         "after Holm": text.p_holm,
@@ -112,8 +116,8 @@ def _table_entry(group: Group, line: entries.MetricRow) -> TableCell:
     }
     return replace(
         text.cell(),
-        hint="; ".join(f"{name} = {value}" for name, value in tests.items() if value),
-        link=_link(group, group.metrics[line.key].k, metric=line.key),
+        hint=entry.reason or "; ".join(f"{name} = {p}" for name, p in tests.items() if p),
+        link=_link(group, entry.k, metric=line.key),
     )
 
 

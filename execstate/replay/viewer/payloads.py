@@ -8,7 +8,7 @@ from execstate.core.store import Json, safe_name
 from execstate.replay.causes import why_unwritten
 from execstate.replay.episode import Replay, ReplayTurn, unit_status
 from execstate.replay.lines import Part, StoredCall, StoredShot
-from execstate.replay.pictures import kept_jpeg
+from execstate.replay.pictures import kept_jpeg, redrawn_notice
 from execstate.replay.source import Source
 from execstate.replay.viewer.forking import MEANINGS, fork_commands, request_changes
 
@@ -25,6 +25,7 @@ def episode_payload(source: Source, key: str, replay: Replay) -> Json:
         "instruction": episode.instruction,
         "ending": replay.ending_label,
         "end": episode.end,
+        "redrawn": run and redrawn_notice(run),
         "cause": replay.ending_cause,
         "plan": [str(step) for step in episode.plan],
         "needless": episode.needless,

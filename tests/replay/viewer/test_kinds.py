@@ -66,24 +66,26 @@ def test_a_text_episode_shows_its_text(page, served, tmp_path, capsys):
 
 
 def test_scripted_turns_look_back_and_the_oracle_show(page, served, tmp_path):
-    experiments.run(**HARD, arms=["nomem"], out=tmp_path / "run")
-    trace = store.read_trace(store.trace_paths(tmp_path / "run")[0])
-    turns, address = trace.record["turns"], served(tmp_path / "run")
+    experiments.run(**HARD, arms=["nomem", "truth"], out=tmp_path / "run")
+    lost, guided = map(store.read_trace, store.trace_paths(tmp_path / "run"))
+    address = served(tmp_path / "run")
 
-    def go_to(is_meant):
-        number = next(n for n, turn in enumerate(turns) if is_meant(turn))
-        page.goto(f"{address}#cell={trace.record['cell']}&arm=nomem&turn={number}")
-        return number
+    def go_to(trace, is_meant):
+        record = trace.record
+        number = next(n for n, turn in enumerate(record["turns"]) if is_meant(turn))
+        page.goto(f"{address}#cell={record['cell']}&arm={record['arm']}&turn={number}")
+        return record["turns"][number] | trace.turns[number]
 
-    go_to(lambda turn: turn.get("scripted"))
+    go_to(guided, lambda turn: turn.get("scripted"))
     expect(page.locator(".event")).to_contain_text("The world took this turn: ")
     expect(page.locator(".memory")).to_contain_text("The policy was not asked")
     expect(page.locator(".refusal")).to_contain_text("the world took it")
-    expect(page.locator(".chip.scripted")).to_have_count(sum("scripted" in t for t in turns))
-    depth = turns[go_to(lambda turn: turn.get("look_back"))]["look_back"]
+    scripted = sum("scripted" in turn for turn in guided.record["turns"])
+    expect(page.locator(".chip.scripted")).to_have_count(scripted)
+    depth = go_to(guided, lambda turn: turn.get("look_back", 0) > 1)["look_back"]
     expect(page.locator(".look-back .tag")).to_have_text(f"look-back {depth}")
     expect(page.locator(".chip.needed")).to_have_count(depth)
-    oracle = trace.turns[go_to(lambda turn: turn.get("right") is False)]["oracle"]
+    oracle = go_to(lost, lambda turn: turn.get("right") is False)["oracle"]
     expect(page.locator(".judgement.wrong")).to_contain_text(f"oracle's is {oracle['task_type']}")
 
 
@@ -119,3 +121,12 @@ def test_an_unfinished_run_says_so_on_every_page(page, served, run_copy):
         page.goto(served(run_copy) + route)
         expect(page.locator(".notice").first).to_contain_text("1 of 4 episodes are missing")
         expect(page.locator(".notice").first).to_contain_text("it reached --max-cost")
+
+
+def test_a_run_of_an_older_world_says_so_and_offers_no_fork(page, served, run_copy):
+    manifest = json.loads((run_copy / store.MANIFEST).read_text())
+    manifest["sittings"][0]["versions"]["world"] = "1"
+    (run_copy / store.MANIFEST).write_text(json.dumps(manifest))
+    page.goto(f"{served(run_copy)}#list=1")
+    expect(page.locator(".redrawn")).to_contain_text("world version 1")
+    expect(page.locator(".refusal")).to_contain_text("another version of the world")

@@ -68,6 +68,7 @@ class EpisodePage {
     replace(this.body, [
       route.beside && route.beside !== ALONE && route.beside !== this.episode.arm && !partner &&
         h("p.cause", `This cell has no episode of “${route.beside}” here to compare with.`),
+      sides[0].data.redrawn && h("p.cause.redrawn", sides[0].data.redrawn),
       h("p.instruction", sides[0].data.instruction),
       h("div.timelines", sides.map((side, i) =>
         timeline(side, { ...route, side: i ? "right" : null }, number, parted.turn, partner && side === active))),
