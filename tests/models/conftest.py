@@ -3,7 +3,9 @@ import os
 import google.auth
 import pytest
 
-from tests.loopback import Loopback
+from execstate.experiments import run
+from execstate.oracle_plan import build_suite, save_suite
+from tests.loopback import Loopback, from_builtin
 from tests.models.asking import KEY
 
 
@@ -20,3 +22,23 @@ def server(monkeypatch):
     )
     with Loopback() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def one_cell(tmp_path_factory):
+    save_suite(build_suite(["find"], 1), folder := tmp_path_factory.mktemp("suite"))
+    return folder
+
+
+@pytest.fixture
+def start(server, one_cell, tmp_path, monkeypatch):
+    """Run or resume one episode, in captions, with the built-in model behind the server."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    server.answer = from_builtin
+
+    def run_with(provider="openai", **changes):
+        settings = {"suite": one_cell, "arms": ["nomem"], "observe": "captions", "workers": 1}
+        settings |= {"model": f"{provider}/m", "base_url": server.url(provider)}
+        return run(out=tmp_path / "run", api_key_env="TEST_KEY", **settings | changes)
+
+    return run_with

@@ -8,25 +8,12 @@ from aiohttp.test_utils import TestServer
 
 from execstate.core.errors import UserError
 from execstate.core.messages import Image, Request
-from execstate.experiments import run
 from execstate.models import CallFailed, Fault, ModelOptions, connect
 from execstate.models.faults import from_response
-from tests.loopback import Failure, Loopback, from_builtin
+from tests.loopback import Failure
+from tests.models.asking import failure_of
 
 OVERFLOW = "request (1795 tokens) exceeds the available context size (1024 tokens)"
-
-
-@pytest.fixture
-def server():
-    with Loopback(from_builtin) as running:
-        yield running
-
-
-@pytest.fixture
-def start(server, tmp_path):
-    settings = {"families": ["find"], "cells": 1, "arms": ["nomem"], "observe": "captions"}
-    settings |= {"model": "openai/local", "base_url": server.url(), "workers": 1}
-    return lambda **changes: run(out=tmp_path / "run", **settings | changes)
 
 
 def error(status, message):
@@ -59,30 +46,28 @@ def test_a_wrong_set_up_is_told_from_a_passing_fault(status, message, fault):
     assert from_response(status, {}, {"error": {"message": message}}).fault is fault
 
 
-@pytest.mark.parametrize("planted", [error(400, OVERFLOW), cut_off(20)])
-def test_a_full_context_stops_the_run_and_a_larger_one_resumes_it(server, start, planted):
-    server.fault = lambda call: planted if len(server.calls) > 2 else None
-    with pytest.raises(UserError, match="--ctx-size"):
-        start()
-    assert len(server.calls) == 3
+def test_a_full_context_stops_the_run_and_a_larger_one_resumes_it(server, start):
+    for calls, planted in ((3, error(400, OVERFLOW)), (4, cut_off(20))):
+        server.fault = lambda call, planted=planted: planted if len(server.calls) > 2 else None
+        with pytest.raises(UserError, match="--ctx-size"):
+            start()
+        assert len(server.calls) == calls
     server.fault = None
     assert start().complete
-    assert server.calls[3].body == server.calls[2].body
+    assert server.calls[4].body == server.calls[3].body == server.calls[2].body
 
 
-@pytest.mark.parametrize("tokens", [100, 97])
-def test_a_reply_that_reaches_the_token_limit_is_the_policys_own(server, start, tokens):
-    server.fault = lambda call: cut_off(tokens) if len(server.calls) == 1 else None
+def test_a_reply_that_reaches_the_token_limit_is_the_policys_own(server, start):
+    planted = {1: cut_off(100), 3: cut_off(97)}
+    server.fault = lambda call: planted.get(len(server.calls))
     assert start(max_output_tokens=100).complete
-    assert "cut off" in server.calls[1].text
+    assert "cut off" in server.calls[1].text and "cut off" in server.calls[3].text
 
 
-def test_an_address_without_v1_is_pointed_out(server, start):
-    server.fault = lambda call: error(404, "not found")
-    with pytest.raises(UserError, match="ends in /v1"):
-        start(base_url=server.url().removesuffix("/v1"))
-    with pytest.raises(UserError, match=r"address \(HTTP 404"):
-        start()
+def test_an_address_without_v1_is_pointed_out(server):
+    missing, bare = error(404, "not found"), server.url().removesuffix("/v1")
+    assert "ends in /v1" in str(failure_of(server, "openai", missing, base_url=bare))
+    assert "address (HTTP 404" in str(failure_of(server, "openai", missing))
 
 
 def ask_ollama(images, context=None, capabilities=None):
