@@ -28,8 +28,8 @@ from execstate.models import (
 )
 from execstate.models.options import DoctorSettings
 
-Verdict = Literal["ok", "warning", "failed", "skipped"]
-Finding = tuple[Verdict, str]
+_Result = Literal["ok", "warning", "failed", "skipped"]
+_Judgement = tuple[_Result, str]
 
 _SYSTEM = "You control a household robot. Answer briefly."
 _IMAGE_SIZE = (640, 480)
@@ -44,7 +44,7 @@ class Check:
     """One thing that was tried, and what came of it."""
 
     name: str
-    verdict: Verdict
+    verdict: _Result
     detail: str
 
 
@@ -100,7 +100,7 @@ class _Examination:
         self._one_image: Completion | None = None
 
     async def run(self) -> Checkup:
-        steps: dict[str, Callable[[], Awaitable[Finding]]] = {
+        steps: dict[str, Callable[[], Awaitable[_Judgement]]] = {
             "key": self._key,
             "schema": self._schema,
             "usage": self._usage,
@@ -113,7 +113,7 @@ class _Examination:
         }
         checks: list[Check] = []
         for name, step in steps.items():
-            finding: Finding = ("skipped", "no call has been answered")
+            finding: _Judgement = ("skipped", "no call has been answered")
             if self._replies or not checks:
                 try:
                     finding = await step()
@@ -123,11 +123,11 @@ class _Examination:
         spent = self._spent if Pricing(self._options).known else None
         return Checkup(self._options.model, checks, self._calls, spent)
 
-    async def _key(self) -> Finding:
+    async def _key(self) -> _Judgement:
         got = await self._ask(_Ready, "Is the lamp on?")
         return "ok", f"{got.served_by} answered"
 
-    async def _schema(self) -> Finding:
+    async def _schema(self) -> _Judgement:
         [got] = self._replies
         try:
             _Ready.model_validate_json(got.text)
@@ -136,7 +136,7 @@ class _Examination:
             return "failed", f"the reply {cause}: {got.text[:80]!r}"
         return "ok", "the reply follows a schema that the prompt does not state"
 
-    async def _usage(self) -> Finding:
+    async def _usage(self) -> _Judgement:
         [got] = self._replies
         if got.estimated:
             return (
@@ -145,13 +145,13 @@ class _Examination:
             )
         return "ok", f"{got.input_tokens:,} tokens in, {got.output_tokens:,} out"
 
-    async def _image(self) -> Finding:
+    async def _image(self) -> _Judgement:
         if not self._options.images:
             return "skipped", "--images is 0"
         self._one_image = await self._ask_colour("blue")
         return _sight(self._one_image, "blue", self._replies[0], 1)
 
-    async def _images(self) -> Finding:
+    async def _images(self) -> _Judgement:
         more = self._options.images - 1
         if more < 1 or self._one_image is None:
             return "skipped", "--images is under 2" if more < 1 else "one image was refused"
@@ -160,7 +160,7 @@ class _Examination:
         first = self._one_image.input_tokens - self._replies[0].input_tokens
         return _sight(got, "yellow", self._one_image, more, least=0.75 * first)
 
-    async def _policy(self) -> Finding:
+    async def _policy(self) -> _Judgement:
         got = await self._ask(ChoiceWithHand, "The plan is finished. Reply in JSON, choosing done.")
         try:
             parse_reply(got.text, ChoiceWithHand, cut_off=got.cut_off)
@@ -168,13 +168,13 @@ class _Examination:
             return "warning", f"the schema is taken, but the reply is unusable: {cause}"
         return "ok", "the policy's own schema is taken and answered"
 
-    async def _settings(self) -> Finding:
+    async def _settings(self) -> _Judgement:
         found = {text for got in self._replies for text in setting_warnings(self._options, got)}
         return (
             ("warning", "; ".join(sorted(found))) if found else ("ok", "none is seen to be ignored")
         )
 
-    async def _stop_reasons(self) -> Finding:
+    async def _stop_reasons(self) -> _Judgement:
         prompt = "Write a story of at least 300 words about a robot."
         got = await self._ask(_Story, prompt, limit=_SHORT_LIMIT)
         if got.cut_off:
@@ -188,7 +188,7 @@ class _Examination:
             )
         return "warning", "the token limit was ignored, so a call may cost more than is set aside"
 
-    async def _price(self) -> Finding:
+    async def _price(self) -> _Judgement:
         pricing = Pricing(self._options)
         price_in, price_out = pricing.cost(1000, 0), pricing.cost(0, 1000)
         if price_in is None or price_out is None:
@@ -233,7 +233,7 @@ class _Examination:
 
 def _sight(
     got: Completion, colour: str, before: Completion, images: int, least: float = 0
-) -> Finding:
+) -> _Judgement:
     """Judge by the tokens that ``images`` more pictures took, and by the colour that was named."""
     is_right = colour in got.text and not got.cut_off
     if not (got.input_tokens and before.input_tokens):

@@ -33,7 +33,8 @@ def settings(request):
 
 
 def test_the_model_passes_the_doctors_checks(settings):
-    found = {check.name: check for check in doctor(**settings).checks}
+    checkup = doctor(**settings, images=os.environ.get("EXECSTATE_LIVE_IMAGES"))
+    found = {check.name: check for check in checkup.checks}
     good = {name: ("ok", "warning") if name in SMALL_MODELS_MAY_ERR else ("ok",) for name in CHECKS}
     print(*found.values(), sep="\n")
     assert [found[name] for name in CHECKS if found[name].verdict not in good[name]] == []
