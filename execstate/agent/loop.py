@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -9,25 +10,29 @@ import gymnasium
 
 from execstate.agent.client import Client
 from execstate.agent.observing import observed_shots
+from execstate.agent.own_policy import PolicyModel, Situation, as_action, create_policy
 from execstate.agent.policy import Decision, Policy
 from execstate.agent.sensors import Sensors
 from execstate.agent.showing import as_parts, unsent_pictures
+from execstate.agent.wrapping import Wrapper, load_wrapper
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
 from execstate.core.house import House
 from execstate.core.messages import Ask, ProviderFault, parts_to_json
 from execstate.core.record import Action
+from execstate.core.seeding import chance, short_fingerprint
 from execstate.core.store import Json, Trace
+from execstate.envs import WORLD_VERSION
 from execstate.envs.certificate import certified_turns
 from execstate.envs.environment import HouseEnv, Observation
 from execstate.envs.simulation import Simulation
 from execstate.envs.world.recording import episode_record
 from execstate.envs.world.rules import World
 from execstate.memory import Arm, Candidates, Chunk, Part, Query, Truth, stored_state
-from execstate.prompts import Frame, using
+from execstate.prompts import PROMPTS_VERSION, Frame, using
 
-Wrapper = Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]
+_VERSIONS = {"world version": str(WORLD_VERSION), "prompts version": str(PROMPTS_VERSION)}
 
 
 def run_episode(
@@ -82,8 +87,9 @@ class Rollout:
     ) -> None:
         """``sample`` changes the model's sampling seeds and nothing in the world.
 
-        ``wrappers`` go round the environment, the first innermost.
+        ``wrappers`` go round the environment, the first innermost, and outside the arm's own.
         """
+        wrappers = [*map(load_wrapper, arm.wrappers), *wrappers]
         started = perf_counter()
         self.house_env = HouseEnv(house, cell, conditions, lazy=not wrappers)
         self.env: gymnasium.Env[Any, Any] = self.house_env
@@ -92,6 +98,7 @@ class Rollout:
         observation, self.info = self.env.reset(seed=seed)
         self._simulator_seconds = perf_counter() - started
         self.memory = arm.create()
+        self.own_policy = create_policy(arm.policy) if arm.policy else None
         self._identity = (arm, model, seed, conditions)
         self._conditions = conditions
         self._connect(ask)
@@ -115,6 +122,9 @@ class Rollout:
             self.write()
             if self.world.script:
                 self._turn |= {"memory": stored_state(self.memory), "shown": []}
+                if self.own_policy:
+                    with self.client.phase("policy"):
+                        self.own_policy.watch(self._situation([], self._conditions.feedback))
                 self.act(Decision(self.world.oracle_action))
             else:
                 self.act(choose() if choose else self.ask_policy())
@@ -135,9 +145,9 @@ class Rollout:
         """Write the last skill's chunk to memory, if a skill has run."""
         if self.house_env.last_step is None:
             return
-        outcome, conditions = self.house_env.last_step.outcome, self._conditions
-        _, item, fixture = outcome.action.key
-        issued = Action(task_type=outcome.action.task_type, object_id=item, surface_id=fixture)
+        conditions = self._conditions
+        _, item, fixture = self._issued.key
+        issued = Action(task_type=self._issued.task_type, object_id=item, surface_id=fixture)
         chunk = Chunk(
             self.client.frames(self._shots),
             self._query.candidates,
@@ -164,11 +174,18 @@ class Rollout:
             self._turn["pictures"] = pictures
         worked, view = self._worked if told else None, Frame(id=self._view.id)
         with self.client.phase("policy", *self._sampling, len(self.world.turns)):
-            return self._policy.decide(self.client, shown, view, worked)
+            ours = partial(self._policy.decide, self.client, view=view, worked=worked)
+            if self.own_policy is None:
+                return ours(shown)
+            self._turn["policy"] = stored_state(self.own_policy)
+            model = PolicyModel(self.client, lambda memory: ours(memory).action)
+            chosen = self.own_policy.act(self._situation(shown, told), model)
+        return Decision(as_action(chosen, self.own_policy, self.house_env))
 
     def act(self, decision: Decision) -> None:
         """Step the environment, and close the turn's line of the trace."""
         started, oracle = perf_counter(), self.world.oracle_action
+        self._issued = decision.action
         observation, _, terminated, truncated, self.info = self.env.step(decision.action)
         self._simulator_seconds += perf_counter() - started
         step = self.house_env.last_step
@@ -186,6 +203,8 @@ class Rollout:
             "path": step.path,
             "frames": [shot.to_json() for shot in self._shots],
         }
+        if self.env is not self.house_env and decision.action != step.outcome.action:
+            self._turn["issued"] = decision.action.model_dump()
         if self._view.id != self._shots[-1].id:
             self._turn["view"] = self._view.to_json()
         self._turns.append(self._turn)
@@ -200,10 +219,12 @@ class Rollout:
             seed=seed,
             conditions=conditions,
             privileged=arm.memory_class.privileged,
-            needs=sorted(set(arm.memory_class.declared_needs())),
+            needs=self._needs,
+            fingerprint=_VERSIONS | short_fingerprint(arm.fingerprint),
             turns=certified_turns(self.simulation, conditions),
             **({} if error is None else {"end": "error", "error": error}),
         )
+        record.conditions.update(arm.conditions)
         summary = self.client.summary() | {
             "simulator_seconds": self._simulator_seconds + self.client.render_seconds,
             "start": self._start.to_json(),
@@ -211,13 +232,32 @@ class Rollout:
         }
         return Trace(record.model_dump(mode="json"), summary, self._turns)
 
+    @property
+    def _needs(self) -> list[str]:
+        parts = self._identity[0].memory_class, self.own_policy
+        return sorted({need for part in parts if part for need in part.declared_needs()})
+
+    def _situation(self, shown: Sequence[Part], told: bool) -> Situation:
+        env = self.house_env
+        return Situation(
+            replace(self._query, view=Frame(id=self._view.id)),
+            shown,
+            self.client.frames(self._shots),
+            self._worked if told else None,
+            int(chance(*self._sampling, "own policy", len(self.world.turns)) * 2**31),
+            env.objects,
+            env.fixtures,
+            partial(env.rendered, self._observation),
+        )
+
     def _connect(self, ask: Ask) -> None:
-        simulation, needs = self.simulation, self._identity[0].memory_class.declared_needs()
+        simulation, needs = self.simulation, self._needs
         self.client = Client(ask, self._conditions.observe, simulation.jpeg)
         self.sensors = Sensors(simulation, self._conditions, needs, self.client.shot)
         self.client.sensors = self.sensors
 
     def _observe(self, observation: Observation) -> None:
+        self._observation = observation
         self._shots, self._view = observed_shots(observation, self.house_env)
         self.client.frames([*self._shots, self._view])
         step = self.house_env.last_step

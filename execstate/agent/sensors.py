@@ -34,6 +34,11 @@ class Sensors:
         self._require_renderer()
         return np.array(self._simulation.picture(self._shot(frame_id)), order="C")
 
+    def caption(self, frame_id: str) -> str:
+        if self._conditions.observe != "captions":
+            raise ValueError("frame.caption is given only under --observe captions")
+        return self._shot(frame_id).caption
+
     def depth(self, frame_id: str) -> NDArray[np.float32]:
         self._require("depth")
         self._require_renderer()

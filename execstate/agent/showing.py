@@ -1,11 +1,10 @@
 """What an arm's ``read`` returns, on its way to the policy and the trace."""
 
 import base64
-import inspect
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from execstate.core.errors import UserError
+from execstate.core.errors import UserError, where_defined
 from execstate.core.store import Json
 from execstate.envs.camera.stage import to_jpeg
 from execstate.memory import Memory, Part, Picture
@@ -17,9 +16,8 @@ def as_parts(shown: Any, memory: Memory) -> list[Part]:
     parts: list[Any] = [*shown] if is_several else [shown]
     for part in parts:
         if not isinstance(part, Part):
-            code = inspect.unwrap(type(memory).read).__code__
             raise UserError(
-                f"{code.co_filename}, line {code.co_firstlineno}: read() must return strings, "
+                f"{where_defined(type(memory).read)}: read() must return strings, "
                 f"frames and pictures, not {type(part).__name__}; an image goes in Picture(image)"
             )
     return parts

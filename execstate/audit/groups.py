@@ -1,6 +1,7 @@
 """One arm's results in one family: totals, intervals and comparisons."""
 
 import math
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -181,9 +182,10 @@ def _refuse_mixed_conditions(rows: Sequence[Scored]) -> None:
                 for one in (row, first)
             )
             field = min(name for name in ours | theirs if ours.get(name) != theirs.get(name))
+            name = field.removeprefix("conditions.")
             raise UserError(
                 f"{row.origin}: {field} is {ours.get(field, 'not given')}, but "
                 f"{theirs.get(field, 'not given')} in {first.origin}.\nOne column cannot pool "
                 f"them: add --rename '{row.origin.source or 'SOURCE'}:{row.recorded_arm}=NEW NAME'"
-                f", or test the difference with --across {field.removeprefix('conditions.')}."
+                f", test the difference with --across {shlex.quote(name)}, or insist with --pool."
             )

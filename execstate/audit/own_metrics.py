@@ -10,7 +10,7 @@ import numpy as np
 
 from execstate.audit.metrics import METRICS, Count, Kind, Metric
 from execstate.audit.timeline import Timeline
-from execstate.core.errors import UserError, describe_crash
+from execstate.core.errors import UserError, describe_crash, where_defined
 from execstate.core.record import Episode
 from execstate.core.usercode import UserCode
 
@@ -72,9 +72,8 @@ class _Counter:
         except (Exception, SystemExit) as error:
             raise UserError(f"--metric failed on {which}: {describe_crash(error)}") from error
         if (count := self._counted(value, timeline)) is None:
-            code = self.function.__code__
             raise UserError(
-                f"{code.co_filename}, line {code.co_firstlineno}: {code.co_name} gave "
+                f"{where_defined(self.function)}: {self.function.__name__} gave "
                 f"{value!r:.60} for {which}. A {self.kind} returns {_RETURNS[self.kind]}"
             )
         return count

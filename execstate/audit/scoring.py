@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from execstate.audit.identity import Fingerprints, tell_apart
 from execstate.audit.ids import IdWatch, Unmatched
 from execstate.audit.metrics import NEED_DONE, Count, Metric, score, unsupported, with_derived
 from execstate.audit.reading import Origin, Sources, read_with_origins
@@ -62,6 +63,7 @@ class Scored:
     level: str = ""  # of the condition that the table compares
     heading: str = ""  # the model, with any level
     unmatched_id: Unmatched | None = None  # of its goal or plan, in no episode's states
+    fingerprint: Mapping[str, str] = field(default_factory=dict)
     position: int = 0  # among all records, as they were given
 
 
@@ -71,10 +73,11 @@ def score_sources(
     rename: Renames = (),
     metrics: Sequence[Metric] = (),
     across: str | None = None,
+    pool: bool = False,
 ) -> list[Scored]:
     """Score the episodes that the variant keeps, in an order independent of the input's."""
     cells = _Cells(per_model=across is None)
-    renamer = _Renamer(rename)
+    renamer, fingerprints = _Renamer(rename), Fingerprints()
     seen: dict[tuple[object, ...], Origin] = {}
     kept: list[Scored] = []
     ids = IdWatch()
@@ -87,7 +90,8 @@ def score_sources(
         cells.add(origin, episode)
         ids.add(origin, episode)
         arm = renamer.name_for(origin.source, episode.arm)
-        level, heading = _level(origin, episode, across)
+        fingerprint = fingerprints.of(origin, episode)
+        level, heading = _level(origin, episode, across, fingerprint)
         identity = heading, episode.family, arm, episode.cell, episode.seed
         if seen.get(identity) == origin:
             raise UserError(f"{origin.source} is given twice")
@@ -102,6 +106,7 @@ def score_sources(
         if variant.keeps(episode):
             row = _scored(origin, episode, arm, variant)
             row.level, row.heading, row.position = level, heading, len(kept)
+            row.fingerprint = fingerprint
             row.counts |= _own_counts(episode, variant, metrics)
             kept.append(row)
     renamer.check_all_used()
@@ -110,16 +115,20 @@ def score_sources(
             f"no episode is left by {' '.join(variant.flags)}" if seen else "no episodes"
         )
     _blank_what_no_episode_supports(kept)
+    tell_apart(kept, pool=pool)
     for row in kept:
         row.house = cells.house_of(row)
         row.unmatched_id = ids.unmatched(row.origin, row.family)
     return sorted(kept, key=lambda row: (row.model, row.family, row.arm, row.cell, row.seed))
 
 
-def _level(origin: Origin, episode: Episode, across: str | None) -> tuple[str, str]:
+def _level(
+    origin: Origin, episode: Episode, across: str | None, fingerprint: Mapping[str, str]
+) -> tuple[str, str]:
     if across in (None, "model"):
         return episode.model * bool(across), episode.model
     factors = {**episode.conditions, **episode.model_settings, "run": origin.source or "records"}
+    factors |= {name.replace("-", "_").lower(): value for name, value in fingerprint.items()}
     level = str(factors.get(across or "", "default"))
     return level, f"{episode.model} ({across} = {level})"
 
@@ -234,11 +243,11 @@ class _Cells:
         first = self._first.setdefault(
             (episode.model * self._per_model, episode.family, episode.cell), {}
         )
-        for field, value in content.items():
-            if value is not None and first.setdefault(field, (value, origin))[0] != value:
+        for part, value in content.items():
+            if value is not None and first.setdefault(part, (value, origin))[0] != value:
                 raise UserError(
-                    f"{origin}: {field}: cell {episode.cell!r} has different content in "
-                    f"{first[field][1]}, so its episodes cannot be paired.\n"
+                    f"{origin}: {part}: cell {episode.cell!r} has different content in "
+                    f"{first[part][1]}, so its episodes cannot be paired.\n"
                     "Runs of other houses or another --suite-seed each need a table of their own."
                 )
 

@@ -144,6 +144,7 @@ def make_table(
     across: str | None = None,
     reference: str | None = None,
     common: bool = False,
+    pool: bool = False,
 ) -> Table:
     """Audit run folders, record files, or episodes in memory.
 
@@ -153,11 +154,11 @@ def make_table(
 
     ``across`` is ``model``, ``run`` or the name of a condition, whose levels are tested against
     ``reference``, by default the first source's. ``common`` counts only the cells that every arm
-    finished.
+    finished. ``pool`` lets a column hold episodes of differing conditions, templates or code.
     """
     if len({metric.key for metric in metrics}) < len(metrics):
         raise UserError("two of the --metric functions have the same name")
-    rows = score_sources(sources, variant, rename, metrics, across)
+    rows = score_sources(sources, variant, rename, metrics, across, pool)
     found = sorted({row.arm for row in rows}, key=arm_order)
     if baseline is not None:
         baseline = choose("baseline arm", baseline, found)

@@ -39,6 +39,10 @@ Families = Annotated[
     list[str] | None,
     typer.Option("--family", metavar="FAMILY", help="Keep only this family. Repeatable."),
 ]
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option("--metric", metavar="FILE:FUNCTION", help="A metric of your own. Repeatable."),
+]
 Full = Annotated[bool, typer.Option("--full", help="Print every metric, test and interval.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 

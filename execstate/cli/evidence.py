@@ -9,7 +9,9 @@ from execstate.cli import audit_options as shared
 
 def evidence(
     sources: shared.Sources,
-    metric: Annotated[str, typer.Option(metavar="KEY", help="Such as B2 or redo_wide.")],
+    metric: Annotated[
+        str, typer.Option(metavar="KEY", help="Such as B2, redo_wide or FILE:FUNCTION.")
+    ],
     family: Annotated[str | None, typer.Option(metavar="NAME", help="Only this family.")] = None,
     arm: Annotated[str | None, typer.Option(metavar="NAME", help="Only this arm.")] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model.")] = None,
@@ -27,7 +29,9 @@ def evidence(
     from execstate import audit
 
     variant = audit.Variant(strict, immediate_free, multi, manip2)
-    table = audit.make_table(sources, variant, rename=rename or ())
+    own = [audit.load_metric(metric)] if ":" in metric else []
+    metric = own[0].key if own else metric
+    table = audit.make_table(sources, variant, rename=rename or (), metrics=own)
     if as_json:
         found = audit.find_evidence(
             table, metric, family=family, arm=arm, model=model, eligible=eligible

@@ -6,9 +6,39 @@ from typing import Annotated
 
 import typer
 
+from execstate.cli import audit_options as shared
+from execstate.core.errors import UserError
 
-def export(run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]) -> None:
-    """Print a run's episode records as JSON Lines."""
-    from execstate.audit import export_records
 
-    export_records(run, sys.stdout.buffer)
+def export(
+    run: Annotated[list[Path], typer.Argument(metavar="RUN", help="One run folder or more.")],
+    turns: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a row a turn, as .csv or .parquet.")
+    ] = None,
+    training: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the policy's requests with the oracle's actions."),
+    ] = None,
+    pixels: Annotated[
+        bool, typer.Option("--pixels", help="With --training: show a captions run as pictures.")
+    ] = False,
+    metrics: shared.Metrics = None,
+) -> None:
+    """Print a run's episode records as JSON Lines, or write its turns or training data."""
+    from execstate.audit import export_records, load_metric
+
+    if (pixels and not training) or (metrics and not turns):
+        raise UserError("--pixels goes with --training, and --metric with --turns")
+    if turns:
+        from execstate.exports import write_turns
+
+        write_turns(run, turns, [load_metric(text) for text in metrics or ()])
+        typer.echo(f"Wrote {turns}", err=True)
+    if training:
+        from execstate.exports import write_training_data
+
+        counts = write_training_data(run, training, pixels=pixels)
+        listed = ", ".join(f"{count:,} {split}" for split, count in counts.items())
+        typer.echo(f"Wrote examples to {training}, split by house: {listed}", err=True)
+    for folder in () if turns or training else run:
+        export_records(folder, sys.stdout.buffer)

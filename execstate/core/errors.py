@@ -1,8 +1,9 @@
 """Errors that the user can mend, and the wording they share."""
 
+import inspect
 import os
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -52,3 +53,9 @@ def describe_crash(error: BaseException) -> str:
     ]
     place = (users or frames)[-1]
     return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
+
+
+def where_defined(function: Callable[..., object]) -> str:
+    """The file and line to name when a user's function has returned the wrong thing."""
+    code = inspect.unwrap(function).__code__
+    return f"{code.co_filename}, line {code.co_firstlineno}"

@@ -24,7 +24,7 @@ from execstate.core.mechanisms import SUITES
 T = TypeVar("T")
 
 MAX_CONFIG_BYTES = 1_000_000
-_SINGULAR = {"families": "family", "arms": "arm", "seeds": "seed"}
+_SINGULAR = {"families": "family", "arms": "arm", "seeds": "seed", "wrappers": "wrapper"}
 
 
 def _listed(value: Any) -> Any:

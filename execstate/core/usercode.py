@@ -3,6 +3,7 @@
 import ast
 import builtins
 import linecache
+import re
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -16,11 +17,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
+import orjson
+
 from execstate.core.errors import UserError, did_you_mean
 from execstate.core.seeding import digest
 
 MAX_SOURCE_BYTES = 8_000_000
 """Of a file and its helpers together. They travel with every episode."""
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
@@ -66,11 +70,6 @@ class UserCode:
         files = {f"{self.module}.py": self.source} | self.helpers
         return {file: digest(text) for file, text in files.items()}
 
-    @property
-    def label(self) -> str:
-        """The name, and a mark that changes with any of its files."""
-        return f"{self.name}@{digest(self.fingerprint)[:6]}"
-
     def load(self) -> Any:
         """The class or function. A process executes each version of the files once."""
         if self._package not in sys.modules:
@@ -98,6 +97,41 @@ class UserCode:
     def _package(self) -> str:
         # A private name, so that it cannot displace a real module or another version of itself.
         return f"_execstate_user_{digest(self.files, self.folder)}"
+
+
+@dataclass(frozen=True)
+class Extension:
+    """A user's class with the keywords to call it with, as in ``file:Class:size=3,name=big``."""
+
+    code: UserCode
+    options: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read the files. A value is taken as JSON, or else as text."""
+        found = re.fullmatch(r"(.*?:\s*\w+)\s*(?::(.*))?", text.strip(), re.DOTALL)
+        head, settings = found.groups("") if found else (text, "")
+        options: dict[str, Any] = {}
+        for setting in filter(str.strip, re.split(r",(?=\s*\w+\s*=)", settings)):
+            key, equals, value = (piece.strip() for piece in setting.partition("="))
+            if not equals or key in options:
+                raise UserError(f"{head}: give the option {key} once, as {key}=VALUE")
+            try:
+                options[key] = orjson.loads(_PYTHON_WORDS.get(value, value))
+            except orjson.JSONDecodeError:
+                options[key] = value
+        return cls(UserCode.find(head), dict(sorted(options.items())))
+
+    @property
+    def name(self) -> str:
+        """As it could be typed."""
+        options = ",".join(f"{key}={value}" for key, value in self.options.items())
+        return f"{self.code.name}:{options}" if options else self.code.name
+
+    @property
+    def label(self) -> str:
+        """The name, and a mark that changes with any of its files."""
+        return f"{self.name}@{digest(self.code.fingerprint)[:6]}"
 
 
 def _locate(module: str, folders: Sequence[str]) -> tuple[Path, str] | None:
@@ -178,19 +212,21 @@ class _Finder(MetaPathFinder, Loader):
         if (code := self._codes.get(package)) is None:
             return None
         stem = "/".join(parts)
-        if f"{stem}.py" in code.files:
-            return ModuleSpec(name, self, loader_state=(package, f"{stem}.py"))
-        if parts and not any(file.startswith(f"{stem}/") for file in code.files):
+        is_file = f"{stem}.py" in code.files
+        if parts and not is_file and not any(file.startswith(f"{stem}/") for file in code.files):
             return None
-        spec = ModuleSpec(name, self, loader_state=(package, f"{stem}/__init__.py"))
-        spec.submodule_search_locations = [str(Path(code.folder, stem))]
+        file = f"{stem}.py" if is_file else f"{stem}/__init__.py"
+        spec = ModuleSpec(name, self, loader_state=(package, file))
+        # The first file is known by its module's name alone, and may be a package's.
+        if not is_file or Path(code.folder, stem, "__init__.py").is_file():
+            spec.submodule_search_locations = [str(Path(code.folder, stem))]
         return spec
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__
         package, file = module.__spec__.loader_state
         code = self._codes[package]
-        own = {path.removesuffix(".py").partition("/")[0] for path in code.files}
+        own = {path.removesuffix(".py").partition("/")[0] for path in code.helpers} | {code.module}
 
         def own_first(
             name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0

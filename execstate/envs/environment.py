@@ -1,10 +1,9 @@
 """The Gymnasium environment."""
 
-import string
 from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -15,14 +14,15 @@ from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError, explain
 from execstate.core.house import House
-from execstate.core.record import USES_FIXTURE, USES_OBJECT, Action, Episode, TaskType
+from execstate.core.record import USES_FIXTURE, USES_OBJECT, Action, Episode
+from execstate.envs import WORLD_VERSION
 from execstate.envs.backends import require_backend
 from execstate.envs.certificate import certified_turns
 from execstate.envs.simulation import Shot, Simulation, Step
+from execstate.envs.spaces import FRAMES, TASK_TYPES, Limits
 from execstate.envs.world.recording import episode_record
 
-TASK_TYPES: tuple[TaskType, ...] = get_args(TaskType)
-FRAMES = 4
+__all__ = ["FRAMES", "TASK_TYPES", "HouseEnv", "Observation"]
 
 Observation = dict[str, Any]
 
@@ -34,8 +34,10 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
 
     A ``Dict`` of three ``Discrete`` spaces. ``task_type`` indexes ``env.task_types``, ``object``
     indexes ``env.objects`` and ``fixture`` indexes ``env.fixtures``; a skill ignores those that it
-    does not use. ``step`` also takes an `Action`, which names them instead and
-    can carry the policy's ``reasoning`` and ``holding`` into the record.
+    does not use. The spaces are the same for all cells, so an index can lie past the end of its
+    list, which wastes the turn; ``info["action_mask"]`` marks those that do not. ``step`` also
+    takes an `Action`, which names them instead and can carry the policy's ``reasoning`` and
+    ``holding`` into the record. `encode` and `decode` turn one form into the other.
 
     | skill | what it does |
     |---|---|
@@ -63,7 +65,9 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
 
     ## Info
 
-    The ground truth, which a policy must not see: ``state``, ``reached`` (a flag for each unit),
+    ``cell`` is the cell's id, and ``action_mask`` suits ``action_space.sample``.
+
+    The rest is ground truth, which a policy must not see: ``state``, ``reached`` (by unit),
     ``goal_holds`` and ``end``, and after a step ``ok`` and ``slipped``. ``oracle`` is a right
     next action from any state, as a dict of an `Action`'s fields, which ``step`` accepts.
     ``scripted`` is true when the world takes the next step, and ignores the action given.
@@ -92,19 +96,18 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         render_mode: str | None = None,
         *,
         lazy: bool = False,
+        limits: Limits | None = None,
     ) -> None:
+        """``limits`` size the spaces. Cells of your own houses share ``Limits.of`` them all."""
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise UserError(f"render_mode must be 'rgb_array', 'ansi' or None, not {render_mode!r}")
-        if cell.house != house.id:
-            raise UserError(f"cell {cell.id!r} is set in house {cell.house!r}, not {house.id!r}")
-        self.house, self.cell = house, cell
+        self._take(house, cell)
         self.conditions = conditions or Conditions()
         self.render_mode = render_mode
-        self._lazy = lazy
+        self._lazy, self._limits = lazy, limits
         if not lazy:
-            require_backend(self.conditions)
-        self.objects = tuple(cell.objects)
-        self.fixtures = tuple(house.sites)
+            # OpenGL is left for `reset`, since a vector environment builds one and then forks.
+            require_backend(self.conditions.model_copy(update={"observe": "captions"}))
         self.last_step: Step | None = None
         self.shown: list[tuple[Shot, Any]] = []
         """The latest frames as they were before any wrapper, each beside its shot."""
@@ -112,17 +115,23 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         self._seed = 0
 
     @cached_property
+    def limits(self) -> Limits:
+        """What the spaces have room for."""
+        return self._limits or Limits.of([self.house], [self.cell])
+
+    @cached_property
     def action_space(self) -> spaces.Dict:  # type: ignore[override]
-        return spaces.Dict(
-            task_type=spaces.Discrete(len(TASK_TYPES)),
-            object=spaces.Discrete(max(len(self.objects), 1)),
-            fixture=spaces.Discrete(max(len(self.fixtures), 1)),
-        )
+        return self.limits.action_space()
+
+    @cached_property
+    def observation_space(self) -> spaces.Dict:  # type: ignore[override]
+        return self.limits.observation_space(self.conditions)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
+        self._choose_cell(options or {})
         self._seed = int(self.np_random.integers(2**31)) if seed is None else seed
         self._episode = Simulation(self.house, self.cell, self._seed, self.conditions)
         self.last_step = None
@@ -134,7 +143,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         world = self.simulation.world
         if world.end:
             raise gymnasium.error.ResetNeeded(f"the episode has ended ({world.end}); call reset")
-        named = world.oracle_action if world.script else self._named(action)
+        named = world.oracle_action if world.script else self.decode(action)
         step = self.last_step = self.simulation.step(named)
         info = self._info() | {"ok": step.outcome.ok, "slipped": step.outcome.slipped}
         observation = self._observation(step.shots, step.outcome.ok)
@@ -158,6 +167,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
             seed=self._seed,
             conditions=self.conditions,
             turns=turns,
+            fingerprint={"world version": str(WORLD_VERSION)},
         )
 
     @property
@@ -166,7 +176,20 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
             raise gymnasium.error.ResetNeeded("call reset first")
         return self._episode
 
-    def _named(self, action: Mapping[str, Any] | Action) -> Action:
+    def encode(self, action: Mapping[str, Any] | Action) -> dict[str, np.int64]:
+        """An `Action`, or ``info["oracle"]``, as a member of the action space."""
+        task_type, item, fixture = self.decode(action).key
+        try:
+            return {
+                "task_type": np.int64(TASK_TYPES.index(task_type)),  # type: ignore[arg-type]
+                "object": np.int64(self.objects.index(item) if item else 0),
+                "fixture": np.int64(self.fixtures.index(fixture) if fixture else 0),
+            }
+        except ValueError:
+            raise UserError(f"{action} names what is not in cell {self.cell.id}") from None
+
+    def decode(self, action: Mapping[str, Any] | Action) -> Action:
+        """The `Action` that ``step`` takes this to be."""
         if isinstance(action, Action):
             return action
         if isinstance(action, Mapping) and isinstance(action.get("task_type"), str):
@@ -177,35 +200,34 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         if not self.action_space.contains(action):
             raise UserError(f"{action!r} is neither an Action nor in {self.action_space}")
         task_type = TASK_TYPES[action["task_type"]]
-        uses_object = task_type in USES_OBJECT and self.objects
-        uses_fixture = task_type in USES_FIXTURE and self.fixtures
-        return Action(
-            task_type=task_type,
-            object_id=self.objects[action["object"]] if uses_object else None,
-            surface_id=self.fixtures[action["fixture"]] if uses_fixture else None,
-        )
+        ids = {}
+        for field, key, names, users in (
+            ("object_id", "object", self.objects, USES_OBJECT),
+            ("surface_id", "fixture", self.fixtures, USES_FIXTURE),
+        ):
+            if task_type in users:
+                if action[key] >= len(names):
+                    return Action(task_type="invalid")
+                ids[field] = names[action[key]]
+        return Action(task_type=task_type, **ids)
 
-    @cached_property
-    def observation_space(self) -> spaces.Dict:  # type: ignore[override]
-        conditions = self.conditions
-        frame: spaces.Space[Any]
-        if conditions.observe == "pixels":
-            shape = (conditions.image_height, conditions.image_width, 3)
-            frame = spaces.Box(0, 255, shape, np.uint8)
-        else:
-            names = [room.name for room in self.house.rooms]
-            names += [thing.description for thing in (*self.house.fixtures, *self.house.objects)]
-            letters = set(string.ascii_letters + " |:;,()-").union(*names)
-            longest = 200 + (len(names) + 3) * (2 * max(map(len, names)) + 16)
-            frame = spaces.Text(longest, charset="".join(sorted(letters)))
-        observation = spaces.Dict(
-            view=frame,
-            frames=spaces.Tuple([frame] * FRAMES),
-            times=spaces.Box(0, float(np.finfo(np.float32).max), (FRAMES,), np.float64),
-        )
-        if conditions.feedback:
-            observation["worked"] = spaces.Discrete(2)
-        return observation
+    def rendered(self, observation: Observation) -> Observation:
+        """A lazy observation as it would otherwise have been."""
+        if not self._lazy:
+            return observation
+        frames = tuple(map(self._frame, observation["frames"]))
+        return observation | {"frames": frames, "view": copy(frames[-1])}
+
+    def _take(self, house: House, cell: Cell) -> None:
+        if cell.house != house.id:
+            raise UserError(f"cell {cell.id!r} is set in house {cell.house!r}, not {house.id!r}")
+        self.house, self.cell = house, cell
+        self.objects = tuple(cell.objects)
+        self.fixtures = tuple(house.sites)
+
+    def _choose_cell(self, options: Mapping[str, Any]) -> None:
+        for name in options:
+            raise UserError(f"unknown option {name!r}: a HouseEnv has one cell, and takes none")
 
     def _observation(self, shots: tuple[Shot, ...], worked: bool) -> Observation:
         frames: list[Any] = [*shots, shots[-1]]
@@ -225,11 +247,21 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
 
     def _info(self) -> dict[str, Any]:
         world = self.simulation.world
+        mask = {} if self._lazy else {"action_mask": self._action_mask()}
         return {
+            "cell": self.cell.id,
+            **mask,
             "state": world.state.model_dump(),
             "reached": list(world.progress.reached),
             "goal_holds": world.progress.goal_holds,
             "end": world.end,
             "oracle": world.oracle_action.model_dump(),
             "scripted": bool(world.script),
+        }
+
+    def _action_mask(self) -> dict[str, Any]:
+        return {
+            "task_type": np.array([name != "invalid" for name in TASK_TYPES], np.int8),
+            "object": (np.arange(self.limits.objects) < len(self.objects)).astype(np.int8),
+            "fixture": (np.arange(self.limits.fixtures) < len(self.fixtures)).astype(np.int8),
         }

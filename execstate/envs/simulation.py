@@ -93,6 +93,18 @@ class Simulation:
         twin.world, twin.history = deepcopy(self.world, memo), list(self.history)
         return twin
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "animator"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.animator = _animator(self.stage, self.world.cell)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def step(self, action: Action) -> Step:
         outcome = self.step_unseen(action)
         chunk = self.animator.animate(*self.history[-1][1:])

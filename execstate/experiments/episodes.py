@@ -68,7 +68,10 @@ class EpisodeJob:
         return trace
 
     def in_captions(self) -> "EpisodeJob":
-        return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
+        # A wrapper that was written for pictures could do nothing with their captions.
+        arm = replace(self.arm, wrappers=()) if self.conditions.observe == "pixels" else self.arm
+        captions = self.conditions.model_copy(update={"observe": "captions"})
+        return replace(self, arm=arm, conditions=captions)
 
 
 def run(config: str | Path | None = None, **settings: Any) -> Outcome | Estimate:
@@ -116,9 +119,16 @@ def plan_run(settings: RunSettings) -> Work:
         "run",
         batches,
         conditions,
-        fixed={"suite_seed": settings.suite_seed},
+        fixed={**_named_code(arms[0]), "suite_seed": settings.suite_seed},
         suite=suite,
         arms=arms,
         redo=redo,
         origin=source.resolve().name if source else "",
     )
+
+
+def _named_code(arm: Arm) -> dict[str, str]:
+    """Names only. An edit to their files counts as a change of each arm, which --redo mends."""
+    names = {"policy": arm.policy.name if arm.policy else ""}
+    names["wrappers"] = " + ".join(wrapper.name for wrapper in arm.wrappers)
+    return {setting: name for setting, name in names.items() if name}

@@ -12,9 +12,9 @@ from pydantic import ValidationError
 
 from execstate.core.errors import UserError, did_you_mean, explain
 from execstate.core.seeding import digest
-from execstate.core.usercode import UserCode
+from execstate.core.usercode import Extension, UserCode
 from execstate.memory.actionlog import ActionLog
-from execstate.memory.base import NEEDS, Memory
+from execstate.memory.base import Memory, check_needs
 from execstate.memory.mem import RollingSummary
 from execstate.memory.memer import Keyframes
 from execstate.memory.nomem import NoMemory
@@ -47,7 +47,7 @@ DEFAULT_ARMS = ("nomem", "uniform", "mem", "memer", "rr")
 
 @dataclass(frozen=True)
 class Arm:
-    """A memory design with its options, as plain data."""
+    """A memory design with its options, and all else of a user's that it runs under, as data."""
 
     design: str
     """A key of `ARMS`, or ``module:Class``."""
@@ -61,6 +61,10 @@ class Arm:
     """Where those files were read."""
     prompts: dict[str, str] = field(default_factory=dict, hash=False, repr=False)
     """The user's templates that replace ours."""
+    policy: Extension | None = field(default=None, repr=False)
+    """The user's policy, if one replaces ours."""
+    wrappers: tuple[Extension, ...] = field(default=(), repr=False)
+    """The user's wrappers round the environment, the first innermost."""
 
     @cached_property
     def name(self) -> str:
@@ -83,19 +87,28 @@ class Arm:
         """The design. For a user's arm, this executes the user's code."""
         return ARMS[self.design] if self.code is None else _checked(self.design, self.code.load())
 
-    @property
+    @cached_property
     def fingerprint(self) -> dict[str, str]:
         """Digests of the prompts and the code on which this arm's results depend, by file."""
         prompts = fingerprints("shared", "policy", *self._templates, prompts=self.prompts)
-        return prompts | (self.code.fingerprint if self.code else _fingerprint(ARMS[self.design]))
+        design = self.code.fingerprint if self.code else _fingerprint(ARMS[self.design])
+        around = {
+            f"{role}/{file}": value
+            for role, extensions in self._extensions.items()
+            for extension in extensions
+            for file, value in extension.code.fingerprint.items()
+        }
+        return prompts | design | around
 
     @property
-    def prompts_label(self) -> str | None:
-        """Names the templates that are replaced for this arm, if any are."""
+    def conditions(self) -> dict[str, str]:
+        """How a record names the user's templates, policy and wrappers, where there are any."""
         used = {n: t for n, t in self.prompts.items() if f"prompts/{n}" in self.fingerprint}
         names = "+".join(name.removesuffix(".jinja") for name in sorted(used))
         shown = names if len(used) <= 2 else f"{len(used)} templates"
-        return f"{shown}@{digest(used)[:6]}" if used else None
+        labels = {role: " + ".join(e.label for e in all) for role, all in self._extensions.items()}
+        labels["prompts"] = f"{shown}@{digest(used)[:6]}" if used else ""
+        return {name: label for name, label in labels.items() if label}
 
     def create(self) -> Memory:
         """An empty memory."""
@@ -105,6 +118,10 @@ class Arm:
         """The same design, with these options changed."""
         text = ",".join(f"{key}={value}" for key, value in (self.options | dict(options)).items())
         return replace(self, options=_parse_options(self, text))
+
+    @property
+    def _extensions(self) -> dict[str, tuple[Extension, ...]]:
+        return {"policy": (self.policy,) if self.policy else (), "wrappers": self.wrappers}
 
     @property
     def _templates(self) -> list[str]:
@@ -165,9 +182,7 @@ def _checked(design: str, found: object) -> type[Memory]:
         raise UserError(f"{design} must be a subclass of execstate.memory.Memory")
     if found.read is Memory.read:
         raise UserError(f"{design} must define read(self, query, model)")
-    needs = found.declared_needs()
-    if isinstance(needs, str) or not set(needs) <= set(NEEDS):
-        raise UserError(f"{design}: needs must be a tuple drawn from {NEEDS}, not {needs!r}")
+    check_needs(design, found)
     return found
 
 

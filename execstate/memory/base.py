@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from execstate.core.errors import UserError
 from execstate.core.record import Action, State, Turn, Unit
 from execstate.memory.candidates import Candidates
 from execstate.memory.state import with_arrays
@@ -78,37 +79,49 @@ class Model(Protocol):
         """Return the model's answer, or None if two tries gave nothing of that shape."""
 
 
-class Memory(BaseModel):
-    """A memory arm. Its fields are its whole state, and each episode gets a new instance.
+class Stateful(BaseModel):
+    """What arms and users' policies share: their fields are their whole state.
 
-    Keeping state in fields is what lets a trace show it, and a fork restore or edit it. Fields
-    declared with `option` are set from the command line, as in ``--arm memer:cap=16``.
-    A field holds what JSON can, and frames, pictures, sets and NumPy arrays.
+    Keeping state in fields is what lets a trace show it, and a fork restore or edit it. A field
+    holds what JSON can, and frames, pictures, sets and NumPy arrays. Those declared with `option`
+    are set from the command line, as in ``--arm memer:cap=16``.
     """
 
     model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
 
-    privileged: ClassVar[bool] = False
-    """Whether queries carry the true state. Tables mark such an arm."""
     needs: ClassVar[tuple[str, ...]] = ()
     """What its frames give besides the image: ``"depth"``, ``"pose"``. Tables mark such an arm."""
 
-    def write(self, chunk: Chunk, model: Model) -> None:
-        """Take in the skill that has just run."""
-
-    def read(self, query: Query, model: Model) -> Sequence[Part]:
-        """Return the text and frames to show to the policy."""
-        raise NotImplementedError(f"{type(self).__name__} must define read()")
-
     @classmethod
     def declared_needs(cls) -> tuple[str, ...]:
-        """``needs``, unless the arm has a field of its own by that name."""
+        """``needs``, unless the class has a field of its own by that name."""
         return () if "needs" in cls.model_fields else cls.needs
 
     @model_validator(mode="before")
     @classmethod
     def _decode_arrays(cls, state: Any) -> Any:
         return with_arrays(state)
+
+
+class Memory(Stateful):
+    """A memory arm. Its fields are its whole state, and each episode gets a new instance."""
+
+    privileged: ClassVar[bool] = False
+    """Whether queries carry the true state. Tables mark such an arm."""
+
+    def write(self, chunk: Chunk, model: Model) -> None:
+        """Take in the skill that has just run."""
+
+    def read(self, query: Query, model: Model) -> Sequence[Part]:
+        """Return the text, frames and pictures to show to the policy."""
+        raise NotImplementedError(f"{type(self).__name__} must define read()")
+
+
+def check_needs(name: str, found: type[Stateful]) -> None:
+    """Refuse a declaration that would give nothing."""
+    needs = found.declared_needs()
+    if isinstance(needs, str) or not set(needs) <= set(NEEDS):
+        raise UserError(f"{name}: needs must be a tuple drawn from {NEEDS}, not {needs!r}")
 
 
 def resource(load: Callable[..., T]) -> Callable[..., T]:

@@ -14,13 +14,13 @@ from execstate.core.record import Unit
 from execstate.core.seeding import keyed_random
 from execstate.oracle_plan.check import check_cell
 from execstate.oracle_plan.draft import Draft, Family, Unsuitable
-from execstate.oracle_plan.families import FAMILIES
 from execstate.oracle_plan.hard.cells import LEVELS, Level, draw_cell
 from execstate.oracle_plan.hard.identical import Stock
 from execstate.oracle_plan.inventory import Inventory
+from execstate.oracle_plan.own_families import AnyFamily, resolve_families
 from execstate.oracle_plan.planner import make_plan
 from execstate.oracle_plan.pools import Pool, generated_pool, sampled_pool, with_progress
-from execstate.oracle_plan.suite import Suite, choose_families
+from execstate.oracle_plan.suite import Suite
 
 MAX_CELLS = 2_000
 """The most cells that can be asked of one family."""
@@ -31,7 +31,7 @@ _HARD_DRAWS = 12
 
 
 def build_suite(
-    families: Iterable[str] | None = None,
+    families: Iterable[AnyFamily] | None = None,
     cells: int | None = None,
     houses: Path | None = None,
     seed: int = 0,
@@ -40,14 +40,16 @@ def build_suite(
 ) -> Suite:
     """Make ``cells`` cells of each family, or its default number, and audit each.
 
+    A family is one of ours by name, or yours: a `Family`, a subclass or ``file:Name``.
     The houses are generated from the seed, unless ``houses`` names a file or folder to sample.
     Asking for more cells or other families never changes a cell. ``suite`` is ``classic``,
     ``hard`` or ``long``, and ``dials`` set the mechanisms of the last two.
     """
     level, dials = _level(suite, dials), dials or Dials()
-    names = choose_families(families, FAMILIES)
-    if cells is not None and not 1 <= cells <= MAX_CELLS:
-        raise UserError(f"a family can have 1 to {MAX_CELLS:,} cells, not {cells:,}")
+    chosen = resolve_families(families)
+    for count in [family.cells for family in chosen.values()] if cells is None else [cells]:
+        if not 1 <= count <= MAX_CELLS:
+            raise UserError(f"a family can have 1 to {MAX_CELLS:,} cells, not {count:,}")
     if abs(seed) > MAX_SEED:
         raise UserError("the suite seed can have at most 18 digits")
     pool = generated_pool(seed) if houses is None else sampled_pool(Path(houses), seed)
@@ -55,16 +57,16 @@ def build_suite(
         plain = pool.inventory
         pool = replace(pool, inventory=cache(lambda number: Stock(plain(number).house)))
     dealers = {
-        name: _HardDealer(FAMILIES[name], pool, seed, level, dials)
+        name: _HardDealer(chosen[name], pool, seed, level, dials)
         if level
-        else _Dealer(FAMILIES[name], pool, seed)
-        for name in names
+        else _Dealer(chosen[name], pool, seed)
+        for name in chosen
     }
-    sizes = {name: cells or (level or FAMILIES[name]).cells for name in names}
+    sizes = {name: cells or (level or chosen[name]).cells for name in chosen}
 
     made: list[Cell] = []
     used: dict[str, House] = {}
-    wanted = [(name, index) for name in names for index in range(sizes[name])]
+    wanted = [(name, index) for name in chosen for index in range(sizes[name])]
     for name, index in with_progress(wanted, "Cells built"):
         if dealt := dealers[name].deal(index):
             house, cell = dealt
@@ -78,7 +80,8 @@ def build_suite(
     skipped = pool.skipped | {name: "; ".join(reasons) for name, reasons in refusals.items()}
     if not made:
         house_id, reasons = next(iter(refusals.items()))
-        raise UserError(f"{houses}: no house can host these cells ({house_id}: {reasons[0]})")
+        source = houses or "generated houses"
+        raise UserError(f"{source}: no house can host these cells ({house_id}: {reasons[0]})")
     return Suite(used, made, dict(sorted(skipped.items())), _shortfalls(made, sizes))
 
 
@@ -199,7 +202,7 @@ class _HardDealer(_Dealer):
         reasons: Counter[str] = Counter()
         for _ in range(_HARD_DRAWS):
             try:
-                cell = draw_cell(level, self._dials, name, index, inventory, random, multi)
+                cell = draw_cell(level, self._dials, self._family, index, inventory, random, multi)
             except Unsuitable as reason:
                 reasons[str(reason)] += 1
                 continue

@@ -179,6 +179,9 @@ class Family:
 
     ``draw(draft, n)`` adds ``n`` units to the draft and returns the instruction. It may raise
     `Unsuitable`, and is then called again with a fresh draft.
+
+    A subclass need only define ``draw(self, draft, n)``. It is named after the class, has 50 cells
+    and is unordered, unless it sets ``name``, ``cells`` or ``ordered``.
     """
 
     name: str

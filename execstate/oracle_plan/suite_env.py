@@ -1,31 +1,44 @@
 """The environment that ``gymnasium.make("execstate/House-v0")`` gives."""
 
 import operator
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError, did_you_mean, explain
-from execstate.core.mechanisms import CLASSIC, Dials
+from execstate.core.house import House
+from execstate.core.mechanisms import CLASSIC, SUITES, Dials
 from execstate.envs.environment import HouseEnv
+from execstate.envs.spaces import Limits
 from execstate.oracle_plan.build import MAX_CELLS, build_suite
+from execstate.oracle_plan.files import load_suite
+from execstate.oracle_plan.suite import Suite
+
+_OPTIONS = ("index", "family")
 
 
 class SuiteEnv(HouseEnv):
-    """A `HouseEnv` on one cell of a generated suite: ``index=17`` is ``restore-017``.
+    """A `HouseEnv` on the cells of a suite: ``index=17`` is ``restore-017``.
 
-    ``suite`` is ``classic``, ``hard`` or ``long``. Any other keyword is a field of `Conditions` or
-    `Dials`, such as ``slip=0.5``, ``observe="pixels"`` or ``drops=0``.
+    Given several, as in ``index=range(50)``, each ``reset`` draws one by its seed.
+    ``reset(options={"index": 3, "family": "find"})`` picks the cell of that one episode.
+
+    ``suite`` is ``classic``, ``hard``, ``long``, a saved suite's path or a `Suite`. Any other
+    keyword is a field of `Conditions` or `Dials`, such as ``observe="pixels"`` or ``drops=0``.
     """
 
     def __init__(
         self,
         family: str = "restore",
-        index: int = 0,
+        index: int | Iterable[int] = 0,
         suite_seed: int = 0,
         render_mode: str | None = None,
-        suite: str = CLASSIC,
+        suite: str | Path | Suite = CLASSIC,
         **conditions: Any,
     ) -> None:
         keywords = ["family", "index", "suite_seed", "render_mode", "suite"]
@@ -38,11 +51,49 @@ class SuiteEnv(HouseEnv):
             factors = Conditions(**conditions)
         except ValidationError as error:
             raise UserError(explain(error)) from error
-        if index not in range(MAX_CELLS):
-            raise UserError(f"index must be from 0 to {MAX_CELLS - 1:,}, not {index!r}")
+        if not isinstance(suite, Suite) and str(suite).casefold() not in SUITES:
+            suite = load_suite(Path(suite)) if Path(suite).exists() else suite
+        if isinstance(suite, Suite) and (dials.turned or suite_seed):
+            raise UserError("a saved suite brings its own cells: drop suite_seed and the dials")
         # Vector environments and sweeps hand over NumPy integers.
-        built = build_suite(
-            [family], int(index) + 1, None, operator.index(suite_seed), suite, dials
-        )
-        cell = built.cells[-1]
-        super().__init__(built.houses[cell.house], cell, factors, render_mode)
+        self._suite, self._suite_seed, self._dials = suite, operator.index(suite_seed), dials
+        self._built: dict[object, Suite] = {}
+        self._family = family
+        self._indices = [*map(_checked, index if isinstance(index, Iterable) else [index])]
+        if not self._indices:
+            raise UserError("index names no cell")
+        self._cell(family, max(self._indices))
+        limits = Limits()
+        if isinstance(suite, Suite):
+            limits = Limits.of(suite.houses.values(), suite.cells)
+        super().__init__(*self._cell(family, self._indices[0]), factors, render_mode, limits=limits)
+
+    def _choose_cell(self, options: Mapping[str, Any]) -> None:
+        for name in options.keys() - _OPTIONS:
+            hint = did_you_mean(str(name), _OPTIONS)
+            raise UserError(f"unknown option {name!r}{hint}; the options are index and family")
+        index = options.get("index", self._indices[0])
+        if "index" not in options and len(self._indices) > 1:
+            index = self.np_random.choice(self._indices)
+        self._take(*self._cell(options.get("family", self._family), _checked(index)))
+
+    def _cell(self, family: str, index: int) -> tuple[House, Cell]:
+        built = self._built.get(family)
+        if isinstance(self._suite, Suite):
+            built = self._built[family] = built or self._suite.select([family])
+        elif built is None or index >= len(built.cells):
+            # Twice as many each time, or walking through the cells would build them over and over.
+            count = min(max(index + 1, 2 * len(built.cells) if built else 0), MAX_CELLS)
+            seed, name = self._suite_seed, str(self._suite)
+            built = self._built[family] = build_suite(
+                [family], count, None, seed, name, self._dials
+            )
+        if index >= len(built.cells):
+            raise UserError(f"index must be from 0 to {len(built.cells) - 1:,}, not {index}")
+        return built.houses[built.cells[index].house], built.cells[index]
+
+
+def _checked(index: object) -> int:
+    if isinstance(index, bool) or not isinstance(index, Integral) or index not in range(MAX_CELLS):
+        raise UserError(f"index must be from 0 to {MAX_CELLS - 1:,}, not {index!r}")
+    return int(index)

@@ -34,6 +34,7 @@ class Sensors(Protocol):
     """What stands behind the frames of one episode."""
 
     def image(self, frame_id: str) -> NDArray[np.uint8]: ...
+    def caption(self, frame_id: str) -> str: ...
     def depth(self, frame_id: str) -> NDArray[np.float32]: ...
     def pose(self, frame_id: str) -> RobotPose: ...
 
@@ -65,6 +66,11 @@ class Frame(Frozen):
     def image(self) -> NDArray[np.uint8]:
         """The picture, as height × width × RGB."""
         return _current().image(self.id)
+
+    @property
+    def caption(self) -> str:
+        """Its words, in a run that shows captions. In any other they would be true state."""
+        return _current().caption(self.id)
 
     @property
     def depth(self) -> NDArray[np.float32]:
@@ -104,7 +110,9 @@ Part: TypeAlias = str | Frame | Picture
 
 def _current() -> Sensors:
     if (sensors := _sensors.get(None)) is None:
-        raise UserError("a frame gives its image, depth and pose only inside write() and read()")
+        raise UserError(
+            "a frame gives its image, depth and pose only inside write(), read() and act()"
+        )
     return sensors
 
 

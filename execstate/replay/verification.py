@@ -10,6 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from execstate.agent.loop import Rollout
+from execstate.agent.policy import Decision
 from execstate.audit.text import plural, printable
 from execstate.core import store
 from execstate.core.cell import Cell
@@ -33,6 +34,8 @@ from execstate.replay.source import (
 )
 from execstate.runs.manifest import code_digest
 from execstate.runs.parallel import parallel_map
+
+_USERS_CONDITIONS = ("prompts", "policy", "wrappers")
 
 
 @dataclass(frozen=True)
@@ -151,12 +154,18 @@ class _Verifier:
 
         arm = self._replayable_arm(listed.arm)
         fresh = self._run_again(recorded, house, cell, arm)
-        skipped = {"turns", "end", "error", *(() if arm else ("arm", "privileged"))}
+        skipped = {"turns", "end", "error", "fingerprint", "needs"}
+        skipped |= set() if arm else {"arm", "privileged"}
+        own = {k: v for k, v in recorded.episode.conditions.items() if k in _USERS_CONDITIONS}
+        fresh.record["conditions"] |= own
+        is_wrapped = "wrappers" in own
         skipped |= {"model", "conditions"} if self._source.is_fork else set()
         header = [key for key in fresh.record if key not in skipped]
         yield from compare(None, trace.record, fresh.record, header, "the run's suite and settings")
         assert recorded.summary
-        if self._same_world:
+        if is_wrapped:
+            self._notes.add("Frames were not checked: that would run the wrappers' code.")
+        elif self._same_world:
             yield from compare(None, trace.summary, fresh.summary, ["start"])
             yield from self._pictures(None, house, [recorded.summary.start])
         for turn, line in enumerate(recorded.lines):
@@ -168,9 +177,10 @@ class _Verifier:
             old, new = (t.turns[turn] | t.record["turns"][turn] for t in (trace, fresh))
             if arm:
                 yield from compare(turn, old, new, ["memory", "shown", "calls"])
-            yield from compare(turn, old, new, ["action", "repairs"], "its recorded reply")
+            if not _acts_by_own_code(recorded):
+                yield from compare(turn, old, new, ["action", "repairs"], "its recorded reply")
             yield from compare(turn, old, new, ["ok", "slipped", "state", "reached"])
-            if self._same_world:
+            if self._same_world and not is_wrapped:
                 yield from compare(turn, old, new, ["path", "frames"])
                 yield from self._pictures(turn, house, line.frames)
         yield from self._ending(recorded, fresh)
@@ -186,6 +196,8 @@ class _Verifier:
                 yield Finding(fork.turn, "fork.action", "is not the action of the forked turn")
             if fork.cut_short and found == "error" and len(actions) == fork.turn + 1:
                 found = "budget"  # What a fork of one turn records.
+        if "wrappers" in recorded.episode.conditions and (claimed, found) == ("budget", "error"):
+            return  # A wrapper may cut an episode short.
         if claimed != found:
             truth = "has not ended" if found == "error" else f"ends in {found!r}"
             last = len(recorded.lines) - 1 if recorded.lines else None
@@ -204,6 +216,9 @@ class _Verifier:
                     return Reply(**waiting.pop(index).reply.model_dump())
             raise ProviderFault
 
+        def as_recorded() -> Decision:
+            return Decision(recorded.episode.turns[len(rollout.world.turns)].action)
+
         rollout = Rollout(
             house,
             cell,
@@ -214,7 +229,7 @@ class _Verifier:
             ask=ask,
         )
         with suppress(ProviderFault):
-            rollout.play(turns=len(recorded.lines))
+            rollout.play(as_recorded if _acts_by_own_code(recorded) else None, len(recorded.lines))
         fresh = rollout.trace(error=None if rollout.world.end else "unfinished")
         return store.Trace(*orjson.loads(orjson.dumps([fresh.record, fresh.summary, fresh.turns])))
 
@@ -230,7 +245,8 @@ class _Verifier:
             self._notes.add("Memories and requests were not checked, as forks change them.")
             return None
         stored = self._run.manifest.arms[name]
-        arm = _built_in(name) if stored.source is None else None
+        is_ours = stored.source is None and not (stored.policy or stored.wrappers or stored.prompts)
+        arm = _built_in(name) if is_ours else None
         if arm and not changed_files(stored.fingerprint, arm.fingerprint):
             return arm
         why = "its code or prompts have changed" if arm else "that would run its code"
@@ -251,6 +267,11 @@ class _Verifier:
                 file = store.frame_path(self._run.folder, shot.id)
                 field = "start" if turn is None else f"frames[{index}]"
                 yield Finding(turn, field, f"does not look like its stored picture, {file}")
+
+
+def _acts_by_own_code(recorded: Recorded) -> bool:
+    """Then no reply need lie behind an action, and the actions are taken as recorded."""
+    return not recorded.episode.conditions.keys().isdisjoint({"policy", "wrappers"})
 
 
 def _built_in(name: str) -> Arm | None:

@@ -62,7 +62,9 @@ def execute(
     if settings.dry_run:
         raise ValueError("a dry run is made with estimate()")
     preflight(settings)
-    if BUILTIN in (settings.model, settings.writer_model) and work.conditions.observe == "pixels":
+    is_builtin = BUILTIN in (settings.model, settings.writer_model)
+    # A user's policy may read the pixels itself, and ask no model.
+    if is_builtin and work.conditions.observe == "pixels" and not any(a.policy for a in work.arms):
         raise UserError("builtin reads only captions; --observe pixels needs another --model")
     wanted = Manifest.of(work, settings)
     folder = choose_folder(work, settings, wanted)

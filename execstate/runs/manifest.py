@@ -17,10 +17,11 @@ from execstate.core.errors import UserError, explain
 from execstate.core.seeding import changed_files, digest
 from execstate.core.settings import flag
 from execstate.core.store import MANIFEST, Json, write_atomically
+from execstate.core.usercode import Extension
 from execstate.runs.settings import FACTORS, EngineSettings
 from execstate.runs.work import Work
 
-_COMMON_PROMPTS = ("prompts/shared/", "prompts/policy/")
+_COMMON_PROMPTS = ("prompts/shared/", "prompts/policy/", "policy/", "wrappers/")
 _ALWAYS_STORED = {
     *("model", "thinking", "media_resolution", "temperature", "max_output_tokens"),
     *("sim", "observe", "image_width", "image_height", "slip", "miss", "feedback"),
@@ -44,6 +45,8 @@ class StoredArm(BaseModel):
     helpers: dict[str, str] = {}
     folder: str = "."
     prompts: dict[str, str] = {}
+    policy: Extension | None = None
+    wrappers: tuple[Extension, ...] = ()
 
     @property
     def common_prompts(self) -> dict[str, str]:

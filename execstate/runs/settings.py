@@ -1,6 +1,7 @@
 """The settings of a run. Each field is at once a flag, a TOML key and a Python keyword."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -211,7 +212,7 @@ class SuiteSettings(HouseSettings, Dials):
         default=None, description="hard, long, classic, or a saved suite. Default: classic."
     )
     families: Repeatable[str] = Field(
-        default=(), description="A task family. Default: all of them."
+        default=(), description="A task family, or yours as FILE:CLASS. Default: all of ours."
     )
     cells: int | None = Field(
         default=None, ge=1, description="How many cells of each family. Default: all of them."
@@ -302,3 +303,29 @@ class RunSettings(WorldSettings, SuiteSettings):
     seeds: Repeatable[Annotated[int, Field(ge=0, lt=2**63)]] = Field(
         default=(0,), min_length=1, description="One repeat of the cells, with its own luck."
     )
+    policy: Annotated[str | None, Metavar("FILE:CLASS")] = Field(
+        default=None, description="A policy of your own. The default arm is then nomem alone."
+    )
+    wrappers: Annotated[Repeatable[str], Metavar("FILE:CLASS")] = Field(
+        default=(), description="A Gymnasium wrapper round the environment, the first innermost."
+    )
+
+    def parse_arms(self, *beside_default: str) -> "tuple[list[Arm], list[str]]":
+        """Each arm comes with the policy and wrappers, which are loaded to check them."""
+        from execstate.core.usercode import Extension
+
+        if self.policy and not self.arms:
+            return self.model_copy(update={"arms": ("nomem",)}).parse_arms(*beside_default)
+        arms, redo = super().parse_arms(*beside_default)
+        if self.policy is None and not self.wrappers:
+            return arms, redo
+        from execstate.agent.own_policy import create_policy
+        from execstate.agent.wrapping import load_wrapper
+
+        policy = None if self.policy is None else Extension.parse(self.policy)
+        wrappers = tuple(map(Extension.parse, self.wrappers))
+        for wrapper in wrappers:
+            load_wrapper(wrapper)
+        if policy:
+            create_policy(policy)
+        return [replace(arm, policy=policy, wrappers=wrappers) for arm in arms], redo

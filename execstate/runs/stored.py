@@ -61,7 +61,7 @@ class StoredRun:
             )
         stored = arms[name]
         arm = parse_arm(name, stored.source, stored.helpers, stored.folder)
-        return replace(arm, prompts=stored.prompts)
+        return replace(arm, prompts=stored.prompts, policy=stored.policy, wrappers=stored.wrappers)
 
     def trace_paths(self) -> list[Path]:
         return store.trace_paths(self.folder)

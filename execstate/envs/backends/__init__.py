@@ -5,7 +5,9 @@ A back end is a module or package here, named as in ``--sim``, with two function
 """
 
 import importlib
+import os
 from collections.abc import Sequence
+from functools import cache
 from types import ModuleType
 
 from execstate.core.conditions import Conditions, Sim
@@ -17,7 +19,17 @@ __all__ = ["NOTHING", "Backend", "Body", "Hits", "Layout", "load_backend", "requ
 
 def require_backend(conditions: Conditions) -> None:
     """Raise UserError, naming what to install, unless these conditions can be simulated here."""
-    _module(conditions.sim).require(pixels=conditions.observe == "pixels")
+    _module(conditions.sim).require(pixels=conditions.observe == "pixels" and may_draw())
+
+
+def may_draw() -> bool:
+    """Call it before using OpenGL. It is false if this process's parent did, and then forked."""
+    return _first_to_draw() == os.getpid()
+
+
+@cache
+def _first_to_draw() -> int:
+    return os.getpid()
 
 
 def load_backend(sim: Sim, house: House, bodies: Sequence[Body]) -> Backend:

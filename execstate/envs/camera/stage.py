@@ -5,7 +5,7 @@ import itertools
 import math
 from collections import deque
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -17,10 +17,11 @@ from execstate.core.conditions import Sim
 from execstate.core.house import House
 from execstate.core.record import FLOOR
 from execstate.core.seeding import digest
-from execstate.envs.backends import NOTHING, Layout, load_backend
+from execstate.envs.backends import NOTHING, Layout, load_backend, may_draw
 from execstate.envs.camera.culling import Culler
 from execstate.envs.camera.house_map import HouseMap
 from execstate.envs.camera.perception import Percept, Perception
+from execstate.envs.camera.relay import relayed
 from execstate.envs.houses.floorplan import FloorPlan
 from execstate.envs.scene.bodies import Scene
 from execstate.envs.scene.geometry import ASPECT, Bools, Ints
@@ -51,6 +52,7 @@ class Stage:
         self.house = house
         self.scene = Scene(house, plain)
         self.backend = load_backend(sim, house, self.scene.bodies)
+        self._options = sim, plain
         self._identity = (house.digest, sim, plain, LOOKS_VERSION)
         self._plan = FloorPlan(house)
         self._culler = Culler(self.scene)
@@ -65,19 +67,28 @@ class Stage:
         """A hash of all that the renderer is given. Views that share one are equal to the byte."""
 
     def render(self, view: View, size: Size) -> NDArray[np.uint8]:
-        layout, camera = self._shot(view, size)
-        return self.backend.render(self.scene.shaded(layout, view), camera, size)
+        return cast(NDArray[np.uint8], self.draw("render", view, size))
 
     def jpeg(self, view: View, size: Size) -> bytes:
         return to_jpeg(self.render(view, size))
 
     def depth(self, view: View, size: Size) -> NDArray[np.float32]:
         """Metres along the camera's axis for each pixel of ``render``; 0 where there is nothing."""
-        return self.backend.depth(*self._shot(view, size), size)
+        return cast(NDArray[np.float32], self.draw("depth", view, size))
 
     def segment(self, view: View, size: Size) -> Segmentation:
-        bodies = self.backend.segment(*self._shot(view, size), size)
-        return Segmentation(bodies, tuple(self.scene.owners))
+        return Segmentation(self.draw("segment", view, size), tuple(self.scene.owners))
+
+    def draw(self, what: str, view: View, size: Size) -> Any:
+        """Call the back end's ``render``, ``depth`` or ``segment``, wherever OpenGL works."""
+        if not may_draw():
+            return relayed(self.house, self._options, "draw", what, view, size)
+        layout, camera = self._shot(view, size)
+        layout = self.scene.shaded(layout, view) if what == "render" else layout
+        return getattr(self.backend, what)(layout, camera, size)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return stage_for, (self.house, *self._options)
 
     def _shot(self, view: View, size: Size) -> tuple[Layout, Camera]:
         camera, aspect = fitted(view.camera, size), size[0] / size[1]

@@ -38,7 +38,7 @@ class Restored(Rollout):
         for turn, line in zip(
             point.trace.record["turns"][: point.turn], point.trace.turns, strict=False
         ):
-            self.act(Decision(Action.model_validate(turn["action"])))
+            self.act(Decision(Action.model_validate(line.get("issued", turn["action"]))))
             self._seen += [*self._shots, self._view]
             if [shot.id for shot in self._shots] != [shot["id"] for shot in line["frames"]]:
                 raise UserError(
@@ -49,6 +49,7 @@ class Restored(Rollout):
         self.memory = point.arm.memory_class.model_validate(deepcopy(point.line["memory"]))
         self._recorded: Iterator[Json] = iter(self._original_calls("read", "policy"))
         self._shown = self.read()
+        self._restore_policy()
         self.decide(self._shown, told=conditions.feedback)
 
     def branch(self, ask: Ask, sample: int) -> Self:
@@ -59,6 +60,7 @@ class Restored(Rollout):
         branch._connect(ask)
         branch.client.frames(self._seen)
         branch.memory = self.memory.model_copy(deep=True)
+        branch._restore_policy()
         branch._turns, branch._turn = list(self._turns), dict(self._turn)
         branch._sampling = (point.seed, point.cell.id, sample)
         branch._simulator_seconds = 0.0
@@ -79,10 +81,15 @@ class Restored(Rollout):
             shown = [] if isinstance(intervention, Blank) else self.read()
         self.act(self.decide(shown, told=self._conditions.feedback))
         line = self._turns[-1]
-        asked = next(c["request"] for c in line["calls"] if c["request"]["purpose"] == "policy")
-        original = self._original_calls("policy")[0]["request"]
-        self.request_changed = asked | {"seed": 0} != original | {"seed": 0}
+        self.request_changed = _asked(line) != _asked(point.line) or (
+            self.own_policy is not None and isinstance(intervention, Told)
+        )
         line["calls"] = inherited + line["calls"]
+
+    def _restore_policy(self) -> None:
+        if self.own_policy:
+            stored = deepcopy(self._point.line["policy"])
+            self.own_policy = type(self.own_policy).model_validate(stored)
 
     def _original_calls(self, *purposes: str) -> list[Json]:
         return [c for c in self._point.line["calls"] if c["request"]["purpose"] in purposes]
@@ -98,6 +105,12 @@ class Restored(Rollout):
                 "chance or keeps state outside its fields: see `execstate check-arm`"
             )
         return Reply(**call["reply"])
+
+
+def _asked(line: Json) -> object:
+    """The policy's first request but for its seed, or what a policy that makes none was shown."""
+    requests = (call["request"] for call in line["calls"])
+    return next((r | {"seed": 0} for r in requests if r["purpose"] == "policy"), line["shown"])
 
 
 restore = lru_cache(maxsize=4)(Restored)

@@ -8,10 +8,10 @@ from execstate.core.cell import Cell
 from execstate.core.house import Fixture, House
 from execstate.core.mechanisms import Dials, Mechanisms
 from execstate.core.record import State
-from execstate.oracle_plan.draft import Unsuitable
+from execstate.oracle_plan.draft import Family, Unsuitable
 from execstate.oracle_plan.hard.errands import Errands
 from execstate.oracle_plan.hard.identical import Stock
-from execstate.oracle_plan.hard.tasks import TASKS, Task
+from execstate.oracle_plan.hard.tasks import Task, drawer_for
 from execstate.oracle_plan.planner import make_plan
 from execstate.oracle_plan.wording import listing, place
 
@@ -46,7 +46,7 @@ LEVELS = {
 def draw_cell(
     level: Level,
     dials: Dials,
-    family: str,
+    family: Family,
     index: int,
     stock: Stock,
     random: Random,
@@ -54,7 +54,7 @@ def draw_cell(
 ) -> Cell:
     """The draw does not depend on the dials, so a sweep compares the same tasks."""
     house, draft = stock.house, Errands(stock, random)
-    worded = TASKS[family](draft, random.randint(*level.aims), identical)
+    worded = drawer_for(family)(draft, random.randint(*level.aims), identical)
     start, full = draft.start(distractors=_DISTRACTORS), worded(True)
     containers = _containers_used(house, start, full)
     start = start.model_copy(update={"open": tuple(n for n in start.open if n not in containers)})
@@ -72,8 +72,8 @@ def draw_cell(
     chunks = level.interruptions[index % len(level.interruptions)] if chunks is None else chunks
     spares = (copy.id for copies in stock.copies.values() for copy in copies)
     return Cell(
-        id=f"{level.name}-{family}-{index:03}",
-        family=family,
+        id=f"{level.name}-{family.name}-{index:03}",
+        family=family.name,
         house=house.id,
         instruction=task.instruction + _warning(house, self_closing),
         start=start,

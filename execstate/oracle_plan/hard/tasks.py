@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from execstate.core.record import Unit
-from execstate.oracle_plan.draft import Unsuitable
+from execstate.oracle_plan.draft import Family, Unsuitable
 from execstate.oracle_plan.hard.errands import Errand, Errands, Recipe
 from execstate.oracle_plan.wording import in_order, place
 
+_STEPS_PER_UNIT = 3.5
 _TRIES = 12
 """A task is as long as its house allows once this many errands running could not be drawn."""
 
@@ -115,3 +116,13 @@ TASKS: dict[str, Drawer] = {
         (Errands.presses, Errands.carry_on, Errands.carry_on, Errands.check_on),
     ),
 }
+
+
+def drawer_for(family: Family) -> Drawer:
+    """A user's family draws its own task, with a unit for every few steps that are wanted."""
+
+    def draw(draft: Errands, steps: int, identical: bool) -> Worded:
+        instruction = family.draw(draft, round(steps / _STEPS_PER_UNIT))
+        return lambda repeats: Task(instruction, tuple(draft.units), family.ordered)
+
+    return TASKS.get(family.name, draw)

@@ -88,6 +88,9 @@ class TableSettings(LayoutSettings):
         default=None, description="What --across tests against. Default: the first source's."
     )
     common: bool = Field(default=False, description="Count only the cells that every arm finished.")
+    pool: bool = Field(
+        default=False, description="Pool episodes of differing conditions or code, and say so."
+    )
     strict: bool = Field(
         default=False, description="Tokens keep driving destinations and failed tries."
     )
@@ -126,6 +129,7 @@ class TableSettings(LayoutSettings):
             sources,
             audit.Variant(self.strict, self.immediate_free, self.multi, self.manip2),
             **self.model_dump(include={"baseline", "rename", "arms", "families", "common"}),
+            pool=self.pool,
             across=self.across and self.across.strip().replace("-", "_").lower(),
             metrics=list(self.own_metrics.values()),
             reference=self.reference,

@@ -1,7 +1,5 @@
 """A user's files and templates are part of a run, whatever becomes of them afterwards."""
 
-import sys
-
 import pytest
 
 from execstate.core.errors import UserError
@@ -11,7 +9,6 @@ from execstate.experiments import run
 from execstate.memory import parse_arm
 from execstate.prompts import read_prompts, write_prompts
 from execstate.runs import open_run
-from tests.loopback import Loopback, from_plan
 
 ARM = """
 from execstate.memory import Memory
@@ -22,27 +19,6 @@ class Mine(Memory):
         return [words.WORD]
 """
 SMALL = {"families": ["find"], "cells": 1, "workers": 1, "out": "run"}
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Loopback(from_plan) as running:
-        yield running
-
-
-@pytest.fixture
-def save(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [*sys.path])
-
-    def write(files):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-
-    return write
 
 
 @pytest.mark.parametrize(
@@ -68,7 +44,7 @@ def test_every_helper_is_kept_as_it_was_read(save, body):
     new = UserCode.find("far/entry.py:word")
     assert (old.load()(), new.load()(), old.load()()) == ("old", "new", "old")
     assert old.name == new.name == "entry:word"
-    assert old.label != new.label
+    assert old.fingerprint != new.fingerprint
     assert set(old.helpers) - {"beside.py"} == {"lab/__init__.py", "lab/deep/words.py"}
 
 

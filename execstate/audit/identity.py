@@ -1,0 +1,95 @@
+"""Keeps apart episodes whose requests were shaped by other templates, code or worlds."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+
+from execstate.audit.reading import Origin
+from execstate.core import store
+from execstate.core.record import Episode
+from execstate.core.seeding import short_fingerprint
+
+if TYPE_CHECKING:
+    from execstate.audit.scoring import Scored
+
+_VERSIONS = ("world", "prompts")
+_NAMED_BY = {"prompts/": "prompts", "policy/": "policy", "wrappers/": "wrappers"}
+
+
+class Fingerprints:
+    """Each episode's fingerprint. The first release kept them only in the run's manifest."""
+
+    def __init__(self) -> None:
+        self._runs: dict[Path, dict[str, dict[str, str]]] = {}
+        self._distinct: dict[tuple[tuple[str, str], ...], Mapping[str, str]] = {}
+
+    def of(self, origin: Origin, episode: Episode) -> Mapping[str, str]:
+        if episode.fingerprint or not (origin.is_trace and origin.source):
+            return self._distinct.setdefault((*episode.fingerprint.items(),), episode.fingerprint)
+        if origin.source not in self._runs:
+            self._runs[origin.source] = _from_manifest(origin.source)
+        return self._runs[origin.source].get(episode.arm, {})
+
+
+def tell_apart(rows: Sequence["Scored"], *, pool: bool = False) -> None:
+    """Make a condition of whatever differs between fingerprints, so that none pool unseen.
+
+    With ``pool``, a column takes in its episodes whatever their conditions, and says so.
+    """
+    values: dict[str, set[str]] = defaultdict(set)
+    for fingerprint in {id(row.fingerprint): row.fingerprint for row in rows}.values():
+        for name, value in fingerprint.items():
+            values[name].add(value)
+    differing = {name for name, seen in values.items() if len(seen) > 1}
+    if "prompts version" in differing:  # It stands for all of our templates and arms.
+        by_version = _differing_within(rows, "prompts version")
+        differing -= {n for n in differing if n.startswith(("prompts/", "memory/"))} - by_version
+    for start, condition in _NAMED_BY.items():
+        if any(name.startswith(start) for name in differing):
+            unnamed = _differing_within(rows, condition)
+            differing -= {name for name in differing if name.startswith(start)} - unnamed
+    for row in rows if differing else ():
+        own = {name: value for name, value in row.fingerprint.items() if name in differing}
+        row.conditions = {**row.conditions, **own}
+    if pool:
+        _pool(rows)
+
+
+def _differing_within(rows: Sequence["Scored"], name: str) -> set[str]:
+    """The files that differ even between episodes which agree on this condition or version."""
+    first: dict[tuple[object, str], str] = {}
+    return {
+        file
+        for row in rows
+        for level in [row.fingerprint.get(name, row.conditions.get(name))]
+        for file, value in row.fingerprint.items()
+        if first.setdefault((level, file), value) != value
+    }
+
+
+def _pool(rows: Sequence["Scored"]) -> None:
+    columns: dict[object, list[Scored]] = defaultdict(list)
+    for row in rows:
+        columns[row.heading, row.arm].append(row)
+    for column in columns.values():
+        pooled = {}
+        for name in {name for row in column for name in row.conditions}:
+            seen = list({row.conditions.get(name, "not given"): None for row in column})
+            mixed = f"MIXED ({', '.join(sorted(map(str, seen)))})"
+            pooled[name] = seen[0] if len(seen) == 1 else mixed
+        for row in column:
+            row.conditions = pooled
+
+
+def _from_manifest(run: Path) -> dict[str, dict[str, str]]:
+    try:
+        manifest = orjson.loads((run / store.MANIFEST).read_text("utf-8-sig"))
+        begun = manifest["sittings"][0]["versions"]
+        versions = {f"{name} version": begun.get(name, "1") for name in _VERSIONS}
+        arms = manifest["arms"].items()
+        return {name: versions | short_fingerprint(arm["fingerprint"]) for name, arm in arms}
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return {}  # Records need no manifest to be audited.

@@ -1,0 +1,96 @@
+"""Runs as rows and as training data, read back with the libraries that they are for."""
+
+import json
+
+import datasets
+import pandas
+import pytest
+from typer.testing import CliRunner
+
+from execstate.audit import make_table, read_episodes
+from execstate.cli import app
+from execstate.core.errors import UserError
+from execstate.core.store import read_trace
+from execstate.experiments import run
+from execstate.exports import turn_rows, turns_frame, write_training_data, write_turns
+from execstate.exports.training import split_of
+from execstate.runs import open_run
+
+TINY = {"image_width": 64, "image_height": 48, "workers": 1}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    return run(families="resume", cells=5, arms=["nomem", "uniform:cap=2"], out=out, **TINY).folder
+
+
+def load(path, tmp_path):
+    return datasets.load_dataset(str(path), cache_dir=str(tmp_path / "cache"))
+
+
+def test_the_rows_add_up_to_the_table_in_every_format(folder, tmp_path):
+    for name in ("turns.csv", "turns.PARQUET"):
+        done = CliRunner().invoke(app, ["export", str(folder), "--turns", str(tmp_path / name)])
+        assert done.exit_code == 0, done.output
+    read = pandas.read_csv(tmp_path / "turns.csv"), pandas.read_parquet(tmp_path / "turns.PARQUET")
+    for frame in (*read, turns_frame(folder)):
+        assert len(frame) == sum(len(episode.turns) for episode in read_episodes(folder))
+        assert set(frame.condition_slip) == {0.2}
+        for group in make_table(folder).groups:
+            turns = frame[frame.arm == group.arm]
+            assert turns.calls.sum() == len(turns)
+            assert turns.groupby("cell").success.first().sum() == group.metrics["success"].k
+            for key in ("repeat", "overrun", "insertions", "B2"):
+                assert turns[key].sum() == group.metrics[key].k
+        assert frame.insertions.sum() > 0
+
+
+def test_an_error_counts_for_nothing_and_a_formula_stays_text(folder, tmp_path):
+    record = next(read_episodes(folder)).model_dump(mode="json")
+    record |= {"end": "error", "error": "outage", "turns": record["turns"][:1], "arm": "=1+1"}
+    (row,) = turn_rows(record)
+    assert (row["success"], row["repeat"], row["cost"], row["end"]) == (None, None, None, "error")
+    write_turns(record, tmp_path / "turns.csv")
+    assert ",'=1+1," in (tmp_path / "turns.csv").read_text()
+    with pytest.raises(UserError, match=r"as \.csv or \.parquet"):
+        write_turns(record, tmp_path / "turns.xlsx")
+
+
+def test_examples_are_the_requests_with_the_oracles_answer_split_by_house(folder, tmp_path):
+    counts = write_training_data(folder, tmp_path / "data")
+    data = load(tmp_path / "data", tmp_path)
+    assert {split: len(rows) for split, rows in data.items()} == {
+        s: n for s, n in counts.items() if n
+    }
+    assert len(data) > 1
+    agreed = set()
+    for split, examples in data.items():
+        for example in examples:
+            trace = open_run(folder).trace(example["cell"], example["arm"], example["seed"])
+            line = trace.turns[example["turn"]]
+            system, user, answer = (m["content"][0]["text"] for m in example["messages"])
+            request = line["calls"][0]["request"]
+            assert (system, [user]) == (request["system"], request["parts"])
+            assert list(json.loads(answer)) == list(request["schema"]["properties"])
+            assert json.loads(answer).items() >= line["oracle"].items()
+            assert split == split_of(example["house"])
+            agreed.add(example["policy_agreed"])
+    assert agreed == {True, False}
+    with pytest.raises(UserError, match="in the way"):
+        write_training_data(folder, tmp_path / "data")
+
+
+@pytest.mark.parametrize("shown", ["pixels", "captions"])
+def test_datasets_loads_a_picture_for_each_place_in_the_chat(shown, server, tmp_path):
+    model = {"model": "openai/m", "base_url": server.url(), "observe": shown}
+    out = run(families="find", cells=2, arms="uniform:cap=2", out=tmp_path / "run", **model, **TINY)
+    paid = len(server.calls)
+    write_training_data(out.folder, tmp_path / "data", pixels=True)
+    examples = [one for split in load(tmp_path / "data", tmp_path).values() for one in split]
+    turns = sum(len(read_trace(path).turns) for path in open_run(out.folder).trace_paths())
+    assert (len(examples), len(server.calls)) == (turns, paid)
+    for example in examples:
+        places = [part for part in example["messages"][1]["content"] if part["type"] == "image"]
+        assert [image.size for image in example["images"]] == [(64, 48)] * len(places)
+        assert len(places) == (3 if example["turn"] else 1)
