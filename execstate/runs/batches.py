@@ -202,7 +202,17 @@ class Batches(Waves):
         todo.extendleft(reversed(calls.values()))
 
     async def _find(self, job: BatchJob) -> bool:
-        id = await self._patiently(job, lambda: self._api.find(job.label, job.count, job.since))
+        """Anthropic shows whose a job is only once it has ended, which is worth the wait."""
+        deadline = time() + 3600 * self._api.limits.hours
+        until_it_can_tell = AsyncRetrying(
+            retry=retry_if_exception(lambda e: isinstance(e, CallFailed) and e.fault is Fault.BUSY),
+            wait=wait_exponential(multiplier=_FIRST_WAIT, max=_LONGEST_WAIT),
+            stop=lambda _: time() > deadline,
+            reraise=True,
+        )
+        id: str | None = await self._patiently(
+            job, lambda: until_it_can_tell(self._api.find, job.label, job.count, job.since)
+        )
         if id:
             await self._name(job, id)
         return bool(id)

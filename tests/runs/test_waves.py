@@ -97,6 +97,13 @@ def test_a_job_that_was_meant_but_never_made_is_made_on_resuming(server, batched
     assert_bought_once(server, execute(toy_work(), batched()), live)
 
 
+def test_a_lost_job_that_cannot_yet_be_told_from_others_is_waited_for(server, batched, live):
+    jobs, server.batches.polls = server.batches.jobs, 4
+    server.batches.fault = lambda step: DROP if step == "created" and len(jobs) == 1 else None
+    assert_bought_once(server, execute(toy_work(), batched("anthropic", retries=0)), live)
+    assert len(jobs) == 4
+
+
 @pytest.fixture
 def left_open(server, batched):
     server.batches.fault = lambda step: Failure(503) if step == "poll" else None
