@@ -64,7 +64,7 @@ class ReplayTurn:
         record, oracle = self.record, self.line.oracle if self.line else None
         if self.answer:
             verdict = "right" if record.right else "wrong"
-            return f"The policy answered {self.answer}, which is {verdict}. The oracle acted."
+            return f"The policy answered {self.answer}, which is {verdict}."
         if record.scripted or (record.right is None and not oracle):
             return ""
         if self.line and self.memory is None:
@@ -73,8 +73,8 @@ class ReplayTurn:
             return "A right action that the plan lacks: the world made it necessary."
         verdict = {True: "A right action.", False: "A wrong action.", None: ""}[record.right]
         if oracle is None or oracle.key == self.action.key:
-            return verdict or "The oracle's own action."
-        return f"{verdict} The oracle's is {oracle}.".lstrip()
+            return verdict or "The oracle would have chosen the same."
+        return f"{verdict} The oracle would have chosen {oracle}.".lstrip()
 
     @property
     def failures(self) -> list[Mark]:

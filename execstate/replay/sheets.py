@@ -9,6 +9,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 
 from execstate.audit import score
 from execstate.audit.text import choose, plural, printable
+from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError, naming_file
 from execstate.core.progress import say
 from execstate.core.store import safe_name, write_atomically
@@ -42,11 +43,14 @@ def write_sheets(
     picks = _pick(source, selection, wanted)
     replays = verified_replays(source, list(picks))
     files, pdf = {}, io.BytesIO()
+    unfinished = "".join(f" {run}" for run in find_unfinished([source.path]))
     with plot_style(), PdfPages(pdf, metadata={"CreationDate": None}) as document:
         for replay, why in zip(replays, picks.values(), strict=True):
             e, turns = replay.episode, _window(replay, wanted, rows)
             for page, start in enumerate(range(0, len(turns), ROWS_A_PAGE), 1):
-                figure = draw_page(source, replay, turns[start : start + ROWS_A_PAGE], why)
+                figure = draw_page(
+                    source, replay, turns[start : start + ROWS_A_PAGE], why + unfinished
+                )
                 document.savefig(figure, dpi=_DPI)
                 png = io.BytesIO()
                 figure.savefig(png, format="png", dpi=_DPI)

@@ -25,6 +25,7 @@ def episode_payload(source: Source, key: str, replay: Replay) -> Json:
         "instruction": episode.instruction,
         "ending": replay.ending_label,
         "end": episode.end,
+        "byOracle": replay.is_probe,
         "redrawn": run and redrawn_notice(run),
         "cause": replay.ending_cause,
         "plan": [str(step) for step in episode.plan],

@@ -1,5 +1,6 @@
 """One episode, or two side by side."""
 
+import json
 import shutil
 
 import pytest
@@ -125,8 +126,9 @@ def test_f_and_the_fork_command_follow_the_chosen_side(page, address):
 
 
 def test_a_turn_that_fork_would_refuse_gives_the_reason(page, served, run_copy):
-    manifest = run_copy / store.MANIFEST
-    manifest.write_text(manifest.read_text().replace("mem/write.jinja", "mem/older.jinja"))
+    manifest = json.loads((run_copy / store.MANIFEST).read_text())
+    manifest["arms"]["mem"]["fingerprint"]["prompts/mem/write.jinja"] = "an older wording"
+    (run_copy / store.MANIFEST).write_text(json.dumps(manifest))
     page.goto(f"{served(run_copy)}#cell=restore-000&arm=mem&beside=nomem")
     expect(page.locator(".refusal")).to_contain_text("cannot be forked: arm mem has changed")
     expect(page.locator(".command code")).to_contain_text(["--arm nomem"])

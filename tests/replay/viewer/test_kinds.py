@@ -86,7 +86,7 @@ def test_scripted_turns_look_back_and_the_oracle_show(page, served, tmp_path):
     expect(page.locator(".look-back .tag")).to_have_text(f"look-back {depth}")
     expect(page.locator(".chip.needed")).to_have_count(depth)
     oracle = go_to(lost, lambda turn: turn.get("right") is False)["oracle"]
-    expect(page.locator(".judgement.wrong")).to_contain_text(f"oracle's is {oracle['task_type']}")
+    expect(page.locator(".judgement.wrong")).to_contain_text(f"have chosen {oracle['task_type']}")
 
 
 def test_a_probe_starts_on_its_curve_and_leads_to_the_wrong_answers(page, served, tmp_path):
@@ -97,7 +97,7 @@ def test_a_probe_starts_on_its_curve_and_leads_to_the_wrong_answers(page, served
     page.wait_for_function(ALL_LOADED)
     page.locator("tr", has_text="All").locator("a").click()
     expect(page.locator(".count")).to_contain_text(f"{len(wrong)} wrong answer")
-    expect(page.locator(".decision h2")).to_contain_text(f"Turn {wrong[0].turn}{wrong[0].oracle}")
+    expect(page.locator(".decision h2")).to_contain_text(f"Turn {wrong[0].turn}oracle")
     expect(page.locator(".judgement")).to_contain_text(f"{wrong[0].answer}, which is wrong")
     expect(page.locator(".chip.wrong")).to_have_count(len(wrong))
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from execstate.core.messages import TOO_LONG
 from tests.replay.viewer.browsing import expect
 
 
@@ -68,7 +69,7 @@ def test_back_returns_to_the_same_place_in_the_table_and_the_list(page, address)
     in_table = page.evaluate(scrolled)[0]
     entry.click()
     expect(page.locator(".decision")).to_be_visible()
-    page.go_back()
+    page.evaluate("history.back()")
     page.wait_for_function(f"() => Math.round(scrollY) === {in_table} && scrollY > 0")
 
     page.goto(f"{address}#list=1")
@@ -77,7 +78,7 @@ def test_back_returns_to_the_same_place_in_the_table_and_the_list(page, address)
     in_list = page.evaluate(scrolled)[1]
     page.get_by_label("Family").select_option("resume")
     expect(page.locator(".count")).to_have_text("80 episodes")
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.locator(".row").nth(220)).to_be_in_viewport()
     assert page.evaluate(scrolled)[1] == in_list
 
@@ -94,3 +95,18 @@ def test_back_returns_to_the_same_place_in_the_table_and_the_list(page, address)
 def test_an_unknown_value_in_the_address_is_named(page, address, route, said):
     page.goto(f"{address}#{route}")
     expect(page.locator("#page")).to_contain_text(said)
+
+
+def test_an_entry_lists_only_what_it_counts_if_an_arm_lost_long_episodes(
+    page, served, records, tmp_path
+):
+    path = tmp_path / "records.jsonl"
+    path.write_bytes(records.read_bytes().replace(b"the provider was down", TOO_LONG.encode()))
+    page.goto(served(path))
+    expect(page.locator(".notice")).to_contain_text(["too long"])
+    entry = page.locator("tr", has_text="Success").first.locator("td:has(a)").first
+    expect(entry).to_contain_text("39/39")
+    entry.click()
+    expect(page.locator(".count")).to_have_text("39 episodes")
+    page.get_by_label("Failure").select_option("")
+    expect(page.locator(".count")).to_have_text("40 episodes")

@@ -44,17 +44,17 @@ class TurnPanels {
     const failure = turn.marks.find(isFailure);
     const caption = turn.view && this.text(turn.view.caption);
     return h(`section.card.decision.${failure?.kind ?? ""}`,
-      turn.view && h("figure", this.picture(turn.view.id, caption), h("figcaption", turn.scripted ? "The view before" : "The view it chose from")),
+      turn.view && h("figure", this.picture(turn.view.id, caption), h("figcaption", !turn.memory ? "The view before" : "The view it chose from")),
       h("div",
-        h("h2", h("span.quiet", `Turn ${number}`), h("code", turn.action),
+        h("h2", h("span.quiet", `Turn ${number}`), data.byOracle && h("span.tag", "oracle"), h("code", turn.action),
           turn.outcome && h(`span.tag.${turn.scripted ? "scripted" : turn.ok ? "good" : "failed"}`, turn.outcome)),
+        turn.marks.map((mark) => h("p.mark", h(`span.tag.${mark.kind}`, mark.label), mark.meaning)),
         turn.event && h("p.event", turn.event),
         turn.cause && h("p.cause", turn.cause),
         turn.judgement && h(`p.judgement.${turn.right === false ? "wrong" : "quiet"}`, turn.judgement),
         this.lookBack(),
         this.index.own?.filter((key) => own(this.episode.hits, key)?.includes(number))
           .map((key) => h("p.mark", h("span.tag", this.index.metrics[key]), "Your metric counts this turn.")),
-        turn.marks.map((mark) => h("p.mark", h(`span.tag.${mark.kind}`, mark.label), mark.meaning)),
         turn.reasoning && h("blockquote", turn.reasoning),
         turn.repairs?.map((r) => h("p.quiet", `Repaired ${r.field}: ${r.from} → ${r.to}`)),
         h(`p.hands.${turn.hand.mistaken ? "mistaken" : ""}`,
@@ -69,7 +69,7 @@ class TurnPanels {
     const first = number - lookBack;
     const since = first >= 0 && [", back to ", h("a.link", { href: link({ ...readRoute(), turn: first }) }, `turn ${first}`)];
     return h("p.mark.look-back", h("span.tag", `look-back ${lookBack}`), h("span", lookBack
-      ? [`Knowing the right action takes the last ${plural(lookBack, "chunk")}`, since, "."]
+      ? [`Knowing the right action takes the last ${lookBack > 1 ? `${lookBack} chunks` : "chunk"}`, since, "."]
       : "The plan and the view give the right action away."));
   }
 
