@@ -25,6 +25,7 @@ from execstate.envs.world.recording import episode_record
 __all__ = ["FRAMES", "TASK_TYPES", "HouseEnv", "Observation"]
 
 Observation = dict[str, Any]
+"""What `HouseEnv` shows a policy, which its docstring specifies."""
 
 
 class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):

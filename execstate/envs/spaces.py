@@ -15,7 +15,9 @@ from execstate.core.house import House
 from execstate.core.record import TaskType
 
 TASK_TYPES: tuple[TaskType, ...] = get_args(TaskType)
+"""The skills, in the order in which the action space numbers them."""
 FRAMES = 4
+"""How many frames a chunk has."""
 
 _BYTES_PER_LETTER = 4
 
