@@ -79,6 +79,9 @@ def _checked(origin: Origin, record: Episode | Mapping[str, Any]) -> Episode:
     if isinstance(record, Mapping) and record.get("format") == "execstate.recall/1":
         run = origin.source if origin.is_trace else "RUN"
         raise UserError(f"these are answers of the read phase; use `execstate recall {run}`")
+    if isinstance(record, Mapping) and record.get("format") == "execstate.probe/1":
+        run = origin.source if origin.is_trace else "RUN"
+        raise UserError(f"these are answers to a probe; use `execstate probe {run}`")
     try:
         episode = Episode.model_validate(record)
     except ValidationError as error:

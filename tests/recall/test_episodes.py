@@ -181,7 +181,7 @@ def invented(request):
     ("arm", "model", "cause"),
     [
         ("nomem", "builtin", "never_stored"),
-        ("uniform:cap=1", "builtin", "evicted"),
+        ("window:k=1", "builtin", "evicted"),
         ("truth", "builtin", "misread"),
         ("uniform:cap=99", "openai/vlm", "misread"),
         ("notes", "openai/vlm", "unknown"),
