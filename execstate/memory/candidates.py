@@ -92,9 +92,9 @@ class Candidates:
         """As in ``someone took the red mug from the oak desk (kitchen)``."""
         return housemate_phrase(self.by_id[item].description, self._fixture(fixture), brought)
 
-    def fall_in_words(self, item: str) -> str:
-        """As in ``the red mug fell on the way``."""
-        return fall_phrase(self.by_id[item].description)
+    def fall_in_words(self, item: str, fixture: str) -> str:
+        """As in ``the red mug fell on leaving the oak desk (kitchen)``."""
+        return fall_phrase(self.by_id[item].description, self._fixture(fixture))
 
     def _fixture(self, name: str) -> str:
         return f"the {self.by_id[name].description} ({self.by_id[name].room})"
@@ -104,8 +104,8 @@ def housemate_phrase(item: str, fixture: str, brought: bool) -> str:
     return f"someone {f'brought the {item} to' if brought else f'took the {item} from'} {fixture}"
 
 
-def fall_phrase(item: str) -> str:
-    return f"the {item} fell on the way"
+def fall_phrase(item: str, fixture: str) -> str:
+    return f"the {item} fell on leaving {fixture}"
 
 
 def resolve(text: str | None, candidates: Sequence[Candidate]) -> str | None:

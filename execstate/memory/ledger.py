@@ -48,8 +48,9 @@ class Ledger:
     def note(self, event: str, item: str, fixture: str) -> None:
         """Book what the world did: something ``fell``, or a person ``brought`` or ``took`` it."""
         self._load_fell |= event == "fell"
-        words = self._names.fall_in_words(item)
-        if event != "fell":
+        if event == "fell":
+            words = self._names.fall_in_words(item, fixture)
+        else:
             words = self._names.housemate_in_words(item, fixture, event == "brought")
         self._outside[self._next].append(LedgerLine(words))
         placing = Action(task_type="pick_and_place", object_id=item, surface_id=fixture)

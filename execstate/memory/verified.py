@@ -49,8 +49,9 @@ class VerifiedLedger(Memory):
 
     entries: list[Entry] = []
     places: dict[str, str] = {}
-    seen_open: str | None = None
-    """The fixture whose door was open in the latest frame."""
+    faced: str | None = None
+    """The fixture in the latest frame."""
+    was_open: bool = False
 
     def write(self, chunk: Chunk, model: Model) -> None:
         names = chunk.candidates
@@ -63,7 +64,7 @@ class VerifiedLedger(Memory):
             # That one of several identical objects lies there says nothing of the one handled.
             resting = filter(None, (_object(name, names) for name in seen.resting_ids))
             seen.resting_ids = [item for item in resting if len(names.alike(item)) == 1]
-            event = _event(seen, names)
+            event = _event(seen, names, self.faced)
             if latest:
                 latest.event = event
             self._settle(seen, latest)
@@ -72,7 +73,7 @@ class VerifiedLedger(Memory):
             if seen.fixture_id:
                 brought = [event.item] if event and event.kind == "brought" else []
                 self.places |= dict.fromkeys([*seen.resting_ids, *brought], seen.fixture_id)
-            self.seen_open = seen.fixture_id if seen.door == "open" else None
+            self.faced, self.was_open = seen.fixture_id, seen.door == "open"
         if latest and latest.action.task_type in ("navigate", "wait"):
             latest.status = "confirmed"
         elif latest and chunk.worked is not None:
@@ -114,7 +115,9 @@ class VerifiedLedger(Memory):
                 return "failed"
             if entry.event:
                 return "failed"
-            shut_on_it = just_now and self.seen_open == fixture and seen.door == "closed"
+            shut_on_it = (
+                just_now and self.faced == fixture and self.was_open and seen.door == "closed"
+            )
             if shut_on_it or (in_sight and item in seen.resting_ids):
                 return "confirmed"
             if seen.hand == "empty":
@@ -155,9 +158,9 @@ def _object(name: str | None, names: Candidates) -> str | None:
     return item and names.alike(item)[0]
 
 
-def _event(seen: Observation, names: Candidates) -> Event | None:
-    if item := _object(seen.fallen_id, names):
-        return Event(kind="fell", item=item, fixture="")
+def _event(seen: Observation, names: Candidates, left: str | None) -> Event | None:
+    if left and (item := _object(seen.fallen_id, names)):
+        return Event(kind="fell", item=item, fixture=left)
     if seen.fixture_id and (item := _object(seen.brought_id or seen.taken_id, names)):
         return Event(
             kind="brought" if seen.brought_id else "took", item=item, fixture=seen.fixture_id

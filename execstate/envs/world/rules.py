@@ -107,6 +107,7 @@ class World(HouseState):
 
     def _take_robots_turn(self, action: Action) -> Outcome:
         before, events = self.state, self.events
+        action = self._as_meant(action) if events else action
         right = action.key in self.right_steps if events else None
         fell = before.held if events and events.load_falls(self, action) else None
         if fell and events:
@@ -129,6 +130,20 @@ class World(HouseState):
         if events and right and ok and not recovery and not self.end:
             self.script += events.following(self, action)
         return Outcome(action, before, self.state, ok, slipped, fell)
+
+    def _as_meant(self, action: Action) -> Action:
+        """No camera tells identical objects apart, so naming one means whichever is at hand."""
+        named, items = action.key[1], self.house.object_by_id
+        if named not in items or action.key in self.right_steps:
+            return action
+        at_hand = [
+            self.state.held,
+            *(item for _, item, _ in self.right_steps),
+            *(item for item in (named, *self.state.on) if self.place_of(item) == self.state.at),
+        ]
+        look = items[named].description
+        meant = next((item for item in at_hand if item and items[item].description == look), named)
+        return action if meant == named else action.model_copy(update={"object_id": meant})
 
     def _next_try_slips(self, action: Action) -> bool:
         # Only tries that could work are counted, so an arm's futile tries do not spend its luck.

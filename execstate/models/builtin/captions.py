@@ -34,9 +34,9 @@ class Caption:
 
     @property
     def fallen(self) -> list[str]:
-        """What lies on the floor as the robot drives."""
+        """What lies on the floor as the robot drives away from a fixture."""
         lying = (item for item, place in self.sightings if place == FLOOR)
-        return list(lying) if self.motion == "driving" else []
+        return list(lying) if self.motion == "driving" and self.facing else []
 
     def count(self, item: str) -> int:
         return sum(name.lower() == item.lower() for name, _ in self.sightings)

@@ -18,7 +18,7 @@ _ACTION = re.compile(
     re.IGNORECASE,
 )
 _PERSON = re.compile(r"someone (brought|took) the (.+?) (?:to|from) (the .+ \(.+\))", re.IGNORECASE)
-_FALL = re.compile(r"the ((?:(?!the ).)+) fell on the way", re.IGNORECASE)
+_FALL = re.compile(r"the ((?:(?!the ).)+) fell on leaving (the .+ \(.+\))", re.IGNORECASE)
 _TIMES = re.compile(r"(\d+) times")
 _PLACE = re.compile(r"(?:^|: |\bthe )((?:(?!the )[^:])+?) ((?:on|in) the (?:floor|.+\)))\s*$")
 _HAND = re.compile(r"(?:holding the (.+)|: empty)$")
@@ -58,6 +58,8 @@ class PersonClaim:
 @dataclass(frozen=True)
 class FallClaim:
     item: str
+    fixture: str
+    """The one that it lies by."""
 
 
 Claim = ActionClaim | PlaceClaim | HandClaim | PersonClaim | FallClaim | Caption
@@ -95,7 +97,7 @@ def _claims_in_line(line: str) -> list[Claim]:
         elif person := _PERSON.search(text):
             claims.append(PersonClaim(person[2], person[3], person[1].lower() == "brought"))
         elif fall := _FALL.search(text):
-            claims.append(FallClaim(fall[1]))
+            claims.append(FallClaim(fall[1], fall[2]))
         elif action := _ACTION.search(text):
             times = _TIMES.search(text, action.end())
             claim = ActionClaim(action[0].strip().lower(), done=not _DENIAL.search(text))

@@ -47,12 +47,9 @@ class Clip:
 
     @property
     def events(self) -> list[PersonClaim | FallClaim]:
-        """What the world did. A fall is an object on the floor in just one frame of a drive."""
-        once = [
-            i for f in self.frames for i in f.fallen if sum(i in g.fallen for g in self.frames) == 1
-        ]
+        """What the world did."""
         acts = [claim for claim in with_events(self.frames) if isinstance(claim, PersonClaim)]
-        return [*acts, *map(FallClaim, once)]
+        return [*acts, *(FallClaim(i, f.fixture_in_words) for f in self.frames for i in f.fallen)]
 
     @property
     def places(self) -> list[PlaceClaim]:

@@ -37,15 +37,16 @@ def choose(prompt: Prompt, random: Random) -> Json:
         missing = plan.missing(position, seen) if by_eye and not conflicts else 0
         return conflicts, missing, min((abs(index - other) for other in remembered), default=0)
 
-    if story.fallen and not seen.held:
+    fallen = None if seen.held else story.fallen
+    if fallen:
         best = remembered
     else:
         misfits = list(map(misfit, range(len(plan.positions))))
         least = min(misfits)
         best = [index for index, value in enumerate(misfits) if value == least]
     chosen = random.choice(best)
-    position = plan.positions[chosen]
-    action, held = _carry_on(position, view, fallen=bool(story.fallen and not seen.held))
+    position = fallen or plan.positions[chosen]
+    action, held = _carry_on(position, view, fallen=bool(fallen))
     alike = plan.alike.get(held or "", [])
     return {
         "reasoning": _reasoning(seen, remembered, best, chosen, len(plan.steps), action),

@@ -23,8 +23,6 @@ class Position:
     at: Candidate | None
     target: Candidate | None
     held: Candidate | None
-    source: Candidate | None
-    """Where the held object was picked up."""
     places: dict[str, str]
     """An object's id → the description of its fixture, where the plan tells."""
     doors_open: dict[str, bool | None]
@@ -109,7 +107,7 @@ def read_plan(text: str, candidates: Candidates) -> Plan:
 
 def _positions(steps: tuple[Action, ...], candidates: Candidates) -> list[Position]:
     named, after_use = candidates.by_id, _doors_after_use(steps)
-    at = held = source = None
+    at = held = None
     places: dict[str, str] = {}
     doors: dict[str, bool | None] = {}
     put_down: dict[str, int] = {}
@@ -117,7 +115,7 @@ def _positions(steps: tuple[Action, ...], candidates: Candidates) -> list[Positi
     for step in [*steps, Action(task_type="done")]:
         verb, item, fixture = step.key
         target, words = named.get(fixture or ""), candidates.in_words(step).lower()
-        positions.append(Position(step, words, at, target, held, source, dict(places), dict(doors)))
+        positions.append(Position(step, words, at, target, held, dict(places), dict(doors)))
         # A step also reveals how things stood before it.
         if verb == "pick" and at and item:
             for earlier in positions[put_down.get(item, 0) :]:
@@ -127,7 +125,7 @@ def _positions(steps: tuple[Action, ...], candidates: Candidates) -> list[Positi
                 earlier.doors_open[fixture] = verb == "close"
         at = target or at
         if verb == "pick" and item:
-            held, source = named[item], at
+            held = named[item]
         elif verb == "pick_and_place" and item and at:
             held, places[item], put_down[item] = None, at.description, len(positions)
         elif verb in ("open", "close") and fixture:

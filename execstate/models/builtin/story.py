@@ -1,6 +1,8 @@
 """Follows a memory's claims along the plan, taking them for the whole story."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 from execstate.core.record import Action
 from execstate.memory.errands import errand
@@ -19,16 +21,19 @@ class Story:
         self.waited = False
         """The last action was a wait, so the robot may have been called anywhere."""
         self.names_actions = False
-        self._index = 0
+        self._index = self._explained = 0
         self._told = self._was_lit = self._maybe_lifted = False
         for number, claim in enumerate(claims, 1):
             self._told |= not isinstance(claim, HandClaim)
             if isinstance(claim, Caption):
-                self._see(claim)
+                self._see(claim, explained=number <= self._explained)
             elif isinstance(claim, ActionClaim):
-                self._act(_checked(claim, claims[number : number + 4]))
+                clip = list(takewhile(_is_seen, claims[number : number + 5]))
+                frames = [one for one in clip if isinstance(one, Caption)]
+                self._act(_checked(claim, frames) if len(frames) == 4 else claim)
+                self._explained = number + len(clip) if len(frames) == 4 and self._index else 0
             elif isinstance(claim, FallClaim):
-                self._lose(claim.item)
+                self._lose(claim)
             elif isinstance(claim, PersonClaim):
                 self._watch(claim)
             elif isinstance(claim, HandClaim):
@@ -44,8 +49,8 @@ class Story:
         self.names_actions = True
         if claim.done:
             self.waited = claim.words == "wait"
-        if self.fallen and self.fallen.held:
-            if claim.done and claim.words == f"pick up the {self.fallen.held.description}".lower():
+        if self.fallen:
+            if claim.done and claim.words == f"pick up the {self.fallen.load}".lower():
                 self.fallen = None
         elif claim.done and claim.words in words[index:]:
             step = words.index(claim.words, index)
@@ -59,12 +64,13 @@ class Story:
             if fits:
                 self._index, self._maybe_lifted = step + 1, False
 
-    def _see(self, frame: Caption) -> None:
+    def _see(self, frame: Caption, explained: bool) -> None:
+        """``explained`` frames come with their action, which has already been counted."""
         for item in frame.fallen:
-            self._lose(item)
-        if self.fallen and self.fallen.held and frame.held == self.fallen.held.description:
+            self._lose(FallClaim(item, frame.fixture_in_words))
+        if self.fallen and frame.held == self.fallen.load:
             self.fallen = None
-        if not frame.facing or self.fallen:
+        if explained or self.fallen or not frame.facing:
             return
         fitting, index = self.plan.fitting(frame), self._index
         # The frames that follow an action show it under way, and not the next one like it.
@@ -80,18 +86,20 @@ class Story:
         self._index = index + (pressed and not self.names_actions)
         self._was_lit = frame.light and frame.motion == "pressing"
 
-    def _lose(self, item: str) -> None:
+    def _lose(self, fall: FallClaim) -> None:
         """Go back to just after the latest pick of the object, or on to the next."""
-        carrying = [
-            index
-            for index, position in enumerate(self.plan.positions)
-            if position.held
-            and position.held.description == item
-            and position.at == position.source
+        positions = self.plan.positions
+        lifted = [
+            index + 1
+            for index, words in enumerate(self.plan.words)
+            if words == f"pick up the {fall.item}".lower()
         ]
-        if carrying and not self.fallen:
-            self._index = max((i for i in carrying if i <= self._index), default=carrying[0])
-            self.fallen, self._maybe_lifted = self.plan.positions[self._index], False
+        if lifted and not self.fallen:
+            self._index = max((i for i in lifted if i <= self._index), default=lifted[0])
+            fixtures = self.plan.candidates.fixtures
+            by = (f for f in fixtures if f"the {f.description} ({f.room})" == fall.fixture)
+            self.fallen = replace(positions[self._index], at=next(by, positions[self._index].at))
+            self._maybe_lifted = False
 
     def _watch(self, claim: PersonClaim) -> None:
         steps, positions, index = self.plan.steps, self.plan.positions, self._index
@@ -112,13 +120,16 @@ class Story:
         self.waited = self._maybe_lifted = False
 
 
-def _checked(action: ActionClaim, following: Sequence[Claim]) -> ActionClaim:
+def _is_seen(claim: Claim) -> bool:
+    return isinstance(claim, Caption | PersonClaim)
+
+
+def _checked(action: ActionClaim, frames: Sequence[Caption]) -> ActionClaim:
     """An action that comes with all four of its frames is judged by them."""
-    frames = [claim for claim in following if isinstance(claim, Caption)]
-    if len(frames) < 4 or not action.done:
-        return action
     unlit = action.words.startswith("press") and not any(frame.light for frame in frames)
-    return ActionClaim(action.words, not (unlit or shows_failure(action.words, frames)))
+    return ActionClaim(
+        action.words, action.done and not (unlit or shows_failure(action.words, frames))
+    )
 
 
 def _drive(to: Position) -> tuple[Action, ...]:

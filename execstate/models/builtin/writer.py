@@ -50,7 +50,7 @@ def _sentence(claim: _Happening, times: int) -> str:
     if isinstance(claim, PersonClaim):
         return f"Then {housemate_phrase(claim.item, claim.fixture, claim.brought)}."
     if isinstance(claim, FallClaim):
-        return f"Then {fall_phrase(claim.item)}."
+        return f"Then {fall_phrase(claim.item, claim.fixture)}."
     return f"{'Done' if claim.done else 'Failed'}: {claim.words}{f', {times} times' * (times > 1)}."
 
 
