@@ -27,7 +27,7 @@ from execstate.envs.scene.bodies import Scene
 from execstate.envs.scene.geometry import ASPECT, Bools, Ints
 from execstate.envs.scene.view import Camera, Size, View
 
-LOOKS_VERSION = 2
+LOOKS_VERSION = 3
 """Part of every frame's id. Raise it when the same view comes to look different."""
 JPEG_QUALITY = 85
 

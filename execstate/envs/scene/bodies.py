@@ -7,13 +7,13 @@ import numpy as np
 from transforms3d.axangles import axangle2mat
 
 from execstate.core.house import House, Thing
-from execstate.envs.scene import shadows
 from execstate.envs.scene.backend import Body, Layout
 from execstate.envs.scene.clearance import with_clear_doors
 from execstate.envs.scene.geometry import Bools, Floats, lengths, rotation
 from execstate.envs.scene.housemate import housemate_bodies, housemate_poses
 from execstate.envs.scene.robot import robot_bodies
 from execstate.envs.scene.scenery import settle
+from execstate.envs.scene.shadows import shadow_bodies, shadows_under
 from execstate.envs.scene.structure import room_parts
 from execstate.envs.scene.view import Placed, View
 from execstate.envs.shapes import Door, Part, Shape, shape_of
@@ -51,18 +51,16 @@ class Scene:
             self._add(item.id, self.shapes[item.id].parts, item.id, item)
         for body in housemate_bodies():
             self._add(body.name, body.parts, HOUSEMATE)
-        for outline in shadows.MOST:
-            for body in shadows.shadow_bodies(outline):
-                self._add(body.name, body.parts, "shadow")
+        self._shadows = len(self.bodies) + np.arange(len(shadow_bodies()))
+        for body in shadow_bodies():
+            self._add(body.name, body.parts, "shadow")
 
         bounds = np.array([_bounds(body.parts) for body in self.bodies], dtype=float)
         self.centres: Floats = bounds.mean(axis=1)
         """The middle of each body's box, in its own frame."""
         self.radii = lengths(bounds[:, 1] - self.centres)
         self._halves = bounds[:, 1] - self.centres
-        standing = [f for f in house.fixtures if f.role != "decor" and f.size[2] > 0.1]
-        outlines = {thing.id: shadows.outline_of(thing) for thing in (*standing, *house.objects)}
-        self._outlines = np.array([outlines.get(body.name, "") for body in self.bodies])
+        self._is_object = np.array([body.name in house.object_by_id for body in self.bodies])
         self._rest_pose()
         self._opened = lru_cache(maxsize=32)(self._open)
 
@@ -123,19 +121,13 @@ class Scene:
         return self.robot(view).joined(housemate)
 
     def shaded(self, layout: Layout, view: View) -> Layout:
-        """With shadows added last, under the first few of its things that stand on something."""
-        outlines = self._outlines.copy()
+        """With shadows added last, under the first few of its objects that stand on something."""
+        stands = self._is_object.copy()
         aloft = [placed for placed in (view.held, *view.objects) if placed and not placed.place]
-        outlines[[self.index[placed.id] for placed in aloft]] = ""
-        outlines, rows, bodies = outlines[layout.bodies], [], []
-        for outline in shadows.MOST:
-            casting = np.flatnonzero(outlines == outline)
-            for row, body in zip(casting, shadows.shadow_bodies(outline), strict=False):
-                rows.append(row)
-                bodies.append(self.index[body.name])
-        things = layout.select(np.array(rows, dtype=np.intp))
-        halves, given = self._halves[things.bodies], np.array(bodies, dtype=np.intp)
-        return layout.joined(shadows.shadows_under(things, halves, given))
+        stands[[self.index[placed.id] for placed in aloft]] = False
+        things = layout.select(np.flatnonzero(stands[layout.bodies])[: len(self._shadows)])
+        shadows = self._shadows[: len(things.bodies)]
+        return layout.joined(shadows_under(things, self._halves[things.bodies], shadows))
 
     def is_container(self, place: str | None) -> bool:
         return place in self._containers

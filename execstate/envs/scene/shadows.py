@@ -1,40 +1,32 @@
-"""Soft patches of shade under things, which show what stands on what.
+"""Soft patches of shade under objects, which show what stands on what.
 
 Cast shadows would make a frame several times slower in a software renderer. These are a few
-translucent bodies, stretched to fit, that only colour images have.
+translucent bodies, stretched to fit, that only colour images have. Furniture never moves, so its
+shade is part of the floor.
 """
 
 from functools import cache
 
 import numpy as np
 
-from execstate.core.house import Fixture, Thing
 from execstate.envs.scene.backend import Body, Layout
 from execstate.envs.scene.geometry import Floats, Ints
-from execstate.envs.shapes import Material, merge
-from execstate.envs.shapes.solids import polygon
+from execstate.envs.shapes import Material
+from execstate.envs.shapes.solids import disc
 
-MOST = {"round": 8, "square": 4}
-"""How many there are of each outline. The nearest things get one."""
+MOST = 8
+"""The nearest things get one."""
 SHADE = Material((0.0, 0.0, 0.0), opacity=0.18)
 MARGIN = 0.012
 """How far a shadow spreads, besides a little more for a taller thing."""
 LIFT = 0.002
 
 
-def outline_of(thing: Thing) -> str:
-    return "square" if isinstance(thing, Fixture) and max(thing.size[:2]) > 0.56 else "round"
-
-
 @cache
-def shadow_bodies(outline: str) -> tuple[Body, ...]:
-    """Each is two layers that reach from -1 to 1, the inner one darker."""
-    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-    circle = np.column_stack([np.cos(angles), np.sin(angles)]).round(6)
-    power, inner = (0.8, 0.8) if outline == "round" else (0.1, 0.9)
-    layer = polygon((np.sign(circle) * abs(circle) ** power).tolist())
-    part = merge([layer, layer.scaled(inner, inner).at(z=LIFT / 2)]).painted(SHADE)
-    return tuple(Body(f"shadow/{outline}{number}", (part,)) for number in range(MOST[outline]))
+def shadow_bodies() -> tuple[Body, ...]:
+    """Each is a disc that reaches from -1 to 1, with a smaller one on it."""
+    part = (disc(1) + disc(0.8).at(z=LIFT / 2)).painted(SHADE)
+    return tuple(Body(f"shadow/{number}", (part,)) for number in range(MOST))
 
 
 def shadows_under(things: Layout, halves: Floats, bodies: Ints) -> Layout:

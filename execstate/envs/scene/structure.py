@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
-from execstate.core.house import WALL_HEIGHT, WALL_THICKNESS, House, Opening, Room, Wall
+from execstate.core.house import WALL_HEIGHT, WALL_THICKNESS, Fixture, House, Opening, Room, Wall
 from execstate.envs.shapes import (
     Material,
     Mesh,
@@ -16,8 +16,10 @@ from execstate.envs.shapes import (
     floor_material,
     merge,
     panel,
+    sheet,
     wall_material,
 )
+from execstate.envs.shapes.solids import disc
 
 CEILING = Material((0.95, 0.95, 0.93), glow=0.35)
 TRIM = Material((0.97, 0.97, 0.95), glow=0.08)
@@ -25,6 +27,8 @@ SKY = Material((0.55, 0.77, 1.0), glow=0.25)
 DOOR = Material((0.55, 0.36, 0.2))
 HANDLE = Material((0.8, 0.7, 0.35), gloss=0.6)
 CASING, SKIRTING = 0.07, 0.09
+SHADE = 0.74
+ROUND = ("bin", "floor lamp", "garbage bag", "house plant", "laundry hamper", "stool", "toilet")
 
 Piece = tuple[Material, Mesh]
 
@@ -33,7 +37,12 @@ def room_parts(house: House, room: Room) -> tuple[Part, ...]:
     """In world coordinates, one part a material."""
     floor = _floor(room)
     meshes: dict[Material, list[Mesh]] = defaultdict(list)
-    meshes[floor_material(room.floor)].append(floor)
+    flooring = floor_material(room.floor)
+    red, green, blue = (SHADE * channel for channel in flooring.colour)
+    for fixture in house.fixtures:
+        if fixture.room == room.id and fixture.position[2] == 0 and fixture.size[2] > 0.1:
+            meshes[Material((red, green, blue))].append(_shade(fixture))
+    meshes[flooring].append(floor)
     meshes[CEILING].append(floor.inside_out().at(z=WALL_HEIGHT))
     walls = [wall for wall in house.walls if wall.room == room.id]
     for wall in walls:
@@ -71,6 +80,13 @@ def _floor(room: Room) -> Mesh:
     vertices = np.column_stack([corners, np.zeros(len(corners))])
     up = np.tile((0.0, 0.0, 1.0), (len(corners), 1))
     return Mesh(vertices, up, corners, np.arange(len(corners)).reshape(-1, 3))
+
+
+def _shade(fixture: Fixture) -> Mesh:
+    """The patch of floor that is darker under a piece of furniture."""
+    depth, width = (side + 0.07 for side in fixture.size[:2])
+    patch = disc(0.5).scaled(depth, width) if fixture.kind in ROUND else sheet(depth, width)
+    return patch.turned("z", math.degrees(fixture.yaw)).at(*fixture.position[:2], 0.001)
 
 
 def _heading(wall: Wall) -> float:
