@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from textwrap import shorten
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,8 @@ from execstate.cli.run_options import with_settings
 from execstate.core.errors import UserError
 from execstate.core.progress import dollars
 from execstate.models.options import DoctorSettings
+
+_WIDTH = 72
 
 
 @with_settings(DoctorSettings)
@@ -25,10 +28,13 @@ def doctor(
         print(json.dumps(asdict(found) | {"passed": found.passed}, indent=2))
     else:
         cost = "no price is known" if found.dollars is None else f"at most {dollars(found.dollars)}"
-        rows = [[check.name, check.verdict, check.detail] for check in found.checks]
+        rows = [
+            [c.name, c.verdict, shorten(c.detail, _WIDTH, placeholder=" ...")] for c in found.checks
+        ]
         caption = f"{found.calls} call(s); {cost}."
-        headings = ["Check", "Result", "Detail"]
-        report.print_report([report.TextTable(headings, rows, found.model, caption, names=3)])
+        table = report.TextTable(["Check", "Result", "Detail"], rows, found.model, caption, names=3)
+        in_full = [f"{c.name}: {c.detail}" for c in found.checks if len(c.detail) > _WIDTH]
+        report.print_report([table, *in_full])
     if not found.passed:
         failed = next(check for check in found.checks if check.verdict == "failed")
         raise UserError(f"{failed.name}: {failed.detail}")
