@@ -115,7 +115,8 @@ class Original:
         then = self._run.manifest.versions
         if (then["world"], then["prompts"]) != (str(WORLD_VERSION), str(PROMPTS_VERSION)):
             raise UserError("the run was made with another version of the world or the prompts")
-        if episode.arm.partition(":")[0] in ARMS:
+        is_ours = episode.conditions.keys().isdisjoint({"policy", "wrappers"})
+        if is_ours and episode.arm.partition(":")[0] in ARMS:
             self._unchanged_arm(episode.arm)
         found: list[str | None] = ["the world took it, not the policy"] * len(episode.turns)
         for moment in self.moments(path, episode):

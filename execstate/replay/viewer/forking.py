@@ -1,7 +1,8 @@
 """What the viewer says of forks: how to make one of a turn, and what a stored one changed."""
 
 import shlex
-from typing import NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from execstate.core import store
 from execstate.core.errors import UserError
@@ -9,6 +10,9 @@ from execstate.replay.episode import Replay
 from execstate.replay.lines import Part, TraceTurn
 from execstate.replay.source import Source
 from execstate.replay.text_diff import TextDiff, diff_parts
+
+if TYPE_CHECKING:
+    from execstate.experiments.forks.points import Original
 
 MEANINGS = {
     "control": "Nothing was changed: the same request was asked again.",
@@ -31,8 +35,6 @@ class ForkCommand(NamedTuple):
 
 def fork_commands(source: Source, key: str, replay: Replay) -> list[ForkCommand]:
     """One for each turn."""
-    from execstate.experiments.forks.points import Original
-
     e = replay.episode
     refusals: list[str | None]
     if source.run is None:
@@ -43,7 +45,7 @@ def fork_commands(source: Source, key: str, replay: Replay) -> list[ForkCommand]
         refusals = ["it is itself a fork; fork the run that it came from"] * len(e.turns)
     else:
         try:
-            refusals = Original(source.run, e.cell).refusals(source.trace_path(key), e)
+            refusals = _original(source, e.cell).refusals(source.trace_path(key), e)
         except UserError as error:
             refusals = [str(error)] * len(e.turns)
     options = ["--cell", e.cell, "--arm", e.arm, "--seed", str(e.seed), "--turn"]
@@ -52,6 +54,13 @@ def fork_commands(source: Source, key: str, replay: Replay) -> list[ForkCommand]
         ForkCommand(refusal=refusal) if refusal else ForkCommand(f"{command} {number}")
         for number, refusal in enumerate(refusals)
     ]
+
+
+@lru_cache(maxsize=4)  # A cell's arms are looked at, and copied, one after another.
+def _original(source: Source, cell: str) -> "Original":
+    from execstate.experiments.forks.points import Original
+
+    return Original(source.require_run("a fork"), cell)
 
 
 def request_changes(source: Source, key: str, replay: Replay) -> TextDiff | None:
@@ -71,5 +80,6 @@ def request_changes(source: Source, key: str, replay: Replay) -> TextDiff | None
 
 
 def _policy_request(line: TraceTurn) -> list[Part]:
-    request = next(call.request for call in line.calls if call.request.purpose == "policy")
-    return [request.system, *request.parts]
+    """A user's own policy may ask no model, and is then given only what the memory shows."""
+    requests = [call.request for call in line.calls if call.request.purpose == "policy"]
+    return [requests[0].system, *requests[0].parts] if requests else line.shown

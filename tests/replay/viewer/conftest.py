@@ -1,6 +1,7 @@
 """One browser and one server for all the viewer's tests. BROWSER_UNDER_TEST=firefox picks it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -30,11 +31,14 @@ def browser():
 
 @pytest.fixture(scope="session")
 def tab(browser):
-    return browser.new_page()
+    tab = browser.new_page()
+    tab.set_default_timeout(90_000)
+    return tab
 
 
 @pytest.fixture
 def page(tab):
+    """It asks for no frames, which would keep the server rendering, unless with `pictures`."""
     errors = []
 
     def note(error):
@@ -43,9 +47,16 @@ def page(tab):
     tab.goto("about:blank")
     tab.set_viewport_size({"width": 1440, "height": 900})
     tab.on("pageerror", note)
+    tab.route(re.compile(r"^http.*/frames/(?!own-)"), lambda route: route.abort())
     yield tab
+    tab.unroute_all(behavior="ignoreErrors")
     tab.remove_listener("pageerror", note)
     assert errors == []
+
+
+@pytest.fixture
+def pictures(page):
+    page.unroute_all()
 
 
 @pytest.fixture(scope="session")

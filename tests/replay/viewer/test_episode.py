@@ -47,6 +47,7 @@ def test_markup_stays_text_and_the_request_is_exact(page, address, pixel_run):
     assert page.evaluate("window.injected") is None
 
 
+@pytest.mark.usefixtures("pictures")
 def test_the_stored_picture_is_preferred(page, address, pixel_run):
     page.goto(f"{address}#cell=restore-000&arm=uniform&turn=0")
     page.wait_for_function(ALL_LOADED)
@@ -56,6 +57,7 @@ def test_the_stored_picture_is_preferred(page, address, pixel_run):
     assert get(address, f"/{source}").read() == store.read_frame(pixel_run, frame)
 
 
+@pytest.mark.usefixtures("pictures")
 def test_the_server_renders_what_was_never_stored(page, served, plain_run, opengl):
     page.goto(f"{served(plain_run)}#list=1")
     page.wait_for_function(ALL_LOADED)
@@ -71,6 +73,7 @@ def test_two_arms_stand_side_by_side_with_where_they_part(page, address):
     expect(page.locator(".decision").first).to_contain_text("Ended after 2 turns: false done")
 
 
+@pytest.mark.usefixtures("pictures")
 def test_an_error_is_where_two_arms_part_and_a_resumed_episode_gets_its_pictures(
     page, served, pixel_run, tmp_path
 ):
@@ -134,6 +137,7 @@ def test_a_turn_that_fork_would_refuse_gives_the_reason(page, served, run_copy):
     expect(page.locator(".command code")).to_contain_text(["--arm nomem"])
 
 
+@pytest.mark.usefixtures("pictures")
 def test_a_fork_names_and_marks_its_change_and_shows_what_was_sent(page, served, pixel_run):
     fork = pixel_run.with_name("fork")
     assert replay.verify(fork).differences == []
@@ -176,6 +180,7 @@ CRAMPED = """() => [...document.querySelectorAll("td, .decision p, blockquote, .
 
 
 @pytest.mark.parametrize("width", [360, 900])
+@pytest.mark.usefixtures("pictures")
 def test_a_narrow_window_is_readable_and_every_card_names_its_arm(page, address, width):
     page.set_viewport_size({"width": width, "height": 700})
     page.goto(address)

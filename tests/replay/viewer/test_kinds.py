@@ -6,6 +6,7 @@ from execstate import audit, experiments, replay
 from execstate.core import store
 from execstate.core.completion import note_stop
 from execstate.experiments import probe
+from execstate.replay.viewer import static
 from tests.replay.editing import MARKUP
 from tests.replay.viewer.browsing import ALL_LOADED, expect
 
@@ -27,6 +28,7 @@ class Painter(Memory):
 
 def test_an_arms_own_picture_shows_with_its_caption(page, served, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(static, "rendering_fault", lambda conditions: "Frames are not needed here.")
     (tmp_path / "painter.py").write_text(PAINTER)
     run = tmp_path / "run"
     experiments.run(families=["find"], cells=1, arms=["painter:Painter"], workers=1, out=run)

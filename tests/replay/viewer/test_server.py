@@ -88,7 +88,6 @@ def test_a_sign_shows_while_waiting(page, served, plain_run):
         expect(page.locator("#loading")).to_be_visible()
         waiting.pop().continue_()
         expect(page.locator(arrives)).to_be_visible()
-    page.unroute("**/data/*.js")
     expect(page.locator("#loading")).to_be_hidden()
 
 
