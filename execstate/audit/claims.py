@@ -103,8 +103,8 @@ _RELEASE = re.compile(
     rf"|\b(?P<it>it) (?:is|was|has been) (?:{_ADVERB} )*"
     r"(?:dropped|placed|gone|lying|back on|on the)\b"
 )
-# "Now I put it down" may only announce the placing; with a next step after it, it reports it.
-_ANNOUNCED = re.compile(r"\bnow,? i put\b(?![^\n]{0,200}\bnext\b)")
+# "Now I put it down" reports a placing only if the next step is something else.
+_ANNOUNCED = re.compile(r"\bnow,? i put\b(?![^\n]{0,200}\bnext\b(?![^\n]{0,200}\bput it\b))")
 _NOT_FOUND = re.compile(
     r"\b(?:not|never|unable to|failed to) (?:yet |been able to )?(?:found|find|take|pick up) "
     r"(?:the |an? |any )?(?P<what>\w+)"

@@ -29,7 +29,7 @@ _GOAL_IN_GAME_NAME = (
     r"(?:pick_(?:and)?)?(?P<task>clean|heat|cool|two|look)?\w*-(?P<object>[a-z]+)-none-"
     r"(?P<fixture>[a-z]+)-.*"
 )
-_TASK_TYPES = {None: "put", "hot": "heat", "examine": "look"}
+_TASK_TYPES = {"hot": "heat", "examine": "look"}
 _MAKES = {"clean": "clean", "heat": "hot", "cool": "cool"}
 _LIT = "a lit lamp is here"
 
@@ -114,8 +114,8 @@ def to_episode(found: Transcript, model: str, arm: str, by_task: bool = False) -
     goal = goal or re.fullmatch(_GOAL_IN_GAME_NAME, (found.game or "").lower())
     if goal is None:
         return None
-    word = goal.groupdict().get("task")
-    kind = _TASK_TYPES.get(word, word or "")
+    word = goal.groupdict().get("task") or "put"
+    kind = _TASK_TYPES.get(word, word)
     room = _Room(found.room.lower(), goal["object"])
     steps, thoughts = [], []
     for command, reply in found.steps:
@@ -213,7 +213,7 @@ class _Room:
             ok = is_passive and bool(_WORKED.match(reply))
             if name == "navigate" and ok:
                 self._at = fixture
-            elif typed == f"go to {fixture}" and fixture in self._fixtures:
+            elif fixture and typed == f"go to {fixture}" and fixture in self._fixtures:
                 self._join(fixture)  # The game refuses to go where the agent already stands.
         if view := _IN_VIEW.search(reply):
             for seen in re.findall(_ID, view[3]):

@@ -42,7 +42,7 @@ _UNSUPPORTED = {
 }
 
 
-class _Step(BaseModel):
+class _LoggedStep(BaseModel):
     action_description: str
     last_action_success: bool | None = None
     was_prev_action_invalid: bool | None = None
@@ -137,11 +137,11 @@ def _find_logs(folder: Path, summary: Summary) -> dict[Path, dict[str, Any]]:
     return logs
 
 
-def _steps(log: Path) -> list[_Step]:
+def _steps(log: Path) -> list[_LoggedStep]:
     steps = []
     for line, fields in read_objects(log):
         try:
-            steps.append(_Step.model_validate(fields))
+            steps.append(_LoggedStep.model_validate(fields))
         except ValidationError as error:
             raise UserError(
                 f"{log}, line {line}: not a step of EmbodiedBench; {explain(error)}"
@@ -149,7 +149,7 @@ def _steps(log: Path) -> list[_Step]:
     return steps
 
 
-def _turns(steps: list[_Step]) -> list[Turn]:
+def _turns(steps: list[_LoggedStep]) -> list[Turn]:
     turns: list[Turn] = []
     state = State(at=None, held=None, on={}, open=(), presses={})
     plan = None

@@ -50,7 +50,7 @@ class Transcript:
 
 def read_transcripts(path: Path, summary: Summary) -> Iterator[Transcript]:
     """Stream a log's episodes, and count in ``summary`` what is passed over."""
-    reader = _Reader(summary)
+    reader = _LineReader(summary)
     for number, line in enumerate(_lines(path), 1):
         if line := _COLOURS.sub("", line).strip():
             yield from reader.read(number, line)
@@ -68,7 +68,7 @@ def _lines(path: Path) -> Iterable[str]:
         yield from iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")
 
 
-class _Reader:
+class _LineReader:
     def __init__(self, summary: Summary) -> None:
         self._skipped = summary.skipped
         self._current: Transcript | None = None

@@ -245,6 +245,7 @@ def test_what_a_log_cannot_support_has_no_value_in_any_of_its_episodes():
         ("I have cup 1.", "I have not found the cup.", False),
         ("I have cup 1.", "I am not sure that I am holding it.", False),
         ("Now I take a cup (1).", "Now I put the cup on the desk. Next, the pen.", False),
+        ("Now I take a cup (1).", "Now I put a cup (1). Next, I need to put it on the desk.", True),
         ("Now I find a cup (1). Next, I need to take it.", None, False),
         ("Now that I have the lamp on, I have an idea.", "I have checked drawer 2.", False),
     ],

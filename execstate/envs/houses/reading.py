@@ -114,6 +114,7 @@ def _json_houses(path: Path, among_others: bool) -> Iterator[HouseSource]:
     numbered = len(first) > 1 or ".jsonl" in path.name.lower()
     for index, (line, fields) in enumerate(chain(first, objects)):
         name = f"{stem}-{index}" if numbered else stem
+        convert: Callable[[str], House]
         check: Callable[[str], object]
         if "fixtures" in fields or "entry" in fields:
             convert = check = partial(_saved_house, fields=fields, folder=path.parent)
