@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from execstate.audit.claims import standing_claims
 from execstate.audit.reading import Origin
 from execstate.audit.scoring import Scored
 from execstate.audit.table import Table
@@ -124,4 +125,9 @@ def _describe(episode: Episode, index: int) -> str:
         text += f", claimed {action.holding or 'nothing'}"
     elif action.reasoning:
         text += f"; said {action.reasoning!r}"
+    if action.task_type == "pick_and_place" and before.held is None:
+        earlier = standing_claims(episode, [index]).get(index, index)
+        if earlier != index:
+            said = episode.turns[earlier].action
+            text += f"; at turn {earlier} it claimed {said.holding or said.reasoning!r}"
     return text

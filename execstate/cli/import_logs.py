@@ -32,11 +32,18 @@ def alfworld(
     by_task: Annotated[
         bool, typer.Option("--by-task", help="Make a family of each of the six task types.")
     ] = False,
+    resample_rooms: Annotated[
+        bool,
+        typer.Option("--resample-rooms", help="Intervals resample rooms, not tasks within them."),
+    ] = False,
 ) -> None:
     """ReAct transcripts of ALFWorld: `Act 3:` and `Obs 3:` lines, or `> action` lines."""
     from execstate.importers import import_alfworld
 
-    _print(import_alfworld(logs, model=model, arm=arm, by_task=by_task))
+    episodes = import_alfworld(
+        logs, model=model, arm=arm, by_task=by_task, resample_rooms=resample_rooms
+    )
+    _print(episodes)
 
 
 @import_logs.command()

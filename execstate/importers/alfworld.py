@@ -65,13 +65,15 @@ def import_alfworld(
     model: str | None = None,
     arm: str = "react",
     by_task: bool = False,
+    resample_rooms: bool = False,
     say: Say = to_stderr,
 ) -> Iterator[Episode]:
     """Yield the finished episodes of ReAct transcripts, one at a time.
 
     ``model`` defaults to a log's ``Model name:`` line, else its file's name. ``by_task`` makes a
-    family of each task type. ``say`` is told what was skipped, and of any outcome on which the
-    states and the log disagree.
+    family of each task type. Intervals resample the tasks within rooms, or with
+    ``resample_rooms`` whole rooms, of which the unseen split has only four. ``say`` is told what
+    was skipped, and of any outcome on which the states and the log disagree.
     """
     repeats: Counter[tuple[str, str]] = Counter()
     for path in map(Path, [logs] if isinstance(logs, str | os.PathLike) else logs):
@@ -80,7 +82,7 @@ def import_alfworld(
         unsolved_lengths: Counter[int] = Counter()
         for found in read_transcripts(path, summary):
             where = f"{path}, line {found.line}"
-            episode = to_episode(found, model or found.model or stem, arm, by_task)
+            episode = to_episode(found, model or found.model or stem, arm, by_task, resample_rooms)
             if episode is None:
                 summary.skip(where, f"{found.task!r} is none of ALFWorld's six kinds of task")
                 continue
@@ -107,7 +109,9 @@ def import_alfworld(
             say(f"{path}: unsolved episodes with no stated outcome are taken to be out of steps")
 
 
-def to_episode(found: Transcript, model: str, arm: str, by_task: bool = False) -> Episode | None:
+def to_episode(
+    found: Transcript, model: str, arm: str, by_task: bool = False, resample_rooms: bool = False
+) -> Episode | None:
     """The record of one transcript, or None if its task is of no known kind."""
     task = found.task.lower().rstrip(". ")
     goal = next(filter(None, (re.fullmatch(pattern, task) for pattern in _GOALS)), None)
@@ -116,7 +120,7 @@ def to_episode(found: Transcript, model: str, arm: str, by_task: bool = False) -
         return None
     word = goal.groupdict().get("task") or "put"
     kind = _TASK_TYPES.get(word, word)
-    room = _Room(found.room.lower(), goal["object"])
+    room = _Room(found.room.lower(), goal["object"], goal["fixture"])
     steps, thoughts = [], []
     for command, reply in found.steps:
         plain = command.lstrip("> ")
@@ -142,10 +146,11 @@ def to_episode(found: Transcript, model: str, arm: str, by_task: bool = False) -
     for turn in turns:
         progress.advance(turn.state)
     scene = digest(ascii(sorted(re.findall(_ID, found.room.lower()))))[:6]
+    task_in_room = found.game.partition("/")[0] if found.game else f"{task}-{scene}"
     return Episode(
         format=FORMAT_2,
-        cell=found.game or f"{task} ({scene})",
-        house=found.game.partition("/")[0].rpartition("-")[2] if found.game else scene,
+        cell=found.game or task_in_room,
+        house=task_in_room.rpartition("-")[2] if resample_rooms else task_in_room,
         family=f"alfworld/{kind}" if by_task else "alfworld",
         arm=arm,
         model=model,
@@ -182,11 +187,11 @@ def _units(kind: str, object_type: str, fixture_type: str, room: "_Room") -> tup
 class _Room:
     """What the replies have shown so far. It follows the goal's objects, and any that is moved."""
 
-    def __init__(self, description: str, object_type: str) -> None:
+    def __init__(self, description: str, object_type: str, lamp_type: str) -> None:
         self.ids = set(re.findall(_ID, description))
         self.first_seen: dict[str, str] = {}
         self._fixtures = frozenset(self.ids)
-        self._object_type = object_type
+        self._object_type, self._lamp_type = object_type, lamp_type
         self._at: str | None = None
         self._held: str | None = None
         self._on: dict[str, str] = {}
@@ -239,7 +244,7 @@ class _Room:
         elif name in ("open", "close") and fixture:
             (self._open.add if name == "open" else self._open.discard)(fixture)
         elif name == "use":
-            self._lit.add(self._at)
+            self._lit |= {self._at} if str(item).startswith(f"{self._lamp_type} ") else set()
         else:
             if name != "clean":
                 self._facts -= {f"{item} is hot", f"{item} is cool"}

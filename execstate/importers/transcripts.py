@@ -9,6 +9,7 @@ from execstate.core.jsonfiles import open_text, read_objects
 from execstate.importers.summary import Summary
 
 MAX_LINE_CHARACTERS = 1_000_000
+_OTHER = "other lines (progress bars, warnings, prompts)"
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")
 _NUMBER_WORDS = {"one": 1, "an": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 # A logger's stamp or the end of a progress bar may stand before a numbered line.
@@ -68,6 +69,10 @@ def _lines(path: Path) -> Iterable[str]:
         yield from iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")
 
 
+def _ends_a_game(line: str) -> bool:
+    return bool(_GAME.search(line) or _KILLED.search(line) or _OUTCOME.match(line))
+
+
 class _LineReader:
     def __init__(self, summary: Summary) -> None:
         self._skipped = summary.skipped
@@ -91,9 +96,11 @@ class _LineReader:
         elif (step := _LABELLED.match(line)) and step["number"] != "0":
             if current and not self._in_example and not self._in_model_output:
                 self._take_labelled(current, step["label"].lower(), step["text"], step["number"])
-        elif current and self._command is not None and not current.labelled and _REPLY.match(line):
+        elif current and self._command is not None and self._is_reply(current, line):
             current.steps.append((self._command, line))
             self._command = None
+        elif current and current.labelled and self._command and not _ends_a_game(line):
+            self._skipped[_OTHER] += 1  # A model's further lines may look like anything.
         elif task := _TASK.search(line):
             if room := _ROOM.search(line):
                 self._room = line[room.start() : task.start()].strip()
@@ -121,7 +128,11 @@ class _LineReader:
         elif current and _KILLED.search(line):
             current.interrupted = True
         else:
-            self._skipped["other lines (progress bars, warnings, prompts)"] += 1
+            self._skipped[_OTHER] += 1
+
+    def _is_reply(self, current: Transcript, line: str) -> bool:
+        opens_a_game = _ROOM.match(line) and (self._command or "").lower() != "look"
+        return bool(_REPLY.match(line)) and not current.labelled and not opens_a_game
 
     def _take_command(self, command: str) -> None:
         assert self._current

@@ -107,6 +107,7 @@ def second(fixture):
         ("find two mug and put them in shelf.", [*FETCH, *SHELVE, *second("shelf 2")], False),
         ("put two mug in shelf.", [*FETCH, go("shelf 1", "a mug 3"), put("mug 1")], True),
         ("look at mug under the desklamp.", [*FETCH, LAMP], True),
+        ("look at mug under the floorlamp.", [*FETCH, LAMP], False),
         ("examine the mug with the desklamp.", [DESK, LAMP, take("mug 1")], True),
         (
             "examine the mug with the desklamp.",
@@ -185,6 +186,8 @@ STEPS = [think("A mug first."), *FETCH, fails(put("mug 1"))]
             "Act ", " 50%|##  | 1/2 [00:01<00:01]\r100%|####| 2/2 [00:02]Act "
         ),
         numbered(PUT, STEPS, 0).replace("Obs ", "a warning\n12:00:01 INFO \x1b[32mObs "),
+        numbered(PUT, STEPS, 0).replace("Obs 3", f"{quoted('put a cd in safe.', FETCH)}Obs 3"),
+        quoted("put a cd in safe.", []) + "> go to safe 1\n" + quoted(PUT, STEPS),
         "\ufeff" + numbered(PUT, STEPS, False).replace("\n", "  \r\n\r\n"),
         f"Environment #0:\n{prompt(PUT, STEPS)}\nSTATUS: FAIL\n",
         "".join(prompt(PUT, STEPS[:n]) for n in range(len(STEPS) + 1)),
@@ -207,7 +210,7 @@ def test_gzip_and_notebooks(load):
 
 def test_what_was_skipped_and_what_disagrees_is_said(load):
     text = numbered(PUT, FETCH, True, DREAM) + quoted("bake a cake.", FETCH) + numbered(PUT, FETCH)
-    (episode,) = load("Model name: lab/small\n" + text)
+    (episode,) = load("Model name: lab/small\n" + text, resample_rooms=True)
     assert (episode.model, episode.house, episode.end) == ("lab/small", "7", "budget")
     disagreement, cake, cut, summary = load.said
     assert f"line 4: {GAME} is a failure" in disagreement
@@ -264,6 +267,7 @@ def test_the_command_prints_only_records(tmp_path):
     done = CliRunner().invoke(app, ["import", "alfworld", str(tmp_path / "a.txt"), *options])
     record = json.loads(done.stdout)
     assert [record[key] for key in ("model", "arm", "family")] == ["m", "a", "alfworld/put"]
+    assert record["house"] == "pick_and_place_simple-Mug-None-Shelf-7"
     assert "skipped an episode" in done.stderr and "\x1b" not in done.stderr
 
 
