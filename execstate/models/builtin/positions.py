@@ -33,6 +33,11 @@ class Position:
         return self.held.description if self.held else None
 
 
+def plainly(action: str) -> str:
+    """Frames do not always tell whether a thing went in a fixture or on it."""
+    return action.lower().replace(" in the ", " on the ")
+
+
 def faces(view: Caption, fixture: Candidate | None) -> bool:
     if fixture is None:
         return view.facing is None
@@ -45,7 +50,7 @@ class Plan:
     def __init__(self, steps: tuple[Action, ...], candidates: Candidates) -> None:
         self.steps, self.candidates = steps, candidates
         self.positions = _positions(steps, candidates)
-        self.words = [position.words for position in self.positions]
+        self.words = [plainly(position.words) for position in self.positions]
         self.alike: dict[str, list[str]] = defaultdict(list)
         for item in candidates.objects:
             self.alike[item.description].append(item.id)

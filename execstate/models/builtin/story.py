@@ -8,7 +8,7 @@ from execstate.core.record import Action
 from execstate.memory.errands import errand
 from execstate.models.builtin.captions import Caption, shows_failure
 from execstate.models.builtin.claims import ActionClaim, Claim, FallClaim, HandClaim, PersonClaim
-from execstate.models.builtin.positions import Plan, Position, plan_of
+from execstate.models.builtin.positions import Plan, Position, plainly, plan_of
 
 
 class Story:
@@ -45,22 +45,22 @@ class Story:
         return [self._index, self._index + 1][: 1 + self._maybe_lifted] if self._told else []
 
     def _act(self, claim: ActionClaim) -> None:
-        words, index = self.plan.words, self._index
+        words, index, said = self.plan.words, self._index, plainly(claim.words)
         self.names_actions = True
         if claim.done:
-            self.waited = claim.words == "wait"
+            self.waited = said == "wait"
         if self.fallen:
-            if claim.done and claim.words == f"pick up the {self.fallen.load}".lower():
+            if claim.done and said == f"pick up the {self.fallen.load}".lower():
                 self.fallen = None
-        elif claim.done and claim.words in words[index:]:
-            step = words.index(claim.words, index)
+        elif claim.done and said in words[index:]:
+            step = words.index(said, index)
             passed = self.plan.steps[index:step]
             # A stray drive or a second try must not pass for a later step that is like it.
             if self.plan.steps[step : step + 1] and self.plan.steps[step].task_type == "navigate":
-                fits = not passed or words.count(claim.words) == 1
+                fits = not passed or words.count(said) == 1
             else:
                 drives = all(other.task_type == "navigate" for other in passed)
-                fits = drives or claim.words not in words[:index]
+                fits = drives or said not in words[:index]
             if fits:
                 self._index, self._maybe_lifted = step + 1, False
 
@@ -103,8 +103,8 @@ class Story:
 
     def _watch(self, claim: PersonClaim) -> None:
         steps, positions, index = self.plan.steps, self.plan.positions, self._index
-        wanted = [f"put the {claim.item} {on} {claim.fixture}".lower() for on in ("in", "on")]
-        placings = [at for at, words in enumerate(self.plan.words) if words in wanted]
+        placing = plainly(f"put the {claim.item} on {claim.fixture}")
+        placings = [at for at, words in enumerate(self.plan.words) if words == placing]
         if claim.brought and (pending := [at for at in placings if at >= index]):
             span = errand(steps, pending[0])
             first, after = max(span.start, index), positions[span.stop]
