@@ -4,7 +4,7 @@ from execstate.memory.base import Chunk, Memory, Model, Query, option
 from execstate.prompts import Part, render
 
 
-class Caption(BaseModel):
+class LogLine(BaseModel):
     caption: str
 
 
@@ -16,7 +16,7 @@ class TextLog(Memory):
 
     def write(self, chunk: Chunk, model: Model) -> None:
         prompt = render("textlog/write", chunk=chunk, candidates=self.candidates)
-        if reply := model.ask(prompt, Caption):
+        if reply := model.ask(prompt, LogLine):
             self.entries.append((chunk.frames[-1].time or 0.0, reply.caption))
 
     def read(self, query: Query, model: Model) -> list[Part]:

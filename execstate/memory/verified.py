@@ -38,7 +38,7 @@ class Event(BaseModel):
     fixture: str
 
 
-class Entry(BaseModel):
+class LedgerEntry(BaseModel):
     action: Action
     status: Status = "tried"
     event: Event | None = Field(default=None, exclude_if=lambda event: event is None)
@@ -47,7 +47,7 @@ class Entry(BaseModel):
 class VerifiedLedger(Memory):
     """Keeps each try with what the camera has shown of its effect."""
 
-    entries: list[Entry] = []
+    entries: list[LedgerEntry] = []
     places: dict[str, str] = {}
     faced: str | None = None
     """The fixture in the latest frame."""
@@ -55,7 +55,7 @@ class VerifiedLedger(Memory):
 
     def write(self, chunk: Chunk, model: Model) -> None:
         names = chunk.candidates
-        latest = Entry(action=names.with_first_alike(chunk.action)) if chunk.action else None
+        latest = LedgerEntry(action=names.with_first_alike(chunk.action)) if chunk.action else None
         if latest:
             self.entries.append(latest)
         if seen := model.ask(render("verified/write", chunk=chunk), Observation):
@@ -89,7 +89,7 @@ class VerifiedLedger(Memory):
                 ledger.note(event.kind, event.item, event.fixture)
         return render("verified/read", names=query.candidates, ledger=ledger, places=self.places)
 
-    def _settle(self, seen: Observation, latest: Entry | None) -> None:
+    def _settle(self, seen: Observation, latest: LedgerEntry | None) -> None:
         for entry in self.entries:
             if entry.status == "tried" and entry.action.task_type != "pick":
                 entry.status = self._verdict(entry, seen, just_now=entry is latest)
@@ -103,7 +103,7 @@ class VerifiedLedger(Memory):
             elif seen.hand != "unclear" or item in seen.resting_ids:
                 pick.status = "failed"
 
-    def _verdict(self, entry: Entry, seen: Observation, just_now: bool) -> Status:
+    def _verdict(self, entry: LedgerEntry, seen: Observation, just_now: bool) -> Status:
         task_type, item, fixture = entry.action.key
         in_sight = just_now or seen.fixture_id == fixture
         if task_type == "press" and just_now:
@@ -137,9 +137,9 @@ class VerifiedLedger(Memory):
             if entry.status == "tried" and entry.action.key == ("pick", item, None):
                 entry.status = "confirmed"
 
-    def _picks_in_hand(self) -> list[Entry]:
+    def _picks_in_hand(self) -> list[LedgerEntry]:
         """The picks that have not failed, and that no fall or placement has followed."""
-        picks: list[Entry] = []
+        picks: list[LedgerEntry] = []
         for entry in self.entries:
             if entry.event and entry.event.kind == "fell":
                 picks = []

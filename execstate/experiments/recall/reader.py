@@ -21,7 +21,7 @@ def _as_text(value: Any) -> str | None:
 _Name = Annotated[str | None, BeforeValidator(_as_text)]
 
 
-class Choice(BaseModel):
+class WrittenAnswer(BaseModel):
     reasoning: _Name = None
     task_type: Annotated[
         _Name, WithJsonSchema({"type": "string", "enum": ["navigate", "pick"]})
@@ -54,9 +54,9 @@ class Reader:
     ) -> Answer | None:
         lists = {"objects": self._objects, "rooms": self._rooms, "surfaces": self._surfaces}
         prompt = render("recall/question", **lists, memory=memory, view=view, request=text)
-        return client.converse(self._rules, prompt, Choice, self._interpret)
+        return client.converse(self._rules, prompt, WrittenAnswer, self._interpret)
 
-    def _interpret(self, choice: Choice) -> Answer:
+    def _interpret(self, choice: WrittenAnswer) -> Answer:
         rooms = [Candidate(room.id, room.kind, room.name, room.name) for room in self._rooms]
         return Answer(
             task_type=choice.task_type and choice.task_type.lower(),

@@ -13,7 +13,7 @@ _PLACED = re.compile(r"(?:^|; )([^;]+?) (on|in) the ([^;]+)")
 
 
 @dataclass(frozen=True, eq=False)
-class Caption:
+class ParsedCaption:
     """Things are named by description."""
 
     room: str
@@ -51,12 +51,12 @@ class Caption:
 
 
 @lru_cache(maxsize=4096)
-def read_caption(text: str) -> Caption:
+def read_caption(text: str) -> ParsedCaption:
     fields = dict(field.partition(": ")[::2] for field in text.split(" | "))
     facing, details = _FACING.fullmatch(fields["Facing"]).groups("")  # type: ignore[union-attr]
     placed, hand = _PLACED.findall(fields["Objects"]), fields["Hand"]
     held = hand.removeprefix("holding the ") if hand.startswith("holding") else None
-    return Caption(
+    return ParsedCaption(
         room=fields["Room"],
         facing=None if facing == "nothing in particular" else facing,
         door_open="door open" in details if "door" in details else None,
@@ -72,7 +72,7 @@ def read_caption(text: str) -> Caption:
     )
 
 
-def shows_failure(action: str, frames: Sequence[Caption]) -> bool:
+def shows_failure(action: str, frames: Sequence[ParsedCaption]) -> bool:
     """Whether the frames of a skill, given in words, show that it had no effect."""
     before, after, last = frames[: len(frames) // 2], frames[len(frames) // 2 :], frames[-1]
     if action.startswith("pick up"):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from execstate.models.builtin.captions import CAPTION, Caption, read_caption
+from execstate.models.builtin.captions import CAPTION, ParsedCaption, read_caption
 
 _DENIAL = re.compile(r"\b(?:failed|not)\b", re.IGNORECASE)
 _ACTION = re.compile(
@@ -62,7 +62,7 @@ class FallClaim:
     """The one that it lies by."""
 
 
-Claim = ActionClaim | PlaceClaim | HandClaim | PersonClaim | FallClaim | Caption
+Claim = ActionClaim | PlaceClaim | HandClaim | PersonClaim | FallClaim | ParsedCaption
 
 
 def outcome_in(text: str) -> bool | None:
@@ -78,7 +78,7 @@ def with_events(claims: Iterable[Claim]) -> list[Claim]:
     told: list[Claim] = []
     for claim in claims:
         before = told[-1] if told else None
-        if isinstance(claim, Caption) and isinstance(before, Caption) and claim.facing:
+        if isinstance(claim, ParsedCaption) and isinstance(before, ParsedCaption) and claim.facing:
             hands = before.person, claim.person
             if None not in hands and "" in hands and (item := before.person or claim.person):
                 told += [claim, PersonClaim(item, claim.fixture_in_words, not claim.person)]

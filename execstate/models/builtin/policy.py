@@ -6,7 +6,7 @@ from random import Random
 from execstate.core.record import FLOOR, Action
 from execstate.core.store import Json
 from execstate.memory import Candidates
-from execstate.models.builtin.captions import Caption
+from execstate.models.builtin.captions import ParsedCaption
 from execstate.models.builtin.claims import claims_in
 from execstate.models.builtin.positions import Position, faces, read_plan
 from execstate.models.builtin.prompt import Prompt, unreadable
@@ -59,13 +59,13 @@ def choose(prompt: Prompt, random: Random) -> Json:
     }
 
 
-def _trusting(view: Caption, held: str | None) -> Caption:
+def _trusting(view: ParsedCaption, held: str | None) -> ParsedCaption:
     """The view with the hand as memory has it."""
     sightings = tuple(sighting for sighting in view.sightings if sighting[0] != held)
     return replace(view, hand_clear=True, held=held, sightings=sightings)
 
 
-def _carry_on(position: Position, view: Caption, fallen: bool) -> tuple[Action, str | None]:
+def _carry_on(position: Position, view: ParsedCaption, fallen: bool) -> tuple[Action, str | None]:
     """The position's step, or the way back to it; and what is taken to be in hand."""
     step, load = position.step, position.held
     held = view.held if view.hand_clear else position.load
@@ -80,7 +80,12 @@ def _carry_on(position: Position, view: Caption, fallen: bool) -> tuple[Action, 
 
 
 def _reasoning(
-    view: Caption, remembered: list[int], best: list[int], chosen: int, steps: int, action: Action
+    view: ParsedCaption,
+    remembered: list[int],
+    best: list[int],
+    chosen: int,
+    steps: int,
+    action: Action,
 ) -> str:
     place = f"I am at the {view.facing}" if view.facing else f"I am in the {view.room}"
     hand = f"I am holding the {view.held}" if view.held else "my hand is empty"

@@ -8,7 +8,7 @@ from typing import get_args
 
 from execstate.core.record import USES_OBJECT, Action, TaskType
 from execstate.memory import Candidate, Candidates
-from execstate.models.builtin.captions import Caption
+from execstate.models.builtin.captions import ParsedCaption
 from execstate.models.builtin.prompt import unreadable
 
 _STEP = re.compile(rf"\b({'|'.join(get_args(TaskType))})\(([^()]*)\)")
@@ -38,13 +38,13 @@ def plainly(action: str) -> str:
     return action.lower().replace(" in the ", " on the ")
 
 
-def faces(view: Caption, fixture: Candidate | None) -> bool:
+def faces(view: ParsedCaption, fixture: Candidate | None) -> bool:
     if fixture is None:
         return view.facing is None
     return (view.facing, view.room) == (fixture.description, fixture.room)
 
 
-class Plan:
+class PlanPositions:
     """One position before each step, and one after the last."""
 
     def __init__(self, steps: tuple[Action, ...], candidates: Candidates) -> None:
@@ -56,7 +56,7 @@ class Plan:
             self.alike[item.description].append(item.id)
         self.fitting = lru_cache(maxsize=256)(self._fitting)
 
-    def conflicts(self, position: Position, view: Caption, anywhere: bool = False) -> int:
+    def conflicts(self, position: Position, view: ParsedCaption, anywhere: bool = False) -> int:
         """How many things in the view speak against a position. What is unseen never does."""
         # A placement that slipped leaves the robot at its target with the step still to do.
         slipped = position.step.task_type == "pick_and_place" and faces(view, position.target)
@@ -76,7 +76,7 @@ class Plan:
                 count += not fits
         return count
 
-    def missing(self, position: Position, view: Caption) -> int:
+    def missing(self, position: Position, view: ParsedCaption) -> int:
         """How many objects should lie in plain sight at the fixture faced, and do not."""
         if view.door_open is False:
             return 0
@@ -89,7 +89,7 @@ class Plan:
         ]
         return sum(max(0, expected.count(item) - view.count(item)) for item in set(expected))
 
-    def _fitting(self, view: Caption) -> list[int]:
+    def _fitting(self, view: ParsedCaption) -> list[int]:
         """The positions that nothing in the frame speaks against."""
         return [
             index
@@ -99,15 +99,15 @@ class Plan:
         ]
 
 
-plan_of = lru_cache(maxsize=64)(Plan)
+plan_of = lru_cache(maxsize=64)(PlanPositions)
 
 
 @lru_cache(maxsize=64)
-def read_plan(text: str, candidates: Candidates) -> Plan:
+def read_plan(text: str, candidates: Candidates) -> PlanPositions:
     steps, named = tuple(_action(*step) for step in _STEP.findall(text)), candidates.by_id
     if not steps or any(name not in named for step in steps for name in step.key[1:] if name):
         raise unreadable("its <plan> section needs steps such as pick(mug_1), with listed ids")
-    return Plan(steps, candidates)
+    return PlanPositions(steps, candidates)
 
 
 def _positions(steps: tuple[Action, ...], candidates: Candidates) -> list[Position]:

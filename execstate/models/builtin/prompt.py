@@ -8,7 +8,7 @@ from execstate.core.errors import UserError
 from execstate.core.house import Role
 from execstate.core.messages import Image
 from execstate.memory import Candidate
-from execstate.models.builtin.captions import CAPTION, Caption, read_caption
+from execstate.models.builtin.captions import CAPTION, ParsedCaption, read_caption
 from execstate.models.builtin.claims import outcome_in
 
 
@@ -34,7 +34,7 @@ class Prompt:
         return _table(self.section(tag, needed=needed))
 
     @cached_property
-    def view(self) -> Caption:
+    def view(self) -> ParsedCaption:
         if not (found := CAPTION.search(self.section("view"))):
             raise unreadable("its <view> section has no frame")
         return read_caption(found[1])

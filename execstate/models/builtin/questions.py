@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from execstate.core.store import Json
 from execstate.memory import Candidate
-from execstate.models.builtin.captions import Caption
+from execstate.models.builtin.captions import ParsedCaption
 from execstate.models.builtin.claims import ActionClaim, Claim, PersonClaim, PlaceClaim, claims_in
 from execstate.models.builtin.prompt import Prompt
 
@@ -37,7 +37,7 @@ def reports_in(claims: Iterable[Claim]) -> Iterator[Report]:
         elif isinstance(claim, PersonClaim) and claim.brought:
             if found := _PLACE.match(f"{claim.item} on {claim.fixture}".lower()):
                 yield Report(found["item"], found["surface"], found["room"], by_other=True)
-        elif isinstance(claim, Caption):
+        elif isinstance(claim, ParsedCaption):
             for item, surface in claim.places.items():
                 yield Report(item.lower(), surface.lower(), claim.room.lower())
             if claim.held:

@@ -6,13 +6,13 @@ from itertools import takewhile
 
 from execstate.core.record import Action
 from execstate.memory.errands import errand
-from execstate.models.builtin.captions import Caption, shows_failure
+from execstate.models.builtin.captions import ParsedCaption, shows_failure
 from execstate.models.builtin.claims import ActionClaim, Claim, FallClaim, HandClaim, PersonClaim
-from execstate.models.builtin.positions import Plan, Position, plainly, plan_of
+from execstate.models.builtin.positions import PlanPositions, Position, plainly, plan_of
 
 
 class Story:
-    def __init__(self, plan: Plan, claims: Sequence[Claim]) -> None:
+    def __init__(self, plan: PlanPositions, claims: Sequence[Claim]) -> None:
         self.plan = plan
         """Without what a housemate has done, and with what they undid put in again."""
         self.hand: HandClaim | None = None
@@ -25,11 +25,11 @@ class Story:
         self._told = self._was_lit = self._maybe_lifted = False
         for number, claim in enumerate(claims, 1):
             self._told |= not isinstance(claim, HandClaim)
-            if isinstance(claim, Caption):
+            if isinstance(claim, ParsedCaption):
                 self._see(claim, explained=number <= self._explained)
             elif isinstance(claim, ActionClaim):
                 clip = list(takewhile(_is_seen, claims[number : number + 5]))
-                frames = [one for one in clip if isinstance(one, Caption)]
+                frames = [one for one in clip if isinstance(one, ParsedCaption)]
                 self._act(_checked(claim, frames) if len(frames) == 4 else claim)
                 self._explained = number + len(clip) if len(frames) == 4 and self._index else 0
             elif isinstance(claim, FallClaim):
@@ -64,7 +64,7 @@ class Story:
             if fits:
                 self._index, self._maybe_lifted = step + 1, False
 
-    def _see(self, frame: Caption, explained: bool) -> None:
+    def _see(self, frame: ParsedCaption, explained: bool) -> None:
         """``explained`` frames come with their action, which has already been counted."""
         for item in frame.fallen:
             self._lose(FallClaim(item, frame.fixture_in_words))
@@ -121,10 +121,10 @@ class Story:
 
 
 def _is_seen(claim: Claim) -> bool:
-    return isinstance(claim, Caption | PersonClaim)
+    return isinstance(claim, ParsedCaption | PersonClaim)
 
 
-def _checked(action: ActionClaim, frames: Sequence[Caption]) -> ActionClaim:
+def _checked(action: ActionClaim, frames: Sequence[ParsedCaption]) -> ActionClaim:
     """An action that comes with all four of its frames is judged by them."""
     unlit = action.words.startswith("press") and not any(frame.light for frame in frames)
     return ActionClaim(
