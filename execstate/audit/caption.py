@@ -7,7 +7,7 @@ from execstate.audit.groups import Group
 from execstate.audit.metrics import FALSE_BELIEF, FORGETTING
 from execstate.audit.text import DASH, format_share, plural
 from execstate.audit.variant import Variant
-from execstate.audit.warnings import unusable_shares
+from execstate.audit.warnings import named_shares
 
 BUILTIN_NOTICE = "This is a rule-based reader, and its results are no evidence about VLMs."
 
@@ -39,8 +39,8 @@ def describe_data(
     needs = {
         f"{labels[g.arm].rstrip('‡§!')} uses {' and '.join(g.needs)}": 0 for g in groups if g.needs
     }
-    shares = unusable_shares(groups)
-    unusable = ", ".join(f"{labels[arm]} {format_share(share)}" for arm, share in shares.items())
+    shares = dict(named_shares(groups, labels))
+    unusable = ", ".join(f"{name} {format_share(share)}" for name, share in shares.items())
     is_whole = keys is None
     sentences = [
         f"{'Model' if len(names) == 1 else 'Models'}: {', '.join(names)}.",
@@ -118,9 +118,17 @@ def _unsupported(groups: Sequence[Group], keys: Keys) -> Iterator[str]:
         for key, entry in group.metrics.items():
             if entry.reason and key in shown:
                 lacking[not entry.is_blank, entry.reason][entry.metric.label] = None
-    for (is_partial, reason), names in lacking.items():
-        lead = "Only some episodes count in" if is_partial else f"No value ({DASH}) for"
-        yield f"{lead} {'; '.join(names)}: {reason}."
+    for is_partial, lead in (
+        (False, f"No value ({DASH}) for"),
+        (True, "Only some episodes count in"),
+    ):
+        found = [
+            f"{' and '.join(names)} ({why})"
+            for (part, why), names in lacking.items()
+            if part == is_partial
+        ]
+        if found:
+            yield f"{lead} {'; '.join(found)}."
 
 
 def describe_intervals(groups: Sequence[Group]) -> str:

@@ -87,7 +87,12 @@ class Group:
         key = metric.key
         reasons = {row.unsupported[key] for row in self.scored if key in row.unsupported}
         counts = [row.counts[key] for row in self.scored]
-        if key == "B1" and any(c.n for c in counts) and all(r.is_silent for r in self.scored):
+        rests_on_claims = key == "B1" or (
+            key == "false_belief"
+            and all({"B2", "B3"} <= row.unsupported.keys() for row in self.scored)
+        )
+        is_zero = any(count.n for count in counts) and not any(count.k for count in counts)
+        if rests_on_claims and is_zero and all(row.is_silent for row in self.scored):
             reasons = {_NO_CLAIMS}
         ks, ns = [count.k for count in counts], [count.n for count in counts]
         k = math.fsum(ks)

@@ -30,9 +30,9 @@ def printable(text: str) -> str:
 
 
 def wrap_name(name: str, width: int) -> list[str]:
-    """Break a long name into lines, after a space, comma or colon where there is one."""
+    """Break a long name into lines, after a space or a mark where there is one."""
     lines = [""]
-    for piece in re.split(r"(?<=[ ,:])", name):
+    for piece in re.split(r"(?<=[ ,:/-])", name):
         for part in chop_cells(piece, width):
             if cell_len(lines[-1] + part.rstrip()) > width:
                 lines.append("")

@@ -18,6 +18,17 @@ def unusable_shares(groups: Sequence[Group]) -> dict[str, float]:
     return {arm: unusable[arm] / count for arm, count in replies.items() if count}
 
 
+def named_shares(groups: Sequence[Group], labels: Mapping[str, str]) -> Iterator[tuple[str, float]]:
+    """`unusable_shares` of each model apart, so that a good one does not hide a bad one."""
+    models = dict.fromkeys(group.model for group in groups)
+    for model in models:
+        for arm, share in unusable_shares([g for g in groups if g.model == model]).items():
+            names = [model] * (len(models) > 1) + [labels[arm]] * (
+                len(labels) > 1 or len(models) == 1
+            )
+            yield " with ".join(names), share
+
+
 def find_warnings(
     groups: Sequence[Group], labels: Mapping[str, str], is_common: bool
 ) -> Iterator[str]:
@@ -43,9 +54,9 @@ def find_warnings(
             f"{plural(others.total(), 'episode')} ended in a provider's or simulator's error "
             f"({by_arm(others)}), and no metric counts {'it' if others.total() == 1 else 'them'}."
         )
-    many = {arm: share for arm, share in unusable_shares(groups).items() if share >= MANY_UNUSABLE}
+    many = {name: share for name, share in named_shares(groups, labels) if share >= MANY_UNUSABLE}
     if many:
-        listed = ", ".join(f"{labels[arm]} {share:.0%}" for arm, share in many.items())
+        listed = ", ".join(f"{name} {share:.0%}" for name, share in many.items())
         yield f"Many replies were unusable ({listed}): few failures may only mean few actions."
     if odd := [row for group in groups for row in group.rows if row.unmatched_id]:
         yield (

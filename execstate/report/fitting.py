@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from execstate.audit.text import printable, wrap_name
-from execstate.report.tables import TableCell, TextTable
+from execstate.report.tables import Row, TableCell, TextTable
 
 SMALL = 0.875
 """The size of details and notes on paper, relative to the values."""
@@ -62,30 +62,50 @@ class ColumnBlock:
 
 
 def fit(table: TextTable, width: float, ruler: Ruler) -> list[ColumnBlock]:
-    """Wrap names, stack notes and details, and last split the columns, as far as is needed."""
-    fixed = table.names + table.repeated
-    tries: list[tuple[float, int, int, list[ColumnBlock]]] = []
+    """The shortest arrangement that fits, with its columns split only if none does.
+
+    Names may wrap, the outermost may become subheadings, and notes and details may go below.
+    """
+    tries: list[tuple[float, int, int, int, list[ColumnBlock]]] = []
     for wrap, stacked in ((False, 0), (True, 0), (True, 1), (True, 2)):
-        columns = [_column(table, i, wrap, stacked, ruler) for i in range(len(table.headings))]
-        others = columns[fixed:]
-        for count in range(1, max(1, len(others)) + 1):
-            size = max(1, -(-len(others) // count))
-            starts = range(0, max(1, len(others)), size)
-            parts = [ColumnBlock(columns[:fixed] + others[i : i + size]) for i in starts]
-            if not (excess := max(0, *(part.width(ruler.gap) - width for part in parts))):
-                break
-        if len(parts) == 1 and not excess:
-            return parts
-        tries.append((excess, len(parts), len(tries), parts))
+        for one in (table, _with_subheadings(table)) if table.names > 1 and wrap else (table,):
+            columns = [_column(one, i, wrap, stacked, ruler) for i in range(len(one.headings))]
+            blocks = _split(columns, one.names + one.repeated, width, ruler.gap)
+            excess = max(0, *(block.width(ruler.gap) - width for block in blocks))
+            lines = sum(len([*block.lines()]) for block in blocks)
+            tries.append((excess, len(blocks), lines, len(tries), blocks))
+        if not stacked and min(tries)[:2] == (0, 1):
+            break
     return min(tries)[-1]
+
+
+def _split(columns: list[Column], fixed: int, width: float, gap: float) -> list[ColumnBlock]:
+    """As few blocks of even size as fit, each beginning with the fixed columns."""
+    total = max(1, len(columns) - fixed)
+    for parts in range(1, total + 1):
+        size = -(-total // parts)
+        starts = range(fixed, fixed + total, size)
+        blocks = [ColumnBlock(columns[:fixed] + columns[i : i + size]) for i in starts]
+        if all(block.width(gap) <= width for block in blocks):
+            break
+    return blocks
+
+
+def _with_subheadings(table: TextTable) -> TextTable:
+    rows: list[Row] = []
+    for row in table.cells:
+        rows += [[replace(row[0], style="bold")]] if row and row[0].text else []
+        rows.append(row[1:])
+    return replace(table, headings=table.headings[1:], rows=rows, names=table.names - 1)
 
 
 def _column(table: TextTable, index: int, wrap: bool, stacked: int, ruler: Ruler) -> Column:
     is_name = index < table.names
     rows = [_lines(row[index], wrap and is_name, stacked) if row else [] for row in table.cells]
     body = [cell for lines in rows for cell in lines]
-    room = max([_HEADING_CHARACTERS, *(len(str(cell)) for cell in body)])
     heading = printable(table.headings[index])
+    word = min(_NAME_CHARACTERS, max(map(len, heading.split()), default=0))
+    room = max([_HEADING_CHARACTERS, word, *(len(str(cell)) for cell in body)])
     words = wrap_name(heading, max(room, _NAME_CHARACTERS * is_name)) if wrap else [heading]
     rows.insert(0, [TableCell(line, style="heading") for line in words])
     cells = rows[0] + body

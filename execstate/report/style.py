@@ -94,6 +94,7 @@ def wrap_to(text: str, size: float, width: float) -> list[str]:
         characters -= 2
 
 
+@lru_cache(4096)
 def drawable(text: str) -> str:
     """Show a character that the font lacks as its code point, and not as an empty box."""
     font = get_font(findfont("DejaVu Sans"))

@@ -1,5 +1,6 @@
 """A report as text of at most 100 columns."""
 
+import math
 from collections.abc import Iterator
 
 from rich.cells import cell_len
@@ -34,6 +35,12 @@ def default_console() -> Console:
 def to_text(report: Report) -> str:
     """What `print_report` prints into a file."""
     return "\n".join(line.plain for line in text_lines(report, Console(width=MAX_WIDTH)))
+
+
+def is_roomy(table: TextTable, console: Console) -> bool:
+    """Whether the table fits as it is, with room between its columns."""
+    [block] = fit(table, math.inf, _RULER)
+    return block.width(2) <= min(console.width, MAX_WIDTH)
 
 
 def text_lines(report: Report, console: Console) -> list[Text]:

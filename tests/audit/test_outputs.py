@@ -62,7 +62,16 @@ def test_the_terminal_table_fits_with_ten_arms_and_loses_no_figure(width):
 def test_five_arms_stand_side_by_side_and_each_p_beside_what_it_tests():
     table = make_table(experiment(148))
     lines = printed(table, full=False).splitlines()
-    assert lines[1].split() == ["Family", "Metric", "NoMem", "Unif", "MEM", "MemER", "R&R"]
+    assert lines[1].split() == [
+        "Family",
+        "(cells)",
+        "Metric",
+        "NoMem",
+        "Unif",
+        "MEM",
+        "MemER",
+        "R&R",
+    ]
     compared = table.groups[1].metrics["insertions"].comparison
     lines = printed(table, full=True).splitlines()
     at = next(i for i, line in enumerate(lines) if line.startswith("Insertion episodes"))

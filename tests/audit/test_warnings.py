@@ -80,15 +80,15 @@ def test_a_damaged_plan_is_named(tmp_path):
 
 def test_too_long_requests_switch_to_the_cells_that_every_arm_finished():
     table = make_table(lost_as_too_long(RECORDS))
-    summary = shown(table, "summary", metric="success")
+    summary = shown(table, "summary", metric="success", counts=True)
     assert list(summary.headings)[1:] == ["NoMem", "MEM!"]
     assert rows(summary) == [["restore (10)", "100% 10/10", "100% 10/10"]]
     whole = table.to_json()
     assert [g["metrics"]["success"]["value"] for g in whole["groups"]] == [0.5, 1]
     assert [g["metrics"]["success"]["value"] for g in whole["common_groups"]] == [1, 1]
     other = [r | {"error": "overloaded"} for r in lost_as_too_long(RECORDS)]
-    assert rows(shown(make_table(other), "summary"))[0][2] == "50.0% 10/20"
-    assert rows(shown(make_table(other, common=True), "summary"))[0][2] == "100% 10/10"
+    assert rows(shown(make_table(other), "summary", counts=True))[0][2] == "50.0% 10/20"
+    assert rows(shown(make_table(other, common=True), "summary", counts=True))[0][2] == "100% 10/10"
 
 
 def test_unusable_replies_stand_by_each_arm(tmp_path):

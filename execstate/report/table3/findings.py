@@ -9,7 +9,7 @@ from execstate.audit.stats import ALPHA
 from execstate.audit.text import plural
 from execstate.report.table3.view import View
 
-_MAX_CHARACTERS = 110
+_MAX_CHARACTERS = 90
 _FAILURES = {"forgetting": "forgetting", "false_belief": "false belief"}
 
 
@@ -71,14 +71,12 @@ def _clause(view: View, found: Sequence[_Difference]) -> str:
     }
     if not sides:
         return "does not differ detectably"
-    wordings = [
-        " and ".join(f"{word} for {_whom(view, own, where)}" for word, own in sides.items())
-        for where in (True, False)
-    ]
-    wordings.append(
-        " and ".join(f"{w} in {plural(len(g), 'comparison')}" for w, g in sides.items())
-    )
-    return "is " + next((text for text in wordings if len(text) <= _MAX_CHARACTERS), wordings[-1])
+    parts = []
+    for word, groups in sides.items():
+        wordings = [_whom(view, groups, where) for where in (True, False)]
+        short = (text for text in wordings if len(text) <= _MAX_CHARACTERS)
+        parts.append(f"{word} {next(short, 'in ' + plural(len(groups), 'comparison'))}")
+    return f"is {', but '.join(parts)}"
 
 
 def _whom(view: View, groups: Sequence[Group], where: bool) -> str:
@@ -89,12 +87,13 @@ def _whom(view: View, groups: Sequence[Group], where: bool) -> str:
         model = view.label("model", group.level or group.model)
         places[group.arm].append(view.label("family", group.family) + f" with {model}" * several)
     if not where:
-        return f"{_listed([view.arm_labels[arm] for arm in places])} (in {len(groups)} comparisons)"
+        labels = [view.arm_labels[arm] for arm in places]
+        return f"for {_listed(labels)} ({plural(len(groups), 'comparison')})"
     arms = defaultdict(list)
     for arm, names in places.items():
         is_all = not several and len(names) == len(view.values["family"]) > 2
         arms["every family" if is_all else ", ".join(names)].append(view.arm_labels[arm])
-    return _listed([f"{_listed(labels)} ({names})" for names, labels in arms.items()])
+    return _listed([f"for {_listed(labels)} ({names})" for names, labels in arms.items()])
 
 
 def _listed(words: Sequence[str]) -> str:

@@ -40,6 +40,7 @@ SUMMARY = Pivot(
         "redo_wide": ("Redo", "going back to finished work"),
     },
     inline_p=False,
+    counts=False,
 )
 _REDO = Pivot(
     "Redo rate",
@@ -88,7 +89,6 @@ def pivot(
     preset: Pivot,
     keys: Sequence[str],
     columns: Dimension = "arm",
-    counts: bool = True,
 ) -> Arranged:
     """A row for each combination of what the columns are not."""
     found = {(group.model, group.family, group.arm): group for group in groups}
@@ -99,16 +99,19 @@ def pivot(
     columns = view.chosen.columns or ("metric" if columns in view.chosen.rows else columns)
     varied = (d for d in _DIMENSIONS if len(values[d]) > 1 or d == "family")
     nested = [d for d in dict.fromkeys([*view.chosen.rows, *varied]) if d != columns] or ["metric"]
-    counts = view.shows_counts(counts and preset.counts)
+    counts = view.shows_counts(preset.counts)
+    has_sizes = "metric" not in nested or not preset.inline_p
 
     def label(dimension: Dimension, name: str) -> str:
         short = preset.short.get(name, [""])[0] if dimension == "metric" else ""
         return view.label(dimension, name, short)
 
-    def heading(dimension: Dimension, name: str) -> TableCell:
-        cells = {row.cell for g in groups if g.family == name for row in g.scored}
-        size = f"({len(cells):,})" * (dimension == "family" and "metric" not in nested)
-        return TableCell(label(dimension, name), detail=size)
+    def heading(dimension: Dimension, place: Mapping[Dimension, str]) -> TableCell:
+        outer = [d for d in nested[: nested.index(dimension) + 1] if d != "metric"]
+        within = (g for g in groups if all(getattr(g, d) == place[d] for d in outer))
+        cells = {row.cell for group in within for row in group.scored}
+        size = f"({len(cells):,})" * (dimension == "family" and has_sizes)
+        return TableCell(label(dimension, place[dimension]), detail=size)
 
     def cell(place: Mapping[Dimension, str]) -> TableCell:
         model, family, key, arm = (place.get(d) or values[d][0] for d in _DIMENSIONS)
@@ -120,13 +123,11 @@ def pivot(
         place = dict(zip(nested, names, strict=True))
         cells = [cell(place | {columns: name}) for name in values[columns]]
         if any(one.text for one in cells):
-            body.append(([heading(*pair) for pair in place.items()], cells))
+            body.append(([heading(d, place) for d in nested], cells))
     rows = list(_nest(body))
     if columns == "arm":
         rows += _unusable_row(groups, values["arm"], len(nested))
-    headings = [
-        "Family (cells)" if d == "family" and "metric" not in nested else d.title() for d in nested
-    ]
+    headings = ["Family (cells)" if d == "family" and has_sizes else d.title() for d in nested]
     sentences = [
         f"{d.title()}: {label(d, values[d][0])}."
         for d in _DIMENSIONS[1:]
@@ -149,9 +150,10 @@ def pivot(
 def _nest(body: Sequence[tuple[Sequence[TableCell], Row]]) -> Iterator[Row]:
     """Name each outer group once, with a rule above it."""
     last: Sequence[TableCell] = ()
+    has_groups = len({names[0] for names, _ in body}) < len(body)
     for names, cells in body:
         same = next((i for i, (a, b) in enumerate(zip(last, names, strict=False)) if a != b), 0)
-        if last and not same and len(names) > 1:
+        if last and not same and has_groups:
             yield RULE
         yield [*[""] * same, *names[same:], *cells]
         last = names

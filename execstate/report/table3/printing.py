@@ -16,7 +16,7 @@ from execstate.report.table3.layouts import SUMMARY, arrange, pivot, summary_key
 from execstate.report.table3.settings import Dimension
 from execstate.report.table3.view import Arranged, View
 from execstate.report.tables import Report, TextTable
-from execstate.report.terminal import default_console, print_report, text_lines
+from execstate.report.terminal import default_console, is_roomy, print_report, text_lines
 
 MAX_LINES = 42
 """Of the 45 that a screen has, a run's own messages take the rest."""
@@ -65,7 +65,7 @@ def _one_screen(view: View, console: Console) -> Report:
         return len(text_lines(blocks, console)) - MAX_LINES
 
     tried = []
-    for shown in _summaries(view):
+    for shown in _summaries(view, console):
         tried.append((excess(report(shown)), shown))
         if tried[-1][0] <= 0:
             return report(shown)
@@ -79,7 +79,7 @@ def _one_screen(view: View, console: Console) -> Report:
     return report([smallest])
 
 
-def _summaries(view: View) -> Iterator[list[Arranged]]:
+def _summaries(view: View, console: Console) -> Iterator[list[Arranged]]:
     """From the fullest to the smallest: without k/n, then with fewer and fewer metrics."""
     keys = summary_keys(view)
     sides: list[Dimension] = ["arm", "metric"] if len(view.values["arm"]) > 1 else ["metric"]
@@ -90,8 +90,10 @@ def _summaries(view: View) -> Iterator[list[Arranged]]:
             yield across_tables(view, keys[:count])
             continue
         for columns in sides:
-            for counts in (True, False):
-                yield [pivot(view, view.groups, preset, keys[:count], columns, counts)]
+            counted = pivot(view, view.groups, replace(preset, counts=True), keys[:count], columns)
+            if is_roomy(counted.table, console):
+                yield [counted]
+            yield [pivot(view, view.groups, preset, keys[:count], columns)]
 
 
 def _next_command(table: Table) -> str:
