@@ -29,6 +29,7 @@ class Origin(NamedTuple):
     file: Path | None
     line: int
     position: int = 0  # among the file's records, several of which may share a line
+    replies: tuple[int, int] = (0, 0)  # unusable and all, where a trace counts them
 
     def __str__(self) -> str:
         if self.file is None:
@@ -69,7 +70,10 @@ def read_records(path: Path) -> Iterator[tuple[Origin, store.Json]]:
     """Yield the records of a run folder or a file as they were written, unchecked."""
     if path.is_dir():
         for trace in store.trace_paths(path):
-            yield Origin(path, trace, 1), store.read_lines(trace, 1)[0]
+            record, summary = store.read_lines(trace, 2)
+            usage = summary.get("usage", {}).values()
+            unusable, calls = (sum(u.get(key, 0) for u in usage) for key in ("unusable", "calls"))
+            yield Origin(path, trace, 1, replies=(unusable, calls)), record
     else:
         for position, (line, record) in enumerate(read_objects(path)):
             yield Origin(path, path, line, position), record

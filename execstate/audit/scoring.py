@@ -16,7 +16,6 @@ from execstate.audit.reading import Origin, Sources, read_with_origins
 from execstate.audit.text import arm_label
 from execstate.audit.timeline import Timeline
 from execstate.audit.variant import Variant, is_manip2, is_multi
-from execstate.core import store
 from execstate.core.errors import UserError
 from execstate.core.messages import fault_kind
 from execstate.core.record import Episode
@@ -142,10 +141,8 @@ def _own_counts(episode: Episode, variant: Variant, metrics: Sequence[Metric]) -
 
 def _replies(origin: Origin, episode: Episode) -> tuple[int, int]:
     """Unusable replies, and all. A trace also knows the writer's, and those asked for again."""
-    trace = origin.file if origin.is_trace else None
-    usage = store.read_lines(trace, 2)[1].get("usage", {}).values() if trace else ()
-    if calls := sum(part.get("calls", 0) for part in usage):
-        return sum(part.get("unusable", 0) for part in usage), calls
+    if origin.replies[1]:
+        return origin.replies
     own = [turn.action.task_type for turn in episode.turns if not turn.scripted]
     return own.count("invalid"), len(own)
 
