@@ -1,13 +1,9 @@
 """Scores whole sources, keeping only the counts, and refuses episodes that cannot be merged."""
 
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar, get_args
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from typing import Literal, get_args
 
 from execstate.audit.identity import Fingerprints, tell_apart
 from execstate.audit.ids import IdWatch, Unmatched
@@ -18,13 +14,13 @@ from execstate.audit.timeline import Timeline
 from execstate.audit.variant import Variant, is_manip2, is_multi
 from execstate.core.errors import UserError
 from execstate.core.messages import fault_kind
+from execstate.core.progress import with_progress
 from execstate.core.record import Episode
 from execstate.core.seeding import digest
 
 Ending = Literal["success", "false_done", "flawed_done", "unnoticed", "budget", "guard", "error"]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
 Renames = Mapping[str, str] | Sequence[str]
-_T = TypeVar("_T")
 
 
 @dataclass(slots=True)
@@ -75,12 +71,12 @@ def score_sources(
     pool: bool = False,
 ) -> list[Scored]:
     """Score the episodes that the variant keeps, in an order independent of the input's."""
-    cells = _Cells(per_model=across is None)
+    cells = _CellCheck(per_model=across is None)
     renamer, fingerprints = _Renamer(rename), Fingerprints()
     seen: dict[tuple[object, ...], Origin] = {}
     kept: list[Scored] = []
     ids = IdWatch()
-    for origin, episode in _with_progress(read_with_origins(sources)):
+    for origin, episode in with_progress(read_with_origins(sources), "Episodes scored"):
         if "forked_at_turn" in episode.conditions:
             raise UserError(
                 f"{origin.source or origin} holds forks, which were chosen by their failures and "
@@ -216,7 +212,7 @@ def ending_of(episode: Episode, counts: dict[str, Count]) -> Ending:
     return "false_done" if counts["B2"].k else "flawed_done"
 
 
-class _Cells:
+class _CellCheck:
     """Checks that the records of one model, family and cell id are of one and the same task."""
 
     def __init__(self, per_model: bool) -> None:
@@ -293,12 +289,3 @@ class _Renamer:
                 raise UserError(
                     f"--rename {rule!r} matches no arm; write [SOURCE:]ARM=NAME. Found: {found}"
                 )
-
-
-def _with_progress(items: Iterable[_T]) -> Iterator[_T]:
-    if not sys.stderr.isatty():
-        yield from items
-        return
-    columns = TextColumn("Scored {task.completed:,.0f} episodes"), BarColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        yield from progress.track(items)

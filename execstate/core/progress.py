@@ -1,16 +1,18 @@
 """What a run says while it works. All of it goes to standard error."""
 
 import sys
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from time import monotonic
 from types import TracebackType
-from typing import Self
+from typing import Self, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 _SECONDS_BETWEEN_LINES = 10.0
 _SECONDS_BETWEEN_LATE_LINES = 60.0
+_T = TypeVar("_T")
 
 
 def say(text: str) -> None:
@@ -67,3 +69,13 @@ class Meter:
         elif elapsed >= self._next_line:
             self._next_line = elapsed + min(elapsed, _SECONDS_BETWEEN_LATE_LINES)
             say(f"[{clock(elapsed)}] {line}")
+
+
+def with_progress(items: Iterable[_T], label: str) -> Iterator[_T]:
+    """Count the items on standard error as they pass, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    columns = TextColumn(f"{label}: {{task.completed:,.0f}}"), BarColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        yield from progress.track(items)

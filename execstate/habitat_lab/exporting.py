@@ -10,6 +10,7 @@ from transforms3d.euler import euler2quat
 
 from execstate.core.cell import Cell
 from execstate.core.errors import UserError
+from execstate.core.progress import with_progress
 from execstate.envs.backends.habitat.axes import y_up, y_up_matrices
 from execstate.envs.camera.stage import Stage, stage_for
 from execstate.envs.motion.arrangement import Arrangement, Spot
@@ -20,7 +21,6 @@ from execstate.habitat_lab.furniture import receptacle_name
 from execstate.habitat_lab.installed import empty_dataset, rearrange
 from execstate.habitat_lab.scenes import UNCLUTTERED, asset_name, export_scenes
 from execstate.oracle_plan import Suite
-from execstate.oracle_plan.pools import with_progress
 
 EPISODES_FILE = "rearrange.json.gz"
 

@@ -15,6 +15,7 @@ import shapely
 from execstate.core.cell import Cell
 from execstate.core.errors import UserError
 from execstate.core.house import Fixture, House, Item
+from execstate.core.progress import with_progress
 from execstate.core.record import State, Unit
 from execstate.core.seeding import keyed_random
 from execstate.envs.backends.habitat.axes import Y_UP, z_up
@@ -36,7 +37,6 @@ from execstate.habitat_lab.loading import load_scene
 from execstate.habitat_lab.scenes import writing_into
 from execstate.oracle_plan import MAX_CELLS, Suite, check_cell, load_suite, make_plan, save_suite
 from execstate.oracle_plan.draft import OBJECTS_IN_PLAY
-from execstate.oracle_plan.pools import with_progress
 from execstate.oracle_plan.wording import at, it, the
 
 _AJAR = 0.3

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from execstate.core.errors import UserError, naming_file
 from execstate.core.house import WALL_HEIGHT, House, Room
+from execstate.core.progress import with_progress
 from execstate.core.seeding import digest
 from execstate.envs.backends.habitat.axes import y_up
 from execstate.envs.backends.habitat.dataset import Dataset, Json, instance
 from execstate.envs.backends.habitat.navmesh import navmesh_of
 from execstate.envs.scene.bodies import STRUCTURE, Scene
 from execstate.habitat_lab.furniture import add_articulated, add_rigid
-from execstate.oracle_plan.pools import with_progress
 
 LEXICON = "semantic_lexicon.json"
 _IN_LINEAR_LIGHT = ("map_mat_txtr_to_linear", "map_ibl_txtr_to_linear", "map_output_to_srgb")

@@ -10,6 +10,7 @@ from execstate.core.cell import Cell
 from execstate.core.errors import UserError, did_you_mean
 from execstate.core.house import House
 from execstate.core.mechanisms import CLASSIC, SUITES, Dials
+from execstate.core.progress import with_progress
 from execstate.core.record import Unit
 from execstate.core.seeding import keyed_random
 from execstate.oracle_plan.check import check_cell
@@ -19,7 +20,7 @@ from execstate.oracle_plan.hard.identical import Stock
 from execstate.oracle_plan.inventory import Inventory
 from execstate.oracle_plan.own_families import AnyFamily, resolve_families
 from execstate.oracle_plan.planner import make_plan
-from execstate.oracle_plan.pools import Pool, generated_pool, sampled_pool, with_progress
+from execstate.oracle_plan.pools import Pool, generated_pool, sampled_pool
 from execstate.oracle_plan.suite import Suite
 
 MAX_CELLS = 2_000

@@ -9,9 +9,9 @@ from execstate.core.cell import Cell
 from execstate.core.errors import UserError, explain, naming_file
 from execstate.core.house import House
 from execstate.core.jsonfiles import read_objects
+from execstate.core.progress import with_progress
 from execstate.oracle_plan.cell_format import CELL_FORMAT, CELL_FORMAT_2, WrittenCell
 from execstate.oracle_plan.house_files import HouseFolder, save_house
-from execstate.oracle_plan.pools import with_progress
 from execstate.oracle_plan.suite import Suite
 
 CELLS_FILE = "cells.jsonl"

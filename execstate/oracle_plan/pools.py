@@ -2,23 +2,17 @@
 
 import heapq
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
 
 from execstate.core.errors import UserError
 from execstate.core.house import House
+from execstate.core.progress import with_progress
 from execstate.core.seeding import chance
 from execstate.envs.houses import HouseSource, generate_house, read_houses
 from execstate.oracle_plan.inventory import Inventory
-
-T = TypeVar("T")
 
 GENERATED_HOUSES = 48
 SAMPLED_HOUSES = 50
@@ -78,12 +72,3 @@ def _checked_houses(path: Path) -> Iterator[HouseSource]:
     for source in read_houses(path):
         source.check()
         yield source
-
-
-def with_progress(items: Iterable[T], label: str) -> Iterator[T]:
-    if not sys.stderr.isatty():
-        yield from items
-        return
-    columns = TextColumn(f"{label}: {{task.completed:,.0f}}"), BarColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        yield from progress.track(items)
