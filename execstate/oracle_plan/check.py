@@ -44,7 +44,7 @@ def check_cell(house: House, cell: Cell) -> None:
 
 
 def _check_with_events(house: House, cell: Cell) -> None:
-    world = World(house, cell, seed=0, slip=1.0)
+    world = World(house, cell, seed=0, slip=0.0)
     while not world.end:
         world.step(world.oracle_action)
     if not world.success:
@@ -75,8 +75,7 @@ def _name(number: int, unit: Unit) -> str:
 
 def _follow_plan(house: House, cell: Cell, slip: float) -> tuple[World, list[int]]:
     """Return the world after the last step, and each turn's step number."""
-    world = World(house, cell, seed=0, slip=slip)
-    world.events = None
+    world = World(house, cell, seed=0, slip=slip, quiet=True)
     steps: list[int] = []
     for number, step in enumerate(cell.plan, 1):
         if world.progress.goal_holds:

@@ -76,8 +76,11 @@ class Draft:
         return [spot for spot in self.spots(item) if spot.id != item.home]
 
     def can_use_home(self, item: Item) -> bool:
-        home = self.inventory.home(item)
-        return any(spot is home for spot in self.inventory.spots(item)) and self._takes(home, item)
+        return self.can_take(self.inventory.home(item), item)
+
+    def can_take(self, fixture: Fixture, item: Item) -> bool:
+        suits = any(spot is fixture for spot in self.inventory.spots(item))
+        return suits and self._takes(fixture, item)
 
     def put(self, item: Item, fixture: Fixture) -> None:
         """Bring an object into play, starting at this fixture."""

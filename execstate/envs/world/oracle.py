@@ -107,8 +107,8 @@ class Oracle:
 
     def _planned(self, now: HouseState) -> list[ActionKey]:
         """A plan may be the user's own, and take a way that the rules below would not."""
-        alike = self._on_plan.get(tuple(now.progress.reached), ())
-        return [step for state, step in alike if state == now.state]
+        alike, at = self._on_plan.get(tuple(now.progress.reached), ()), now.state.at
+        return [step for state, step in alike if state.at == at and state == now.state]
 
     def _due(self, now: HouseState) -> list[Unit]:
         """Those to work on. An ordered goal admits the next new one, and any that were undone."""

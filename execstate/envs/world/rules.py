@@ -43,7 +43,16 @@ def slips(seed: int, cell: str, action: ActionKey, attempt: int, rate: float) ->
 class World(HouseState):
     """One episode's symbolic state. It needs no simulator, so plans are checked on it too."""
 
-    def __init__(self, house: House, cell: Cell, seed: int, slip: float = DEFAULT_SLIP) -> None:
+    def __init__(
+        self,
+        house: House,
+        cell: Cell,
+        seed: int,
+        slip: float = DEFAULT_SLIP,
+        *,
+        quiet: bool = False,
+    ) -> None:
+        """A ``quiet`` world, in which plans are checked, has no events and asks no oracle."""
         super().__init__(house, cell)
         self.turns: list[Turn] = []
         self.oracle_steps: list[ActionKey] = []
@@ -51,8 +60,8 @@ class World(HouseState):
         self.end: End | None = None
         self.script: deque[ScriptedTurn] = deque()
         """The turns that the world takes next, whatever action is given."""
-        self.events = Events(self, self.oracle, seed) if cell.mechanisms else None
-        self._seed = seed
+        self.events = Events(self, self.oracle, seed) if cell.mechanisms and not quiet else None
+        self._seed, self._quiet = seed, quiet
         self._slip = slip
         self._attempts: Counter[ActionKey] = Counter()
         self._idle_repeats = 0
@@ -91,7 +100,8 @@ class World(HouseState):
     def step(self, action: Action) -> Outcome:
         if self.end:
             raise RuntimeError(f"the episode has already ended ({self.end})")
-        self.oracle_steps.append(self.right_steps[0])
+        if not self._quiet:
+            self.oracle_steps.append(self.right_steps[0])
         outcome = self._take_own_turn() if self.script else self._take_robots_turn(action)
         self._right = None
         return outcome

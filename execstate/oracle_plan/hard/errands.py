@@ -48,13 +48,13 @@ class Errands(Draft):
         roomy = [
             box
             for box in self._unused("container")
-            if len(fit := [i for i in items if box in self.spots(i)]) >= trips
+            if len(fit := [i for i in items if self.can_take(box, i)]) >= trips
             and has_room(box, sorted(fit, key=lambda item: min(item.size[:2]))[:trips])
         ]
         box = self.choose(roomy, "containers that hold several of its objects")
         units, phrases = [], []
         for _ in range(trips):
-            fitting = [item for item in self._legible() if box in self.spots(item)]
+            fitting = [item for item in self._legible() if self.can_take(box, item)]
             item = self.choose([i for i in fitting if i.home == box.id] or fitting, "small objects")
             source = self._surface_for(item)
             units.append(self._moving(item, source, box))
@@ -127,7 +127,7 @@ class Errands(Draft):
         units, phrases = [], []
         for _ in range(count):
             item = self.choose_object(
-                [i for i in self._legible() if target in self.spots(i)], "objects"
+                [i for i in self._legible() if self.can_take(target, i)], "objects"
             )
             spots = [spot for spot in self.spots(item) if spot is not target]
             source = self.choose([s for s in spots if s.role == "container"] or spots, "places")
@@ -146,7 +146,7 @@ class Errands(Draft):
 
     def check_on(self) -> Errand:
         spot = self.choose(self._unused("surface"), "surfaces to visit")
-        items = [item for item in self.free_objects() if spot in self.spots(item)]
+        items = [item for item in self.free_objects() if self.can_take(spot, item)]
         phrase = place(self.house, spot)
         if items:
             item = self.choose([i for i in items if i.home == spot.id] or items, "objects")
