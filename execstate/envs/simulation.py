@@ -124,7 +124,9 @@ class Simulation:
         return outcome
 
     def jpeg(self, shot: Shot) -> bytes:
-        return to_jpeg(self.picture(shot))
+        return (
+            self.stage.jpeg(shot.view, self._size) if shot.pixels is None else to_jpeg(shot.pixels)
+        )
 
     def picture(self, shot: Shot) -> NDArray[np.uint8]:
         return self.stage.render(shot.view, self._size) if shot.pixels is None else shot.pixels

@@ -1,4 +1,7 @@
-"""A real Ray cluster that stays on this machine. Prints its address, and ends with its input."""
+"""A real Ray cluster of two nodes that stays on this machine.
+
+It prints its address, kills the second node at a line of input, and ends with its input.
+"""
 
 import os
 import sys
@@ -16,17 +19,21 @@ if __name__ == "__main__":
     # Without this file Ray asks the cloud providers' metadata servers where it is, even with
     # usage reporting off. A cluster from `ray start` would also report that reporting is off.
     Path("ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    import ray
+    from ray.cluster_utils import Cluster
 
-    cluster = ray.init(
-        address="local",
-        num_cpus=2,
-        num_gpus=0,
-        resources={"TPU": 0},
-        include_dashboard=False,
-        object_store_memory=100 << 20,
-        log_to_driver=False,
-    )
-    print(cluster.address_info["gcs_address"], flush=True)
-    sys.stdin.read()
-    ray.shutdown()
+    node = {
+        "node_ip_address": "127.0.0.1",
+        "num_cpus": 1,
+        "num_gpus": 0,
+        "resources": {"TPU": 0},  # Or Ray may ask a metadata server about those too.
+        "object_store_memory": 100 << 20,
+    }
+    soon = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 200}
+    cluster = Cluster()
+    cluster.add_node(**node, include_dashboard=False, _system_config=soon)
+    second = cluster.add_node(**node)
+    print(cluster.address, flush=True)
+    for _ in sys.stdin:
+        cluster.remove_node(second, allow_graceful=False)
+        print("killed", flush=True)
+    cluster.shutdown()

@@ -150,6 +150,12 @@ def test_a_server_that_is_not_there_is_named_without_its_secrets(server, tmp_pat
     assert "dummy" not in str(raised.value) + (tmp_path / "run.json").read_text()
 
 
+def test_a_password_in_the_address_reaches_the_server(server, tmp_path):
+    address = server.url().replace("//", "//me:dummy-pw@")
+    assert toy_run(server, tmp_path, toy_work(1, "a", max_calls=1), base_url=address).complete
+    assert server.calls[0].headers["authorization"].startswith("Basic ")
+
+
 def test_the_servers_delay_holds_back_every_call(server, tmp_path):
     wait = Failure(429, headers={"Retry-After": "0.6"})
     server.fault = lambda call: wait if len(server.calls) == 3 else None
@@ -164,7 +170,10 @@ def test_concurrency_backs_off_and_recovers(server, tmp_path):
         crowds.append(server.in_flight)
         return Failure(429) if server.replies < 40 and server.in_flight > 2 else None
 
-    server.fault, server.delay = narrow_at_first, lambda call: 0.02 if server.replies < 40 else 0.15
+    def slow_until_full(call):
+        return 0.02 if server.replies < 90 or server.most_in_flight == 10 else 0.6
+
+    server.fault, server.delay = narrow_at_first, slow_until_full
     assert toy_run(server, tmp_path, toy_work(20), concurrency=10).complete
     assert len(server.calls) - server.replies < 40, "most of the excess was never sent"
     assert max(crowds[-80:]) == server.most_in_flight == 10

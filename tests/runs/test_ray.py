@@ -1,6 +1,5 @@
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import execstate
+from execstate.runs import cost_report
 from tests.loopback import from_builtin
 from tests.runs import ray_cluster
 from tests.runs.toys import OWN_ARM, calls_used, records
@@ -26,7 +26,7 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def address(home):
+def cluster(home):
     with subprocess.Popen(
         [sys.executable, "-P", ray_cluster.__file__],
         cwd=home,
@@ -34,10 +34,15 @@ def address(home):
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-    ) as cluster:
-        found = cluster.stdout.readline().strip()
-        assert found.startswith("127.0.0.1:")
-        yield found
+    ) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def address(cluster):
+    found = cluster.stdout.readline().strip()
+    assert found.startswith("127.0.0.1:")
+    return found
 
 
 @pytest.fixture
@@ -57,10 +62,9 @@ def test_builtin_gives_the_same_records_on_ray(on_ray, builtin_run, tmp_path):
     assert records(tmp_path / "run") == records(builtin_run)
 
 
-def test_a_cap_a_resume_and_a_killed_worker(on_ray, server, builtin_run, tmp_path):
-    arm, worker = tmp_path / "mine.py", tmp_path / "worker"
-    note_pid = f"Path({str(worker)!r}).write_text(f'{{os.getpid():10}}')"
-    arm.write_text(OWN_ARM.format(on_write=note_pid))
+def test_a_cap_a_resume_and_a_killed_node(on_ray, cluster, server, builtin_run, tmp_path):
+    arm = tmp_path / "mine.py"
+    arm.write_text(OWN_ARM.format(on_write="pass"))
     server.answer = from_builtin
     hosted = ["--model", "openai/relay", "--base-url", server.url(), "--observe", "captions"]
     hosted += ["--arm", "mem", "--arm", "mine:Count", "--max-output-tokens", 100]
@@ -69,15 +73,18 @@ def test_a_cap_a_resume_and_a_killed_worker(on_ray, server, builtin_run, tmp_pat
     capped = on_ray(*hosted, "--max-cost", 0.1)
     assert capped.returncode == 3, capped.stderr
     assert 0 < server.replies <= 10
-    worker.unlink(missing_ok=True)
+    cells = set()
 
     def kill_once(call):
-        if arm.exists() and worker.exists() and (pid := worker.read_text()):
+        if "task_type" in str(call.schema):
+            cells.add(call.text.partition("<memory>")[0])
+        if arm.exists() and len(cells) > 1:  # A worker holds one cell, so both are at work.
             arm.unlink()  # The worker's successor has only what the coordinator sends it.
-            os.kill(int(pid), signal.SIGKILL)
+            print(file=cluster.stdin, flush=True)
+            assert cluster.stdout.readline() == "killed\n"
 
     server.fault = kill_once
-    done = on_ray(*hosted)
+    done = on_ray(*hosted, "--max-cost", 20, "--concurrency", 2)
     assert done.returncode == 0, done.stderr
     assert "1 worker(s) died" in done.stderr
     found = records(tmp_path / "run")
@@ -87,3 +94,4 @@ def test_a_cap_a_resume_and_a_killed_worker(on_ray, server, builtin_run, tmp_pat
         record | relayed for record in records(builtin_run) if record["arm"] == "mem"
     ]
     assert len(server.calls) == calls_used(tmp_path / "run")
+    assert cost_report(tmp_path / "run").paid == pytest.approx(server.bill(0, 200))

@@ -30,6 +30,8 @@ from execstate.envs.scene.view import Camera, Size, View
 LOOKS_VERSION = 3
 """Part of every frame's id. Raise it when the same view comes to look different."""
 JPEG_QUALITY = 85
+_RECENT_JPEGS = 512
+_jpegs: dict[object, bytes] = {}
 
 
 class Segmentation(NamedTuple):
@@ -63,6 +65,7 @@ class Stage:
         self.look = lru_cache(maxsize=2048)(self._look)
         """What a view shows, by description."""
         self.frame_id = lru_cache(maxsize=2048)(self._frame_id)
+        self._shot = lru_cache(maxsize=1)(self._shot)  # type: ignore[method-assign]
         self.appearance = lru_cache(maxsize=2048)(self._appearance)
         """A hash of all that the renderer is given. Views that share one are equal to the byte."""
 
@@ -70,7 +73,12 @@ class Stage:
         return cast(NDArray[np.uint8], self.draw("render", view, size))
 
     def jpeg(self, view: View, size: Size) -> bytes:
-        return to_jpeg(self.render(view, size))
+        """One view in six looks just like a recent one, since what differs is out of sight."""
+        key = self._identity, size, self.appearance(view, size)
+        _jpegs[key] = _jpegs.pop(key, None) or to_jpeg(self.render(view, size))
+        if len(_jpegs) > _RECENT_JPEGS:
+            del _jpegs[next(iter(_jpegs))]
+        return _jpegs[key]
 
     def depth(self, view: View, size: Size) -> NDArray[np.float32]:
         """Metres along the camera's axis for each pixel of ``render``; 0 where there is nothing."""

@@ -77,11 +77,14 @@ class HostedModel(ABC):
 
     def open(self) -> None:
         """Make the HTTP client. A subclass hands it to its SDK, with the SDK's retries off."""
-        self.http = httpx2.AsyncClient(
-            verify=certificates(),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+        self.http = self.http_client(
+            verify=certificates(), timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS)
         )
+
+    def http_client(self, **settings: Any) -> httpx2.AsyncClient:
+        """One with no limit on its connections."""
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+        return httpx2.AsyncClient(limits=limits, **settings)
 
     async def close(self) -> None:
         await self.http.aclose()

@@ -4,6 +4,7 @@ import math
 import re
 from typing import Any, Final
 
+import httpx2
 import orjson
 from pybase64 import b64encode_as_string
 
@@ -61,6 +62,22 @@ class OpenAI(HostedModel):
                 tiles = math.ceil(width * scale / 512) * math.ceil(height * scale / 512)
                 return base if is_low else base + each * tiles
         return super().image_tokens(width, height)
+
+    def http_client(self, **settings: Any) -> httpx2.AsyncClient:
+        """The SDK's client on aiohttp, which takes a third less CPU time for a call."""
+        from openai import DefaultAioHttpClient
+
+        async def drop_credentials(request: httpx2.Request) -> None:
+            # They are in a header by now, and aiohttp refuses to be given them twice.
+            if request.url.userinfo:
+                request.url = request.url.copy_with(userinfo=b"")
+
+        return DefaultAioHttpClient(
+            limits=httpx2.Limits(max_connections=0),  # To aiohttp, 0 is any number.
+            follow_redirects=False,
+            event_hooks={"request": [drop_credentials]},
+            **settings,
+        )
 
     def open(self) -> None:
         from openai import AsyncOpenAI
@@ -163,6 +180,19 @@ class OpenAI(HostedModel):
         )
 
     def failure(self, error: Exception) -> CallFailed:
+        import aiohttp
+
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, aiohttp.ClientError):
+            cause = cause.__cause__
+        unsent = (
+            aiohttp.ClientConnectorError
+            | aiohttp.ConnectionTimeoutError
+            | aiohttp.ClientHttpProxyError
+        )
+        # The SDK reports a connection that drops during a call as one that was never made.
+        if cause and not isinstance(cause, unsent):
+            return CallFailed(Fault.LOST, str(cause) or type(cause).__name__)
         failure = super().failure(error)
         address = (self.options.base_url or "/v1").partition("?")[0].rstrip("/")
         if failure.fault is Fault.MODEL and not address.endswith("/v1"):
