@@ -1,8 +1,8 @@
 """Model calls a second, of `execstate run` and of Inspect AI, on one loopback server.
 
-python benchmarks/throughput.py [--inspect-python PATH] [--houses N] [--only instant|slow]
+python benchmarks/throughput.py [--inspect-python PATH] [--suite hard] [--only instant|slow]
 
-This process is the server. execstate runs the default suite's first houses under the five default
+This process is the server. execstate runs a suite's first houses under the five default
 arms, and Inspect then sends the same prompts. docs/speed.md explains the figures.
 """
 
@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
@@ -23,11 +24,11 @@ from execstate.oracle_plan import Suite, build_suite, save_suite
 
 IN_FLIGHT = 64
 SLOW_SECONDS = 1.0
-MIN_RATIO, MIN_SHARE = 2.0, 0.85
+MIN_RATIO, MIN_SHARE = 4.0, 0.85
 HEADER = """\
 | | Calls | Images a call | Frames rendered a call | Calls/s, whole command | Calls/s, steady \
-| CPU ms a call |
-|---|--:|--:|--:|--:|--:|--:|"""
+| CPU ms a call | The server's |
+|---|--:|--:|--:|--:|--:|--:|--:|"""
 
 
 class Rates(NamedTuple):
@@ -35,6 +36,8 @@ class Rates(NamedTuple):
     """Calls a second from launch to exit."""
     steady: float
     """Between the replies that end the first tenth of the calls and begin the last."""
+    by_cpu: float
+    """What the CPU time allows on two cores, which holds on a busy machine too."""
 
 
 class Race:
@@ -53,6 +56,7 @@ class Race:
             *("--image-width", width, "--image-height", height),
             # With a price, a call is synced to the journal before it goes out as well as after.
             *("--input-price", 1, "--output-price", 1),
+            "--no-share-replies",  # So that both make the same calls.
         ]
         label = f"execstate, {width} × {height}"
         return self._time(label, lambda url: [*command, "--base-url", url], run / "frames")
@@ -70,6 +74,7 @@ class Race:
         self, label: str, command: Callable[[str], list[object]], frames: Path | None = None
     ) -> Rates:
         player = Player(self._options.stray)
+        served = time.process_time()
         with player.serve(self._delay) as server:
             # Sampling memory often would take a twentieth of the cores from the command.
             usage = measure(*command(server.url("openai")), seconds_between_samples=5)
@@ -77,11 +82,17 @@ class Race:
             sys.exit(f"{label} had {server.most_in_flight} calls in flight")
         times, calls = player.reply_times, server.replies
         first, last = calls // 10, calls - calls // 10
-        rates = Rates(calls / usage.wall, (last - first) / (times[last] - times[first]))
+        served = time.process_time() - served
+        # execstate shares both cores with the server. Inspect is one process, and fills one.
+        busy = (usage.cpu + served) / 2 if frames else usage.cpu
+        rates = Rates(
+            calls / usage.wall, (last - first) / (times[last] - times[first]), calls / busy
+        )
         rendered = len(list(frames.glob("*/*.jpg"))) if frames else 0
         print(
             f"| {label} | {calls:,} | {player.images / calls:.1f} | {rendered / calls:.2f} "
-            f"| {rates.whole:.1f} | {rates.steady:.1f} | {1000 * usage.cpu / calls:.1f} |",
+            f"| {rates.whole:.1f} | {rates.steady:.1f} | {1000 * usage.cpu / calls:.1f} "
+            f"| {1000 * served / calls:.1f} |",
             flush=True,
         )
         return rates
@@ -112,12 +123,12 @@ def slow(folder: Path, options: argparse.Namespace) -> bool:
     for label, rates in (("execstate", ours), ("Inspect", theirs)):
         whole, steady = rates.whole / limit, rates.steady / limit
         print(f"{label}: {whole:.0%} of the limit whole, {steady:.0%} steady")
-    return min(ours) >= MIN_SHARE * limit
+    return min(ours.whole, ours.steady) >= MIN_SHARE * limit
 
 
-def save_first_houses(count: int, folder: Path) -> None:
+def save_first_houses(name: str, count: int, folder: Path) -> None:
     """All their cells, so that a house is built as seldom as in a full run."""
-    suite = build_suite()
+    suite = build_suite(suite=name)
     houses = dict(list(suite.houses.items())[:count])
     save_suite(Suite(houses, [cell for cell in suite.cells if cell.house in houses]), folder)
 
@@ -126,6 +137,7 @@ def main() -> None:
     parts = {"instant": instant, "slow": slow}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--inspect-python", default=sys.executable, help="one with inspect-ai")
+    parser.add_argument("--suite", default="classic", help="or hard")
     parser.add_argument("--houses", type=int, default=12, help="each is about 1,000 calls")
     parser.add_argument("--stray", type=float, default=0.05, help="share of turns off the plan")
     parser.add_argument("--rounds", type=int, default=3, help="with instant replies")
@@ -138,7 +150,7 @@ def main() -> None:
         sys.exit("Install inspect-ai, or name a Python that has it with --inspect-python.")
     keep_to_cores(2)
     with tempfile.TemporaryDirectory() as scratch:
-        save_first_houses(options.houses, Path(scratch, "suite"))
+        save_first_houses(options.suite, options.houses, Path(scratch, "suite"))
         chosen = [parts[options.only]] if options.only else parts.values()
         passed = [part(Path(scratch), options) for part in chosen]
     if not all(passed):

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
@@ -11,14 +11,20 @@ from execstate.core.errors import UserError
 from execstate.core.messages import Purpose
 from execstate.core.progress import Meter
 from execstate.core.seeding import keyed_random
+from execstate.core.settings import flag
 from execstate.core.store import Json
-from execstate.models import BUILTIN, Pricing, batch_limits
+from execstate.models import BUILTIN, Pricing, batch_limits, image_tokens
 from execstate.runs.budget import shard_allowance
 from execstate.runs.folder import choose_folder, review, still_to_do
 from execstate.runs.forecast import Forecast, Plan, Schedule, plan_by_budget, schedule
 from execstate.runs.history import read_history
 from execstate.runs.manifest import Manifest
-from execstate.runs.rehearsal import CHARACTERS_PER_TOKEN, LEAST_REPLY_TOKENS, Rehearsal
+from execstate.runs.rehearsal import (
+    CHARACTERS_PER_TOKEN,
+    LEAST_REPLY_TOKENS,
+    THINKING_TOKENS,
+    Rehearsal,
+)
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Batch, Job, Work
 
@@ -56,8 +62,9 @@ class Estimate:
     """The full price, split into text, images, replies and thinking."""
     shared_calls: int = 0
     """Calls that are not made, since another arm has made them."""
-    with_batch: float | None = None
-    """What `dollars` would be with ``--batch``, if that is not given but could be."""
+    options: dict[str, float] = field(default_factory=dict)
+    """What `dollars` would be with further flags, each line adding to those above it. All but
+    ``--batch`` change how the model reads or answers, though not what it is sent."""
     waves: Schedule | None = None
     plan: Plan | None = None
     """What fits in ``--max-cost``."""
@@ -126,12 +133,9 @@ def estimate(work: Work, settings: EngineSettings) -> Estimate:
         left = shard_allowance(settings.max_cost, settings.shard, charged)
     waves = schedule(forecasts, left, settings, _hours_a_wave(settings))
     if left < math.inf and batches:
+        uncapped = schedule(forecasts[: waves.batches], math.inf, settings, None)
+        waves = replace(waves, without_cap=uncapped.expected)
         plan = plan_by_budget(work, forecasts, waves.batches, left)
-    offers_batch = (
-        is_priced
-        and not settings.in_waves
-        and _hours_a_wave(settings.model_copy(update={"batch": True}))
-    )
     return Estimate(
         folder,
         settings.model,
@@ -142,7 +146,7 @@ def estimate(work: Work, settings: EngineSettings) -> Estimate:
         savings={name: whole[name] for name in SAVINGS} if is_priced else {},
         parts={name: whole[name] for name in _PARTS} if is_priced else {},
         shared_calls=round(whole["shared_calls"]),
-        with_batch=whole["in_batches"] if offers_batch else None,
+        options=_options(settings, work, whole) if is_priced and whole["full"] else {},
         waves=waves if settings.in_waves else None,
         plan=plan,
     )
@@ -174,6 +178,35 @@ def _forecast(batch: Batch, rehearsal: Rehearsal) -> Forecast:
         waves=rehearsal.waves.get(batch.name) or max(1, round(longest * rehearsal.share_of_waves)),
         max_waves=longest,
     )
+
+
+def _options(settings: EngineSettings, work: Work, whole: dict[str, float]) -> dict[str, float]:
+    found, flags = {}, []
+    bill = whole["full"] - sum(whole[name] for name in SAVINGS)
+    is_halved = settings.batch
+    if not settings.in_waves and _hours_a_wave(settings.model_copy(update={"batch": True})):
+        flags, bill, is_halved = ["--batch"], whole["in_batches"], True
+        found["--batch"] = bill
+    if settings.writer_model:
+        return found
+    size = work.conditions.image_width, work.conditions.image_height
+    counts: dict[str, Callable[[EngineSettings], int]] = {
+        "thinking": lambda model: THINKING_TOKENS[model.thinking],
+        "media_resolution": lambda model: image_tokens(model, *size),
+    }
+    for name, part, levels in (
+        ("thinking", "thinking", ["low"]),
+        ("media_resolution", "images", ["medium", "low"]),
+    ):
+        paid = whole[f"unshared_{part}"] * (0.5 if is_halved else 1)
+        now, before, lower = counts[name](settings), bill, []
+        for level in (x for x in levels if x in settings.hosted().choices.get(name, levels)):
+            tokens = counts[name](settings.model_copy(update={name: level}))
+            if paid and tokens < now:
+                lower, bill = [f"{flag(name)} {level}"], before - paid * (1 - tokens / now)
+                found[" ".join(flags + lower)] = bill
+        flags += lower
+    return found
 
 
 def _hours_a_wave(settings: EngineSettings) -> int | None:

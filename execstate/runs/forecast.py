@@ -38,6 +38,8 @@ class Schedule:
     hours_each: int | None
     """After which the provider lets a job expire. None with ``--exchange``."""
     worst_case_hours: int | None
+    without_cap: int | None = None
+    """The waves that the same batches would take if no cap held them back."""
 
 
 @dataclass(frozen=True)

@@ -55,10 +55,15 @@ def _bill(estimate: Estimate) -> list[TextTable | str]:
         verb = "saved" if saved >= 0 else "added"
         rows.append([f"{verb} by {names[name]}", dollars(abs(saved)), f"{abs(saved) / full:.0%}"])
     rows += [RULE, ["to pay", dollars(bill), f"{bill / full:.0%}"]]
-    offer = (
-        [f"With --batch it would be {dollars(estimate.with_batch)}."] if estimate.with_batch else []
-    )
-    return [TextTable(("", "dollars", "share"), rows), *offer]
+    tables: list[TextTable | str] = [TextTable(("", "dollars", "share"), rows)]
+    if options := estimate.options:
+        rows = [[flags, dollars(cost), f"{cost / full:.0%}"] for flags, cost in options.items()]
+        tables.append(TextTable(("with", "dollars", "share"), rows))
+    if options.keys() - {"--batch"}:
+        tables.append(
+            "Less thinking or resolution sends the same requests, but may change results."
+        )
+    return tables
 
 
 def _plan(estimate: Estimate) -> Iterator[str]:
@@ -71,6 +76,11 @@ def _plan(estimate: Estimate) -> Iterator[str]:
                 "--batch-wait and --live-below shorten it."
             )
         yield text
+        if waves.without_cap and waves.without_cap < waves.expected:
+            yield (
+                "--max-cost lets only a few cells run at once, so that each can be finished. "
+                f"Without it, the same {estimate.unit} take {waves.without_cap:,} waves."
+            )
     if not (plan := estimate.plan):
         return
     count = "all" if plan.fits else f"about {plan.jobs:,} of the"

@@ -21,7 +21,7 @@ from execstate.runs.work import Batch, Job
 
 CHARACTERS_PER_TOKEN = 4
 LEAST_REPLY_TOKENS = 100
-_THINKING_TOKENS = {"none": 0, "minimal": 0, "low": 200, "medium": 500, "high": 1000, None: 500}
+THINKING_TOKENS = {"none": 0, "minimal": 0, "low": 200, "medium": 500, "high": 1000, None: 500}
 
 
 class Rehearsal:
@@ -33,7 +33,7 @@ class Rehearsal:
         size = conditions.image_width, conditions.image_height
         self.image_tokens = {p: image_tokens(model, *size) for p, model in models.items()}
         self.thinking = {
-            p: 0 if m.model == BUILTIN else _THINKING_TOKENS[m.thinking] for p, m in models.items()
+            p: 0 if m.model == BUILTIN else THINKING_TOKENS[m.thinking] for p, m in models.items()
         }
         self.tallies: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         """Counts and dollars, by label."""
@@ -108,6 +108,7 @@ class Rehearsal:
         if is_shared:
             return figures | {"shared_calls": 1, "shared_replies": full}
 
+        figures |= {f"unshared_{part}": figures[part] for part in ("images", "thinking")}
         prefix, entry = cached_prefix_tokens(model, request), (model.model, prefix_of(request))
         is_read = entry in cached and not model.batch
         written = prefix if charges_cache_writes(model) and entry not in cached else 0

@@ -10,6 +10,7 @@ from PIL import Image
 from execstate.core.cell import Cell
 from execstate.core.record import Action, State, Unit
 from execstate.envs import Conditions, House, Simulation, stage_for
+from execstate.envs.camera.stage import to_jpeg
 from execstate.envs.houses import generate_house
 from execstate.envs.scene.view import View
 from execstate.oracle_plan import build_suite
@@ -132,7 +133,7 @@ def test_a_picture_is_the_same_after_other_houses_and_from_another_thread(small_
     assert stage_for(FLAT, plain=True).jpeg(view, SIZE) != first
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(stage.jpeg, view, SIZE).result() == first
-    assert stage.jpeg(view, SIZE) == first
+    assert to_jpeg(stage.render(view, SIZE)) == first
 
 
 def test_a_bulky_load_in_a_tight_spot_leaves_the_gripper_in_view(drawing_sim):

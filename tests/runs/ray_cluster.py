@@ -11,6 +11,8 @@ ENVIRONMENT = {
     # Despite its name, this keeps Ray on the loopback interface on Linux too.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_raylet_start_wait_time_s": "240",  # For a busy machine.
+    "RAY_agent_register_timeout_ms": "240000",
     "RAY_AUTH_MODE": "token",
 }
 
@@ -28,9 +30,8 @@ if __name__ == "__main__":
         "resources": {"TPU": 0},  # Or Ray may ask a metadata server about those too.
         "object_store_memory": 100 << 20,
     }
-    soon = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 200}
     cluster = Cluster()
-    cluster.add_node(**node, include_dashboard=False, _system_config=soon)
+    cluster.add_node(**node, include_dashboard=False)
     second = cluster.add_node(**node)
     print(cluster.address, flush=True)
     for _ in sys.stdin:

@@ -72,6 +72,16 @@ def test_images_are_counted_as_the_model_counts_them(hosted):
     assert 14_167 < mini["nomem"].input_tokens / mini["nomem"].calls < 14_167 + 3000
 
 
+def test_each_option_gives_the_price_of_a_dry_run_with_it(hosted):
+    hosted |= {"model": "gemini/m", "observe": "pixels", "thinking": None, "dry_run": True}
+    hosted["arms"] = ["nomem", "uniform"]
+    options = run(**hosted).options
+    cheapest = run(**hosted | {"thinking": "low"}, batch=True, media_resolution="low")
+    assert len(options) == 4 and cheapest.options == {}
+    flags = "--batch --thinking low --media-resolution low"
+    assert options[flags] == pytest.approx(cheapest.dollars)
+
+
 def test_a_cap_says_what_fits_and_what_that_can_detect(cli, small_suite, hosted):
     hosted |= {"arms": "nomem", "families": (), "seeds": range(3), "dry_run": True}
     whole = run(**hosted, max_cost=1000)
