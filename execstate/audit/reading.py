@@ -14,12 +14,14 @@ from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError, explain
 from execstate.core.jsonfiles import read_objects
 from execstate.core.progress import say
-from execstate.core.record import Action, Episode, State, Turn, Unit
+from execstate.core.record import TEXT_KEYS, Action, Episode, State, Turn, Unit
 
 Source = str | os.PathLike[str] | Episode | Mapping[str, Any]
 Sources = Source | Iterable[Source]
 
-_KEYS = {part: frozenset(part.model_fields) for part in (Episode, Unit, Turn, Action, State)}
+_KEYS = {
+    part: frozenset(part.model_fields) - TEXT_KEYS for part in (Episode, Unit, Turn, Action, State)
+}
 
 
 class Origin(NamedTuple):

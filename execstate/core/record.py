@@ -1,6 +1,9 @@
 """The episode record: what the simulator writes and the audit reads."""
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
 from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import (
@@ -11,6 +14,7 @@ from pydantic import (
     FiniteFloat,
     NonNegativeInt,
     SerializerFunctionWrapHandler,
+    ValidationError,
     field_validator,
     model_serializer,
     model_validator,
@@ -30,6 +34,11 @@ ActionKey = tuple[str, str | None, str | None]
 
 WORDS_FOR_NULL = frozenset({"", "null", "none", "nothing", "empty", "false", "nan", "n/a"})
 """What models and converters write for no id, in lower case."""
+TEXT_KEYS = frozenset({"name", "command", "observation"})
+_ADDED_BY_FORMAT_2 = TEXT_KEYS | {
+    *("scripted", "recovery", "right", "look_back", "needless", "can_say_done", "partial"),
+    *("unsupported", "fact", "facts", "objects", "fixtures", "object_is", "exact", "after"),
+}
 USES_OBJECT = frozenset({"pick", "pick_and_place"})
 USES_FIXTURE = frozenset({"navigate", "pick_and_place", "open", "close", "press"})
 
@@ -310,6 +319,30 @@ class Episode(Frozen):
             if isinstance(factors := fields.get(key), dict):
                 fields[key] = {name: v for name, v in factors.items() if v is not None}
         return fields
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _ignore_own_keys_of_format_1(cls, record: Any, check: Callable[[Any], Self]) -> Self:
+        """Such a record may use a name that format 2 has since taken, for something else."""
+        try:
+            return check(record)
+        except ValidationError as error:
+            if not isinstance(record, dict) or record.get("format") != FORMAT_1:
+                raise
+            cleaned = deepcopy(record)
+            for fault in error.errors():
+                part: Any = cleaned
+                for step in fault["loc"]:
+                    if step in _ADDED_BY_FORMAT_2:
+                        part.pop(step, None)
+                    if (
+                        step in ("on", "presses", "sites", "conditions")
+                        or step in _ADDED_BY_FORMAT_2
+                    ):
+                        break
+                    with suppress(LookupError, TypeError):
+                        part = part[step]
+            return check(cleaned)
 
     @model_validator(mode="after")
     def _name_its_format(self) -> Self:

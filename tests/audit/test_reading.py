@@ -195,3 +195,12 @@ def test_an_id_that_no_episode_shows_is_a_warning(field, old):
     elsewhere = edited("start.on.x17", "desk") | {"cell": "other"}
     assert warns(respelt(field, old, "x17"))
     assert not warns(respelt(field, old, "x17"), elsewhere)
+
+
+def test_format_1_still_ignores_keys_of_its_own_that_format_2_now_has():
+    record = edited("turns.0.observation", {"rgb": "0.png"}) | {"partial": [0.5]}
+    record["turns"][1] |= {"Observation": "A cup.", "right": "arm"}
+    record["turns"][2]["action"]["name"] = 3
+    assert list(read_episodes(record)) == list(read_episodes(errand()))
+    with pytest.raises(UserError, match=r"turns\[0\].observation"):
+        make_table(record | {"format": "execstate.episode/2"})
