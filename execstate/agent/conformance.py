@@ -1,7 +1,7 @@
 """Checks that a memory arm can be trusted in a run, by playing it with the built-in model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 from uuid import uuid4
@@ -46,10 +46,10 @@ def check_arm(arm: Arm | str) -> list[str]:
     """What is wrong with an arm, as sentences that follow its name. No paid call is made."""
     arm = parse_arm(arm) if isinstance(arm, str) else arm
     suite = build_suite(["restore", "resume"], cells=2)
-    faults = []
+    faults, sets = [], dict[str, None]()
     for check in (_is_isolated, _is_restorable, _ignores_set_order):
         try:
-            check(_Trial(_loaded_afresh(arm), suite))
+            check(_Trial(_loaded_afresh(arm), suite, sets))
         except _Fault as fault:
             faults.append(str(fault))
         except Exception as error:
@@ -66,7 +66,7 @@ def _loaded_afresh(arm: Arm) -> Arm:
 class _Trial:
     arm: Arm
     suite: Suite
-    sets: dict[str, None] = field(default_factory=dict)
+    sets: dict[str, None]
     """The fields that have held a set."""
 
     def play(self, cell: Cell, restoring: bool = False, reverse: str = "") -> list[Json]:
@@ -137,7 +137,7 @@ def _is_restorable(trial: _Trial) -> None:
 
 
 def _ignores_set_order(trial: _Trial) -> None:
-    for cell in trial.suite.cells:
+    for cell in trial.suite.cells if trial.sets else ():
         turns = trial.play(cell)
         for name in list(trial.sets):
             if turns != trial.play(cell, reverse=name) and turns == trial.play(cell):

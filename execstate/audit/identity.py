@@ -15,8 +15,11 @@ from execstate.core.seeding import short_fingerprint
 if TYPE_CHECKING:
     from execstate.audit.scoring import Scored
 
+USERS_CONDITIONS = ("prompts", "policy", "wrappers")
+"""The conditions that name what a user has put in the place of ours."""
+
 _VERSIONS = ("world", "prompts")
-_NAMED_BY = {"prompts/": "prompts", "policy/": "policy", "wrappers/": "wrappers"}
+_NAMED_BY = {f"{name}/": name for name in USERS_CONDITIONS}
 
 
 class Fingerprints:
@@ -56,6 +59,19 @@ def tell_apart(rows: Sequence["Scored"], *, pool: bool = False) -> None:
         row.conditions = {**row.conditions, **own}
     if pool:
         _pool(rows)
+
+
+def describe_users_parts(by_arm: Mapping[str, Mapping[str, object]]) -> str:
+    """For a caption: the user's templates, policy and wrappers among each arm's conditions."""
+    holders: dict[str, list[str]] = defaultdict(list)
+    for arm, conditions in by_arm.items():
+        for name in filter(conditions.get, (*USERS_CONDITIONS, "needs")):
+            holders[f"{name} = {conditions[name]}"].append(arm)
+    parts = [
+        part if len(arms) == len(by_arm) else f"{part} for {', '.join(arms)}"
+        for part, arms in holders.items()
+    ]
+    return f"Run with {'; '.join(parts)}." if parts else ""
 
 
 def _differing_within(rows: Sequence["Scored"], name: str) -> set[str]:

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -74,6 +75,12 @@ class Arm:
         )
         return f"{self.design}:{options}" if options else self.design
 
+    @property
+    def spec(self) -> str:
+        """The name, with the folder from which `parse_arm` would read the same file again."""
+        is_in_folder = self.code and "." not in self.code.module
+        return f"{self.folder}{os.sep}{self.name}" if is_in_folder else self.name
+
     @cached_property
     def code(self) -> UserCode | None:
         """The user's files, unless the design is built in."""
@@ -103,12 +110,20 @@ class Arm:
     @property
     def conditions(self) -> dict[str, str]:
         """How a record names the user's templates, policy and wrappers, where there are any."""
-        used = {n: t for n, t in self.prompts.items() if f"prompts/{n}" in self.fingerprint}
+        labels = {role: " + ".join(e.label for e in all) for role, all in self._extensions.items()}
+        labels["prompts"] = self.name_prompts() or ""
+        return {name: label for name, label in labels.items() if label}
+
+    def name_prompts(self, *folders: str) -> str | None:
+        """A name for the user's templates that this arm uses, with any in these further folders."""
+        used = {
+            name: text
+            for name, text in self.prompts.items()
+            if f"prompts/{name}" in self.fingerprint or name.partition("/")[0] in folders
+        }
         names = "+".join(name.removesuffix(".jinja") for name in sorted(used))
         shown = names if len(used) <= 2 else f"{len(used)} templates"
-        labels = {role: " + ".join(e.label for e in all) for role, all in self._extensions.items()}
-        labels["prompts"] = f"{shown}@{digest(used)[:6]}" if used else ""
-        return {name: label for name, label in labels.items() if label}
+        return f"{shown}@{digest(used)[:6]}" if used else None
 
     def create(self) -> Memory:
         """An empty memory."""

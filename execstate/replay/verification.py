@@ -11,6 +11,7 @@ import orjson
 
 from execstate.agent.loop import Rollout
 from execstate.agent.policy import Decision
+from execstate.audit.identity import USERS_CONDITIONS
 from execstate.audit.text import plural, printable
 from execstate.core import store
 from execstate.core.cell import Cell
@@ -34,8 +35,6 @@ from execstate.replay.source import (
 )
 from execstate.runs.manifest import code_digest
 from execstate.runs.parallel import parallel_map
-
-_USERS_CONDITIONS = ("prompts", "policy", "wrappers")
 
 
 @dataclass(frozen=True)
@@ -156,7 +155,7 @@ class _Verifier:
         fresh = self._run_again(recorded, house, cell, arm)
         skipped = {"turns", "end", "error", "fingerprint", "needs"}
         skipped |= set() if arm else {"arm", "privileged"}
-        own = {k: v for k, v in recorded.episode.conditions.items() if k in _USERS_CONDITIONS}
+        own = {k: v for k, v in recorded.episode.conditions.items() if k in USERS_CONDITIONS}
         fresh.record["conditions"] |= own
         is_wrapped = "wrappers" in own
         skipped |= {"model", "conditions"} if self._source.is_fork else set()

@@ -5,8 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from execstate.agent import check_arm
+from execstate.cli import app
 from execstate.core.errors import UserError
 from execstate.memory import ARMS, parse_arm
 
@@ -108,13 +110,19 @@ def test_a_crash_in_the_check_names_the_line(own, cli):
     assert "Traceback" not in done.stderr
 
 
-def test_the_example_arm_runs_from_the_working_folder(tmp_path, cli):
+def test_the_example_arm_runs_from_the_working_folder(tmp_path, monkeypatch):
     shutil.copy(ROOT / "examples/last_look.py", tmp_path)
-    assert cli("check-arm", "last_look:LastLook").returncode == 0
-    arms = ("--arm", "nomem", "--arm", "last_look:LastLook:cap=30")
-    done = cli("run", "--family", "resume", "--cells", 10, "--slip", 0, *arms, "--out", "run")
-    assert done.returncode == 0, done.stderr
-    nomem, own = json.loads(cli("table", "run", "--json").stdout)["groups"]
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        assert done.exit_code == 0
+        return done.stdout
+
+    assert "can be restored" in command("check-arm", "last_look:LastLook")
+    arms = ("--arm", "nomem", "--arm", "last_look:LastLook:cap=30", "--workers", "1")
+    printed = command("run", "--family", "resume", "--cells", "10", "--slip", "0", *arms, "--json")
+    nomem, own = json.loads(printed)["groups"]
     assert own["arm"] == "last_look:LastLook:cap=30"
     assert nomem["metrics"]["success"]["k"] < own["metrics"]["success"]["k"] == 10
 
@@ -126,7 +134,15 @@ def test_the_example_policy_is_audited(capsys):
     assert re.search(rf"B2 false done .* {slipped}/10", capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("name", ["last_look.py", "own_policy.py"])
-def test_the_docs_show_the_example_as_it_is(name):
+@pytest.mark.parametrize(
+    ("name", "page"),
+    [
+        ("last_look.py", "own-arms.md"),
+        ("own_policy.py", "gymnasium.md"),
+        ("counting_policy.py", "own-policies.md"),
+        ("own_family.py", "own-families.md"),
+    ],
+)
+def test_the_docs_show_the_example_as_it_is(name, page):
     code = (ROOT / "examples" / name).read_text().partition('"""\n\n')[2]
-    assert f"```python\n{code}```" in (ROOT / "docs/own-arms.md").read_text()
+    assert f"```python\n{code}```" in (ROOT / "docs" / page).read_text()

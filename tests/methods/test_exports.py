@@ -22,7 +22,7 @@ TINY = {"image_width": 64, "image_height": 48, "workers": 1}
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
-    return run(families="resume", cells=5, arms=["nomem", "uniform:cap=2"], out=out, **TINY).folder
+    return run(families="resume", cells=8, arms=["nomem", "uniform:cap=2"], out=out, **TINY).folder
 
 
 def load(path, tmp_path):

@@ -44,6 +44,14 @@ def test_a_family_object_gives_the_cells_that_its_name_does():
     assert own.families == ["routine", "seek"]
 
 
+def test_a_family_of_other_units_builds_under_classic(save):
+    draw = "draft.close(draft.choose(draft.free_fixtures('container'), 'doors'))"
+    save({"mine.py": FAMILY.format("cells = 3", f"{draw}; return 'Shut the doors.'")})
+    cells = build_suite(["mine:Mine"]).cells
+    assert [cell.id for cell in cells] == [f"mine-00{n}" for n in range(3)]
+    assert {unit.kind for cell in cells for unit in cell.units} == {"close"}
+
+
 def test_the_example_family_gets_the_hard_mechanisms_and_the_certificate(folder):
     suite = open_run(folder).suite
     assert [cell.id for cell in suite.cells] == [f"hard-gather-00{n}" for n in range(4)]

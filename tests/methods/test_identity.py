@@ -1,5 +1,6 @@
 """Runs whose requests were shaped differently never pool unasked."""
 
+import re
 import shutil
 
 import pytest
@@ -8,6 +9,10 @@ from execstate.audit import make_table, read_episodes
 from execstate.core.errors import UserError
 from execstate.core.store import read_trace, trace_paths
 from execstate.experiments import run
+from execstate.experiments.forks import fork
+from execstate.experiments.recall import make_table as recall_table
+from execstate.experiments.recall import recall
+from execstate.experiments.sweeps import sweep
 from execstate.prompts import write_prompts
 from execstate.replay import verify
 
@@ -72,3 +77,41 @@ def test_folders_whose_records_have_no_fingerprint_are_told_apart_by_their_manif
         path.write_bytes(trace.to_bytes())
     with pytest.raises(UserError, match=r"prompts/mem/write.jinja is \w+, but"):
         make_table(folders)
+
+
+OWN = """
+import numpy as np
+from execstate.memory import Memory
+
+class Mine(Memory):
+    needs = ("pose",)
+    track: np.ndarray = np.zeros((0, 2))
+
+    def write(self, chunk, model):
+        pose = chunk.frames[-1].pose
+        self.track = np.vstack([self.track, [pose.x / 3, pose.y / 3]])
+
+    def read(self, query, model):
+        return [f"WORD {self.track.sum()!r} {query.view.pose.yaw}"]
+"""
+
+
+def test_arrays_poses_and_templates_hold_in_a_fork_and_the_read_phase_and_are_named(save):
+    save({"far/mine.py": OWN, "prompts/shared/skills.jinja": "Drive, lift, put, open, press."})
+    own = {"arms": "far/mine.py:Mine", "prompts": "prompts", "workers": 1}
+    folder = run(families="routine", cells=2, out="run", **own).folder
+    assert make_table(folder).label("mine:Mine") == "mine:Mine§"
+    shutil.rmtree("prompts")
+    # Restoring fails unless it arrives at the original's very request.
+    notes = " ".join(fork(folder, blank=True, repeats=1, workers=1, out="forks").report.notes())
+    assert re.search(r"Run with prompts = shared/skills@\w+; needs = pose\.", notes)
+    save({"prompts/recall/system.jinja": "Answer in JSON."})
+    caption = recall_table(recall(episodes=1, out="recall", **own).folder).caption
+    assert "§ was given depth or pose. Run with prompts = recall/system@" in caption
+
+
+def test_a_sweep_runs_the_file_that_was_named_and_not_its_namesake(save):
+    save({"far/mine.py": OWN.replace("WORD", "far"), "mine.py": OWN.replace("WORD", "near")})
+    arm = {"arms": "far/mine.py:Mine", "families": "find", "cells": 1, "workers": 1}
+    (outcome,) = sweep(factor="slip", at=[0.1], out="sweep", **arm).outcomes
+    assert read_trace(trace_paths(outcome.folder)[0]).turns[0]["shown"][0].startswith("far ")

@@ -71,7 +71,9 @@ def counted(tmp_path_factory):
     wrapper = f"{EXAMPLE}:Unreliable:chance=0.6"
     settings = {"families": "restore", "cells": 6, "feedback": True, "slip": 0.4, "workers": 1}
     out = tmp_path_factory.mktemp("counted")
-    return run(policy=f"{EXAMPLE}:Counting", wrappers=wrapper, out=out, **settings).folder
+    return run(
+        arms="actionlog", policy=f"{EXAMPLE}:Counting", wrappers=wrapper, out=out, **settings
+    ).folder
 
 
 def test_the_examples_run_as_conditions_and_verify(counted):

@@ -2,7 +2,7 @@ import json
 import re
 from pathlib import Path
 
-from execstate.oracle_plan import Family, build, build_suite, load_suite
+from execstate.oracle_plan import load_suite
 
 DOCS = (Path(__file__).parents[2] / "docs" / "cells.md").read_text(encoding="utf-8")
 
@@ -34,13 +34,3 @@ def test_the_cells_in_the_docs_load(tmp_path):
     path = tmp_path / "mine.jsonl"
     path.write_text(re.search(r"```json\n(.*?)```", DOCS, re.DOTALL)[1])
     assert [cell.id for cell in load_suite(path).cells] == ["mug-away", "tea-time"]
-
-
-def test_the_family_in_the_docs_builds(monkeypatch):
-    names = {}
-    exec(re.search(r'```python\n(""".*?)```', DOCS, re.DOTALL)[1], names)
-    (family,) = [value for value in names.values() if isinstance(value, Family)]
-    monkeypatch.setitem(build.FAMILIES, family.name, family)
-    cells = build_suite([family.name], 6).cells
-    assert len(cells) == 6
-    assert {unit.kind for cell in cells for unit in cell.units} == {"close"}

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from execstate.audit.caption import BUILTIN_NOTICE
+from execstate.audit.identity import describe_users_parts
 from execstate.audit.stats import adjust
 from execstate.audit.text import arm_label, arm_order, plural
 from execstate.core import store
@@ -79,6 +80,8 @@ class ForkReport:
     beyond_repair: list[Json]
     """The failures that were not forked, since no action could be correct any more."""
     errors: int
+    users_parts: str = ""
+    """A sentence on any templates, policy, wrappers or senses of the user's in the run."""
 
     @property
     def entries(self) -> list[ForkRow]:
@@ -115,6 +118,7 @@ class ForkReport:
         return [
             *map(str, find_unfinished(runs)),
             f"Model: {self.model}, shown {self.observe}.",
+            *filter(None, [self.users_parts]),
             *[BUILTIN_NOTICE.replace("This", "builtin", 1)]
             * bool({"builtin", "model builtin"} & set(models)),
             f"Cured and kept mean {good}; repeated, the same failure; swapped, another error.",
@@ -177,7 +181,15 @@ def read_report(folder: Path, traces: Iterable[str], beyond_repair: list[Json]) 
         arms=[arm for arm in arms if arm.entries],
         beyond_repair=beyond_repair,
         errors=found.count(None),
+        users_parts=describe_users_parts(
+            {arm_label(arm): _conditions(folder / own[0].trace) for arm, own in by_arm.items()}
+        ),
     )
+
+
+def _conditions(trace: Path) -> Json:
+    record = store.read_lines(trace, 1)[0]
+    return {**record.get("conditions", {}), "needs": ", ".join(record.get("needs", ()))}
 
 
 def _open(folder: str | Path) -> StoredRun:

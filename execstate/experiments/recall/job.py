@@ -137,6 +137,8 @@ class _Quiz(Rollout):
             model=job.model,
             seed=job.seed,
             privileged=self.memory.privileged,
+            needs=tuple(self._needs),
+            prompts=job.arm.name_prompts("recall"),
             end="done" if error is None else "error",
             error=error,
             script=job.digest,

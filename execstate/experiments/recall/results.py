@@ -88,6 +88,9 @@ class Result(Frozen):
     writing: Spent
     reading: Spent
     asked: tuple[Asked, ...]
+    needs: tuple[str, ...] = ()
+    prompts: str | None = None
+    """Names the user's templates that this arm's requests were made from."""
 
 
 def read_results(folder: str | Path) -> list[Result]:

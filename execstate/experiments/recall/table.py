@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import NamedTuple, get_args
 
 from execstate.audit.caption import BUILTIN_NOTICE
+from execstate.audit.identity import describe_users_parts
 from execstate.audit.stats import adjust, ratio_test, ratios_by_house
 from execstate.audit.text import arm_label, arm_order, choose, plural
 from execstate.core.completion import find_unfinished
@@ -72,7 +73,9 @@ class RecallGroup:
 
     @property
     def label(self) -> str:
-        return arm_label(self.arm) + "‡" * self.privileged
+        return (
+            arm_label(self.arm) + "‡" * self.privileged + "§" * any(r.needs for r in self.results)
+        )
 
     @property
     def misses(self) -> dict[str, int]:
@@ -122,6 +125,10 @@ class RecallTable:
             f"Chance on a moved object's surface is {self.chance:.1%}." if self.chance else "",
             "95% intervals resample houses.",
             "‡ was shown the true state." if any(g.privileged for g in self.groups) else "",
+            "§ was given depth or pose." * any(r.needs for g in self.groups for r in g.results),
+            describe_users_parts(
+                {g.label: {"prompts": g.results[0].prompts} for g in self.groups if g.results}
+            ),
         ]
         return " ".join(filter(None, sentences))
 

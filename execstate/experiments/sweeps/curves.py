@@ -6,6 +6,7 @@ from pathlib import Path
 
 from execstate.audit import METRICS, Table
 from execstate.audit.caption import BUILTIN_NOTICE, USUAL_CONDITIONS
+from execstate.audit.identity import USERS_CONDITIONS, describe_users_parts
 from execstate.audit.scoring import Scored
 from execstate.audit.stats import ratios_by_house
 from execstate.audit.text import arm_label
@@ -115,7 +116,8 @@ def trace_curves(
     held = [
         f"{name} = {value}"
         for name, value in row.conditions.items()
-        if name != factor and (name in FACTORS or value != USUAL_CONDITIONS.get(name))
+        if name not in (factor, *USERS_CONDITIONS)
+        and (name in FACTORS or value != USUAL_CONDITIONS.get(name))
     ]
     sentences = [
         f"Model: {row.model}.",
@@ -125,6 +127,7 @@ def trace_curves(
         "with a 95% interval that resamples houses.",
         f"Errors: {sum(group.errors for table in tables.values() for group in table.groups)}.",
         f"Held fixed: {', '.join(held)}.",
+        describe_users_parts({labels[arm]: row.conditions for arm, row in first.items()}),
         "‡ was shown true state." * any(row.privileged for row in first.values()),
         "§ was given depth or pose." * any(row.needs for row in first.values()),
     ]

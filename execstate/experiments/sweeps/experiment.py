@@ -8,7 +8,7 @@ from execstate.audit import make_table
 from execstate.experiments import plan_run
 from execstate.experiments.sweeps.curves import Curves, PointSource, trace_curves
 from execstate.experiments.sweeps.settings import FACTORS, SweepSettings
-from execstate.memory import parse_arm
+from execstate.memory import Arm
 from execstate.runs import Estimate, Outcome, estimate, execute, preflight
 from execstate.runs.folder import choose_folder
 from execstate.runs.manifest import Manifest
@@ -31,17 +31,19 @@ def sweep(config: str | Path | None = None, **settings: Any) -> Sweep | list[Est
     """
     chosen = SweepSettings.load(config, **settings)
     preflight(chosen)
-    arms = [arm.name for arm in chosen.parse_arms()[0]]
+    arms = chosen.parse_arms()[0]
     work = replace(plan_run(chosen), kind=f"sweep-{chosen.factor}")
     folder = choose_folder(work, chosen, Manifest.of(work, chosen))
-    sources = [_source(chosen, folder, arm, level) for level in chosen.levels for arm in arms]
-    runs = {source.run: _run_settings(chosen, source, sources) for source in sources}
+    points = dict(_point(chosen, folder, arm, level) for level in chosen.levels for arm in arms)
+    sources = list(points)
+    runs = {source.run: _run_settings(chosen, source, points) for source in sources}
     if chosen.dry_run:
         return [estimate(plan_run(one), one) for one in runs.values()]
 
     outcomes = []
-    for one in runs.values():
-        outcomes.append(execute(plan_run(one), one, within=folder))
+    # All are planned first, so that a file that is edited meanwhile cannot bend a curve.
+    for one, planned in [(one, plan_run(one)) for one in runs.values()]:
+        outcomes.append(execute(planned, one, within=folder))
         if outcomes[-1].capped:
             break
     tables = {
@@ -50,21 +52,21 @@ def sweep(config: str | Path | None = None, **settings: Any) -> Sweep | list[Est
     return Sweep(folder, outcomes, trace_curves(chosen.factor, sources, tables))
 
 
-def _source(settings: SweepSettings, folder: Path, arm: str, level: float) -> PointSource:
+def _point(
+    settings: SweepSettings, folder: Path, arm: Arm, level: float
+) -> tuple[PointSource, Arm]:
     if settings.factor != "budget":
-        return PointSource(arm, level, folder / f"{settings.factor}-{level:g}", arm)
+        return PointSource(arm.name, level, folder / f"{settings.factor}-{level:g}", arm.name), arm
     # Budgets differ only in the arm, so they share a run, and an arm with no cap is run once.
-    parsed = parse_arm(arm)
-    cap = getattr(parsed.create(), "cap", None)
-    if isinstance(cap, int):
-        parsed = replace(parsed, options=parsed.options | {"cap": max(1, round(cap * level))})
-    return PointSource(arm, level, folder / "budget", parse_arm(parsed.name).name)
+    cap = getattr(arm.create(), "cap", None)
+    scaled = arm.with_options({"cap": max(1, round(cap * level))}) if isinstance(cap, int) else arm
+    return PointSource(arm.name, level, folder / "budget", scaled.name), scaled
 
 
 def _run_settings(
-    settings: SweepSettings, source: PointSource, sources: list[PointSource]
+    settings: SweepSettings, source: PointSource, points: dict[PointSource, Arm]
 ) -> SweepSettings:
-    arms = dict.fromkeys(other.recorded_arm for other in sources if other.run == source.run)
+    arms = dict.fromkeys(arm.spec for other, arm in points.items() if other.run == source.run)
     changes: dict[str, Any] = {"out": source.run, "arms": tuple(arms)}
     if settings.factor != "budget":
         changes[settings.factor] = FACTORS[settings.factor].kind(source.level)
