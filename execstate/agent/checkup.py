@@ -227,7 +227,7 @@ class _Examination:
                     return got
 
     def _charge(self, options: ModelOptions, got: Completion | None, worst: float) -> None:
-        cost = got and Pricing(options).reply(got).cost
+        cost = Pricing(options).reply(got).cost if got else None
         self._spent += worst if cost is None else cost
 
 
