@@ -23,7 +23,8 @@ GAMMA = 2.2
 
 def write_parts(path: Path, parts: Sequence[Part], baked: bool = True) -> None:
     """An asset to be drawn, with our lighting baked in or else under the scene's own lights."""
-    Scene([_mesh(part, baked) for part in parts]).export(path, include_normals=True)
+    scene = Scene([_mesh(part, baked) for part in parts])
+    scene.export(path, include_normals=True, tree_postprocessor=_unlit if baked else None)
 
 
 def write_solids(path: Path, solids: Iterable[Solid]) -> None:
@@ -46,3 +47,9 @@ def _mesh(part: Part, baked: bool) -> Trimesh:
         visual.vertex_attributes["color"] = (255 * rgba).round().astype(np.uint8)
     vertices, normals = y_up(part.vertices), y_up(part.normals)
     return Trimesh(vertices, part.faces, vertex_normals=normals, visual=visual, process=False)
+
+
+def _unlit(gltf: dict[str, Any]) -> None:
+    gltf["extensionsUsed"] = ["KHR_materials_unlit"]
+    for material in gltf["materials"]:
+        material["extensions"] = {"KHR_materials_unlit": {}}

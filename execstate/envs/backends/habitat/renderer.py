@@ -69,6 +69,12 @@ class HabitatRenderer:
         across = 2 * math.atan(math.tan(camera.fov / 2) * size[0] / size[1])
         head.subtree_sensors[spec.uuid].fov = math.degrees(across)
         sensor = loaded._sensors[spec.uuid]
+        # Habitat draws bodies in the order they were added, and blends only if it is left on.
+        gl = magnum().gl.Renderer
+        gl.set_blend_function(
+            gl.BlendFunction.SOURCE_ALPHA, gl.BlendFunction.ONE_MINUS_SOURCE_ALPHA
+        )
+        gl.set_feature(gl.Feature.BLENDING, kind == "COLOR")
         sensor.draw_observation()
         image: NDArray[Any] = sensor.get_observation()
         return image
