@@ -10,6 +10,8 @@ import argparse
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import numpy as np
+
 from execstate.core.record import FLOOR, Action
 from execstate.core.seeding import keyed_random
 from execstate.envs import Conditions, Simulation
@@ -38,6 +40,9 @@ class Census:
     def __init__(self):
         self.totals = Counter()
         self.misses = defaultdict(list)
+        self.sides = defaultdict(list)
+        """The side of a square with as many pixels as an object has, at 640 × 480."""
+        self._to_measure = defaultdict(set)
 
     def share(self, claim):
         return 1 - len(self.misses[claim]) / self.totals[claim]
@@ -63,12 +68,17 @@ class Census:
             seen = item in percept.things
             if place == FLOOR and world.dropped_at[item] == state.at:
                 self._count("dropped object captioned", seen, stage, view, item)
+                self._to_measure[view].add(("on the floor", item))
             elif place == state.at and (place in state.open or not stage.scene.is_container(place)):
                 self._count("object in play captioned", seen, stage, view, item)
+                where = "in a container" if place in state.open else "on a surface"
+                self._to_measure[view].add((where, item))
 
     def _add_frame(self, stage, view):
         segmentation, percept = stage.segment(view, SIZE), stage.perceive(view)
         shown = segmentation.shown()
+        for where, item in self._to_measure.pop(view, ()):
+            self.sides[where].append(2 * segmentation.mask(item).sum() ** 0.5)
         named = [*percept.things, *filter(None, [view.at])]
         named += [view.held.id] if percept.hand == "full" else []
         named += [f"{view.light}/light"] if percept.light else []
@@ -102,3 +112,6 @@ if __name__ == "__main__":
     for claim, total in sorted(result.totals.items()):
         held = total - len(result.misses[claim])
         print(f"{claim:28}{held:7} of {total:<7}{result.share(claim):8.2%}")
+    for where, sides in sorted(result.sides.items()):
+        least, tenth, median = np.percentile(sides, (0, 10, 50))
+        print(f"pixels across, {where}: median {median:.0f}, tenth {tenth:.0f}, least {least:.0f}")

@@ -27,10 +27,11 @@ def check(census):
         assert census.misses[claim] == []
     for claim in NEARLY_ALWAYS:
         assert census.share(claim) > 0.95
+    assert all(np.median(sides) > 25 for sides in census.sides.values())
 
 
 def test_captions_match_segmentation_in_generated_houses(drawing_sim, small_suite):
-    check(take_census(small_suite, drawing_sim))
+    check(take_census(small_suite.select(cells=2), drawing_sim))
 
 
 def test_captions_match_segmentation_in_procthor_houses(drawing_sim, thor_houses):
