@@ -1,12 +1,15 @@
 """`execstate evidence`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from execstate.cli import audit_options as shared
+from execstate.cli.run_options import with_settings
+from execstate.report.table3.settings import AuditSettings
 
 
+@with_settings(AuditSettings, without=("arms", "families", "baseline", "across", "reference"))
 def evidence(
     sources: shared.Sources,
     metric: Annotated[
@@ -19,19 +22,14 @@ def evidence(
         bool, typer.Option("--eligible", help="List the episodes behind n, not only behind k.")
     ] = False,
     as_json: shared.AsJson = False,
-    strict: shared.Strict = False,
-    immediate_free: shared.ImmediateFree = False,
-    multi: shared.Multi = False,
-    manip2: shared.Manip2 = False,
-    rename: shared.Rename = None,
+    **given: Any,
 ) -> None:
     """List the episodes and turns behind an entry of the table."""
     from execstate import audit
 
-    variant = audit.Variant(strict, immediate_free, multi, manip2)
     own = [audit.load_metric(metric)] if ":" in metric else []
     metric = own[0].key if own else metric
-    table = audit.make_table(sources, variant, rename=rename or (), metrics=own)
+    table = AuditSettings.load(**given).audit(sources, own)
     if as_json:
         found = audit.find_evidence(
             table, metric, family=family, arm=arm, model=model, eligible=eligible

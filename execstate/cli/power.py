@@ -1,12 +1,15 @@
 """`execstate power`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from execstate.cli import audit_options as shared
+from execstate.cli.run_options import with_settings
+from execstate.report.table3.settings import AuditSettings
 
 
+@with_settings(AuditSettings, without=("across", "reference"))
 def power(
     sources: shared.Sources,
     difference: Annotated[
@@ -21,26 +24,12 @@ def power(
         float | None, typer.Option(metavar="USD", help="Use this and not the pilot's own cost.")
     ] = None,
     as_json: shared.AsJson = False,
-    baseline: shared.Baseline = None,
-    arms: shared.Arms = None,
-    families: shared.Families = None,
-    strict: shared.Strict = False,
-    immediate_free: shared.ImmediateFree = False,
-    multi: shared.Multi = False,
-    manip2: shared.Manip2 = False,
-    rename: shared.Rename = None,
+    **given: Any,
 ) -> None:
     """From a pilot run, say how many cells detect a difference, and at what cost."""
     from execstate import audit, report
 
-    pilot = audit.make_table(
-        sources,
-        audit.Variant(strict, immediate_free, multi, manip2),
-        baseline=baseline,
-        rename=rename or (),
-        arms=arms or (),
-        families=families or (),
-    )
+    pilot = AuditSettings.load(**given).audit(sources)
     sizes = audit.plan_study(
         pilot, metric, difference, power=target, alpha=alpha, cost_per_episode=cost_per_episode
     )

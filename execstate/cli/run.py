@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from execstate.cli.audit_options import Full, print_json
+from execstate.cli.audit_options import Full, Metrics, print_json
 from execstate.cli.run_options import exit_if_incomplete, show_estimates, with_settings
 from execstate.runs.settings import RunSettings
 
@@ -15,10 +15,7 @@ def run(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the table, or the dry run, as JSON.")
     ] = False,
-    metric: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE:FUNCTION", help="Add a metric of your own. Repeatable."),
-    ] = None,
+    metrics: Metrics = None,
     **settings: Any,
 ) -> None:
     """Run the experiment, or resume it, and print Table 3."""
@@ -26,7 +23,7 @@ def run(
     from execstate.core import store
     from execstate.replay.viewer.index import audit_and_index
 
-    own = [audit.load_metric(text) for text in metric or ()]  # before any call is paid for
+    own = [audit.load_metric(text) for text in metrics or ()]  # before any call is paid for
     outcome = experiments.run(**settings)
     if isinstance(outcome, runs.Estimate):
         show_estimates(outcome, as_json)

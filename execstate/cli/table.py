@@ -17,7 +17,7 @@ def table(
     from execstate import report
 
     settings = TableSettings.load(**given)
-    result, out = settings.audit(sources), settings.out
+    result, out = settings.audit(sources, settings.own_metrics.values()), settings.out
     # Files come first, so that a reader who leaves early, such as `head`, does not cost them.
     written = [] if out is None else report.write_outputs(result, out, **settings.choices)
     if as_json:

@@ -1,6 +1,6 @@
 """What the author of a table may choose."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -27,7 +27,16 @@ LayoutName = Literal["summary", "redo", "edit-distance", "failure-types", "acros
 Dimension = Literal["model", "family", "metric", "arm"]
 
 
-class LayoutSettings(Settings):
+class _Selection(Settings):
+    arms: Repeatable[str] = Field(
+        default=(), description="Keep only these arms and the baseline, in this order."
+    )
+    families: Repeatable[str] = Field(
+        default=(), description="Keep only these families, in this order."
+    )
+
+
+class LayoutSettings(_Selection):
     """How a table that has been audited is shown."""
 
     layout: Annotated[Repeatable[Annotated[LayoutName, _ANY_CASE]], Metavar("NAME")] = Field(
@@ -35,12 +44,6 @@ class LayoutSettings(Settings):
     )
     metric: Annotated[Repeatable[str], Metavar("KEY")] = Field(
         default=(), description="Show these metrics, in this order; or add one as FILE:FUNCTION."
-    )
-    arms: Repeatable[str] = Field(
-        default=(), description="Keep only these arms and the baseline, in this order."
-    )
-    families: Repeatable[str] = Field(
-        default=(), description="Keep only these families, in this order."
     )
     columns: Annotated[Annotated[Dimension, _ANY_CASE] | None, Metavar("WHAT")] = Field(
         default=None, description="What the columns are: arm, metric, family or model."
@@ -71,8 +74,8 @@ class LayoutSettings(Settings):
         return WIDTHS.get(word, word.removesuffix("pt")) if isinstance(word, str) else word
 
 
-class TableSettings(LayoutSettings):
-    """The options of ``execstate table``."""
+class AuditSettings(_Selection):
+    """Which episodes count, and what they are compared with."""
 
     baseline: Annotated[str | None, Metavar("ARM")] = Field(
         default=None, description="The arm to compare with. Default: nomem."
@@ -99,6 +102,24 @@ class TableSettings(LayoutSettings):
     manip2: bool = Field(
         default=False, description="Keep only plans with two manipulation steps or more."
     )
+
+    def audit(self, sources: Sequence[Path], metrics: Iterable["Metric"] = ()) -> "Table":
+        """The table of these sources."""
+        from execstate import audit
+
+        return audit.make_table(
+            sources,
+            audit.Variant(self.strict, self.immediate_free, self.multi, self.manip2),
+            **self.model_dump(include={"baseline", "rename", "arms", "families", "common", "pool"}),
+            across=self.across and self.across.strip().replace("-", "_").lower(),
+            metrics=list(metrics),
+            reference=self.reference,
+        )
+
+
+class TableSettings(AuditSettings, LayoutSettings):
+    """The options of ``execstate table``."""
+
     out: Annotated[UserPath | None, Metavar("DIR")] = Field(
         default=None, description="Also write LaTeX, PDF, PNG, Markdown, HTML, CSV and JSON."
     )
@@ -120,17 +141,3 @@ class TableSettings(LayoutSettings):
         keys = [own[text].key if text in own else text for text in self.metric]
         chosen = self.model_dump(include=set(LayoutSettings.model_fields), exclude_unset=True)
         return chosen | {"metric": keys if self.layout or len(own) < len(keys) else ()}
-
-    def audit(self, sources: Sequence[Path]) -> "Table":
-        """The table of these sources."""
-        from execstate import audit
-
-        return audit.make_table(
-            sources,
-            audit.Variant(self.strict, self.immediate_free, self.multi, self.manip2),
-            **self.model_dump(include={"baseline", "rename", "arms", "families", "common"}),
-            pool=self.pool,
-            across=self.across and self.across.strip().replace("-", "_").lower(),
-            metrics=list(self.own_metrics.values()),
-            reference=self.reference,
-        )
