@@ -14,7 +14,7 @@ from execstate.core.messages import ProviderFault, Reply
 from execstate.core.store import trace_name
 from execstate.envs.certificate import certify
 from execstate.experiments.probe import ProbeSettings, make_table, plan_probe, probe, read_results
-from execstate.experiments.probe.decisions import best_reader
+from execstate.experiments.probe.decisions import best_accuracy
 from execstate.experiments.probe.results import band_of
 from execstate.memory import parse_arm
 from execstate.models import builtin
@@ -48,10 +48,10 @@ def test_the_table_recounts_from_the_decisions(folder):
 
 
 def test_the_best_reader_is_perfect_as_far_back_as_it_sees(folder):
-    asked = [d for result in read_results(folder) for d in result.decisions]
-    assert all(d.best[k] == 1 for d in asked for k in d.best if d.look_back <= k)
     best = make_table(folder).best
-    assert best[0]["all"] < best[1]["all"] <= best[4]["all"]
+    assert best[0]["0"] == best[1]["1"] == best[4]["2"] == 1
+    assert best[0]["1"] < 1 and best[1]["2"] < 1
+    assert all(best[0][row] <= best[1][row] <= best[4][row] for row in best[0])
 
 
 @pytest.mark.parametrize("chunks", [0, 1, 4])
@@ -61,7 +61,7 @@ def test_no_rule_beats_the_best_reader(job, chunks):
     for point in points:
         groups[certificate.key(point, chunks)][certificate.answer(point)] += 1
     most = sum(max(answers.values()) for answers in groups.values())
-    assert sum(best_reader(certificate, points, points, chunks)) == pytest.approx(most)
+    assert best_accuracy(certificate, points, chunks) == most / len(points)
 
 
 @pytest.mark.parametrize("text", ['{"task_type": "done"}', "nonsense"])
@@ -95,7 +95,8 @@ def test_a_sample_takes_from_every_band_and_writes_no_further(job):
     sampled = trace.record["decisions"]
     bands = {band_of(decision["look_back"]) for decision in whole}
     assert sorted(band_of(decision["look_back"]) for decision in sampled) == sorted(bands)
-    assert all(decision in whole for decision in sampled)
+    answers = {decision["turn"]: decision["answer"] for decision in whole}
+    assert all(decision["answer"] == answers[decision["turn"]] for decision in sampled)
     assert len(trace.turns) == sampled[-1]["turn"] + 1
 
 

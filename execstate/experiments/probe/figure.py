@@ -9,6 +9,8 @@ from execstate.experiments.probe.table import ProbeTable
 from execstate.report import to_csv, to_latex, to_markdown
 from execstate.report.charts import Chart, Panel, save_chart
 
+_FEWEST_DRAWN = 5
+
 
 def save_outputs(table: ProbeTable, folder: str | Path) -> list[Path]:
     """Write the figure as ``probe.{png,pdf,tex}``, and the table as ``probe-table.*``."""
@@ -33,7 +35,10 @@ def save_outputs(table: ProbeTable, folder: str | Path) -> list[Path]:
 
 def chart_of(table: ProbeTable) -> Chart:
     """Each arm's curve, with the best readers as references."""
-    bands = dict(enumerate(band for band in BANDS.values() if band in table.decisions))
+    counts = {band: table.decisions[band] for band in BANDS.values() if band in table.decisions}
+    least = min(_FEWEST_DRAWN, *sorted(counts.values())[-2:])
+    bands = dict(enumerate(band for band, count in counts.items() if count >= least))
+    note = f" Bands of fewer than {least} decisions are not drawn." * (len(bands) < len(counts))
     panel = Panel(
         f"Model: {table.model}" + " (rule-based, no VLM)" * (table.model == "builtin"),
         "Look-back in chunks (decisions)",
@@ -45,4 +50,4 @@ def chart_of(table: ProbeTable) -> Chart:
         },
     )
     labels = {group.arm: group.label for group in table.groups}
-    return Chart(TITLE, "Right next action", labels, [panel], table.caption, table.warnings)
+    return Chart(TITLE, "Right next action", labels, [panel], table.caption + note, table.warnings)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from execstate.audit.stats import ALPHA
 from execstate.audit.text import format_p
-from execstate.experiments.probe.table import ALL, NEEDING_MEMORY, Accuracy, ProbeTable
+from execstate.experiments.probe.results import ALL, NEEDING_MEMORY
+from execstate.experiments.probe.table import Accuracy, ProbeTable
 from execstate.report import RULE, Row, TableCell, TextTable, print_report
 
 TITLE = "Accuracy against look-back"

@@ -11,10 +11,17 @@ BEST_OF = (0, 1, 4)
 """The numbers of chunks for which the best reader's accuracy is given."""
 BANDS = {0: "0", 1: "1", 2: "2", 3: "3–4", 5: "5–8", 9: "9–16", 17: "17+"}
 """Look-backs are reported in these bands, keyed by their least."""
+NEEDING_MEMORY, ALL = "1+", "all"
+ROWS = (*BANDS.values(), NEEDING_MEMORY, ALL)
 
 
 def band_of(look_back: int) -> str:
     return list(BANDS.values())[bisect_right(list(BANDS), look_back) - 1]
+
+
+def rows_of(look_back: int) -> list[str]:
+    """The rows of the table that a decision counts in, its band first."""
+    return [band_of(look_back), *[NEEDING_MEMORY] * (look_back > 0), ALL]
 
 
 class ProbedDecision(Frozen):
@@ -24,8 +31,8 @@ class ProbedDecision(Frozen):
     oracle: Action
     answer: Action
     right: bool
-    best: dict[int, float]
-    """For each of `BEST_OF`, the chance that the best reader of so many chunks is right."""
+    best: dict[str, dict[int, float]]
+    """For each of its rows and of `BEST_OF`, the best accuracy possible there in this cell."""
 
 
 class ProbeResult(Frozen):

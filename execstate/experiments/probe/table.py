@@ -13,22 +13,13 @@ from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError
 from execstate.core.store import Json
 from execstate.experiments.probe.results import (
-    BANDS,
     BEST_OF,
-    ProbedDecision,
+    ROWS,
     ProbeResult,
-    band_of,
     read_results,
+    rows_of,
 )
 from execstate.runs.stored import open_run
-
-NEEDING_MEMORY, ALL = "1+", "all"
-_ROWS = (*BANDS.values(), NEEDING_MEMORY, ALL)
-
-
-def _is_in(row: str, decision: ProbedDecision) -> bool:
-    back = decision.look_back
-    return row in (band_of(back), ALL) or (row == NEEDING_MEMORY and back > 0)
 
 
 @dataclass
@@ -45,7 +36,7 @@ class ProbedArm:
     arm: str
     privileged: bool
     accuracy: dict[str, Accuracy]
-    """By band of look-back, then `NEEDING_MEMORY` and `ALL`. Empty bands are left out."""
+    """By band of look-back, then ``1+`` and ``all``. Empty bands are left out."""
     invalid: int
     """Decisions at which two replies could not be used. They count as wrong."""
 
@@ -103,7 +94,9 @@ def make_table(
     by_arm = _shared_episodes(folder, results, [arm for arm in found if arm in kept])
     episodes = next(iter(by_arm.values()))
     asked = [decision for result in episodes for decision in result.decisions]
-    rows = {row: [decision for decision in asked if _is_in(row, decision)] for row in _ROWS}
+    rows = {
+        row: [decision for decision in asked if row in rows_of(decision.look_back)] for row in ROWS
+    }
     rows = {row: decisions for row, decisions in rows.items() if decisions}
     groups = [
         _arm(own, by_arm[baseline] if baseline and baseline != arm else None, list(rows))
@@ -116,7 +109,7 @@ def make_table(
         baseline,
         groups,
         {row: len(decisions) for row, decisions in rows.items()},
-        {k: {row: fmean(d.best[k] for d in rows[row]) for row in rows} for k in BEST_OF},
+        {k: {row: fmean(d.best[row][k] for d in rows[row]) for row in rows} for k in BEST_OF},
         _caption(by_arm, baseline, run.manifest.fixed.get("sample")),
         [*map(str, find_unfinished([Path(folder)])), *_warnings(results, len(episodes))],
     )
@@ -163,7 +156,7 @@ def _by_cell(results: Sequence[ProbeResult], row: str) -> list[tuple[int, int]]:
     """A cell's decisions and seeds are not independent, so the cell is the unit of every test."""
     marks: dict[str, list[bool]] = defaultdict(list)
     for result in results:
-        marks[result.cell] += [d.right for d in result.decisions if _is_in(row, d)]
+        marks[result.cell] += [d.right for d in result.decisions if row in rows_of(d.look_back)]
     return [(sum(cell), len(cell)) for cell in marks.values()]
 
 
@@ -190,8 +183,8 @@ def _caption(by_arm: dict[str, list[ProbeResult]], baseline: str | None, sample:
         f"At most {sample} of each band were asked in an episode, so the pooled rows give rare "
         "look-backs extra weight." * bool(sample),
         f"Conditions: {'; '.join(settings)}." * bool(settings),
-        "Best k is the rule that is most often right over the oracle's walks through a cell, of "
-        "all that see only the plan, the view and the last k chunks.",
+        "Best k is the most that any reader of the plan, the view and the last k chunks can get "
+        "right at that look-back, over the oracle's walks through the same cells.",
         "95% intervals resample houses.",
         f"Tests are two-sided sign flips of whole cells against {arm_label(baseline)}, and Holm's "
         "adjustment covers every arm and row."
