@@ -50,7 +50,8 @@ def load_metric(given: str | Callable[[Episode], Any]) -> Metric:
     function = UserCode.find(given).load() if isinstance(given, str) else given
     if not hasattr(function, "__code__"):
         raise UserError(f"{given} must be a function of an episode")
-    key, kind = function.__name__, getattr(function, "kind", "share")
+    key: str = function.__name__
+    kind: Kind = vars(function).get("kind", "share")
     label = getattr(function, "label", "") or key.replace("_", " ").capitalize()
     ours = {name.casefold() for m in METRICS.values() for name in (m.key, m.label)}
     if ours & {key.casefold(), label.casefold()}:
@@ -86,7 +87,7 @@ class _Counter:
                 return self._of_turns(value, timeline)
             case bool() | np.bool_(), "share" | "mean":
                 return Count(int(value), 1)
-            case Real(), "mean" if 0 <= value < math.inf:
+            case Real(), "mean" if 0 <= float(value) < math.inf:
                 return Count(float(value), 1)
             case (Real() as k, Integral() as n), "rate" if 0 <= float(k) <= int(n):
                 return Count(float(k), int(n))
@@ -94,7 +95,7 @@ class _Counter:
 
     def _of_turns(self, given: Any, timeline: Timeline) -> Count | None:
         allowed = timeline.own if self.kind == "rate" else range(len(timeline.actions))
-        if not all(isinstance(t, Integral) and type(t) is not bool and t in allowed for t in given):
+        if not all(type(t) is not bool and isinstance(t, Integral) and t in allowed for t in given):
             return None
         turns = tuple(sorted(set(map(int, given))))
         k = min(len(turns), 1) if self.kind == "share" else len(turns)

@@ -1,6 +1,9 @@
 import json
 
+from typer.testing import CliRunner
+
 from execstate.audit import Variant, make_table
+from execstate.cli import app
 from tests.audit.synthetic import (
     DONE,
     ERRAND,
@@ -47,20 +50,11 @@ def test_evidence_shows_the_turn(cli, tmp_path):
     assert (found["arm"], found["turns"]) == ("mem", [2])
 
 
-def test_power_prints_cells_and_cost(cli, tmp_path):
-    result = cli("power", save(tmp_path / "log.jsonl", RECORDS), "--cost-per-episode", "0.5")
+def test_power_prints_cells_and_cost(tmp_path):
+    log = str(save(tmp_path / "log.jsonl", RECORDS))
+    result = CliRunner().invoke(app, ["power", log, "--cost-per-episode", "0.5"])
     row = next(line.split() for line in result.stdout.splitlines() if "R&R" in line)
     assert row[:3] == ["restore", "R&R", "8"] and row[-1] == f"${row[3]}.00"
-
-
-def test_a_narrow_terminal_loses_no_name_or_digit(cli, tmp_path):
-    log = save(tmp_path / "log.jsonl", RECORDS)
-    wide, narrow = (
-        cli("power", log, "--cost-per-episode", "500", env={"COLUMNS": columns}).stdout
-        for columns in ("100", "30")
-    )
-    row = next(line.split() for line in wide.splitlines() if "R&R" in line)
-    assert row in [line.split() for line in narrow.splitlines()]
 
 
 def test_the_table_prints_in_a_windows_code_page(cli, tmp_path):

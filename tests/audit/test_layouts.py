@@ -72,6 +72,8 @@ def test_the_sentences_name_only_what_survives_the_correction():
     assert "false belief is lower for MEM (restore)." in text
     assert "success is lower for MEM" in printed(make_table(failing(nomem=0, mem=14)))
     assert "success does not differ" in printed(make_table(failing(nomem=3, mem=0)))
+    pilot = make_table([r for r in failing(nomem=20, mem=0) if int(r["cell"][1:]) < 7])
+    assert "7 paired cells a family, no difference could survive" in printed(pilot)
 
 
 def test_redo_has_a_row_a_family_and_p_on_significant_entries_only():

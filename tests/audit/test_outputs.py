@@ -33,7 +33,7 @@ def table():
 @pytest.fixture(scope="module")
 def out(table, tmp_path_factory):
     folder = tmp_path_factory.mktemp("out")
-    assert sorted(write_outputs(table, folder)) == sorted(folder.iterdir())
+    assert sorted(write_outputs(table, folder, layout="redo")) == sorted(folder.iterdir())
     return folder
 
 
@@ -131,6 +131,8 @@ def test_csv_and_json_agree_in_pandas(out):
 def test_outputs_when_every_episode_failed(tmp_path):
     table = make_table([errand(end="error"), errand(arm="mem", end="error")])
     assert "–" in printed(table, full=True)
-    assert {path.name for path in write_outputs(table, tmp_path)} >= RELEASED_FILES
+    for layout in ("summary", "redo", "edit-distance", "failure-types"):
+        assert "2 episodes ended in" in printed(table, layout=layout)
+    assert {path.name for path in write_outputs(table, tmp_path, layout="redo")} >= RELEASED_FILES
     with pytest.raises(UserError, match="cannot write to the folder"):
         write_outputs(table, tmp_path / "table3.md")

@@ -1,11 +1,11 @@
 """What differs after Holm's correction, in two or three sentences."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from execstate.audit.groups import Group
-from execstate.audit.stats import ALPHA
+from execstate.audit.stats import ALPHA, mcnemar
 from execstate.audit.text import plural
 from execstate.report.table3.view import View
 
@@ -32,6 +32,8 @@ def findings(view: View) -> str:
         else view.arm_labels[table.baseline or ""]
     )
     found = list(_differences(groups))
+    if not found and (advice := _too_few_cells(groups)):
+        return advice
     success = _clause(view, [one for one in found if one.key == "success"])
     sentences = [f"Against {against}, after correction, success {success}."]
     failures = {name: [one for one in found if one.key == key] for key, name in _FAILURES.items()}
@@ -52,6 +54,20 @@ def findings(view: View) -> str:
         listed = names if len(names) < 60 else plural(len(others), "other metric")
         sentences.append(f"Some arms also differ in {listed}.")
     return " ".join(sentences)
+
+
+def _too_few_cells(groups: Sequence[Group]) -> str:
+    """Finding no difference says nothing where even a clean sweep would not survive."""
+    tests = Counter[tuple[str, str]]()
+    for group in groups:
+        tests[group.model, group.family] += sum(len(e.tests) for e in group.metrics.values())
+    cells = max(group.pairs.cells for group in groups if group.pairs)
+    if mcnemar(cells, 0) * min(filter(None, tests.values())) < ALPHA:
+        return ""
+    return (
+        f"With at most {plural(cells, 'paired cell')} a family, no difference could survive the "
+        "correction, however large. `execstate power` says how many cells a study needs."
+    )
 
 
 def _differences(groups: Iterable[Group]) -> Iterable[_Difference]:

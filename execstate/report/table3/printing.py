@@ -105,6 +105,4 @@ def _next_command(table: Table) -> str:
     if len(sources) > 1 or None in sources:
         return "Next: --full prints every metric and test, and --out DIR writes files for a paper."
     words = shlex.join([str(*sources), *table.variant.flags])
-    return (
-        f"Next: execstate table {words} --full (every metric and test) or --out DIR (for a paper)"
-    )
+    return f"Next: execstate table {words} --full, or --out DIR for a paper's files"
