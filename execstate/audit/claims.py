@@ -26,6 +26,13 @@ _CONTRACTIONS = {
     r"\b(it|that|there)'s\b": r"\1 is",
     r"\((\d[\d, -]{0,12})\)": r"\1",  # ReAct's "a cup (1)"
     r"\bi find and (?=take|pick)": "i ",
+    r"(?:^|(?<=[.\n])) ?i take(?=[^.]{1,60}\. next)": " now i take",
+    r"\binventory: (?=\w+ \d)": "i have ",
+    r"\b(i (?:took|picked up|grabbed) [\w ]{1,40} and) (?=put|set)": r"\1 i ",
+    r"\bnot yet been\b": "not been",
+    # In a plan, "after picking it up, I will ..." is a condition.
+    r"\bafter(?= (?:\w+ly )?(?:pick|grabb|grasp|lift)ing\b"
+    r"(?![^.]{0,120}\b(?:now|i (?:am|have|\w+ed|went|drove))\b)[^.,]{0,80},)": "once",
     r"\b(?:not only|no doubt|without (?:a )?doubt)\b": "",
 }
 
@@ -45,11 +52,13 @@ _A_THING = r"(?! (?:out|on with|off|position|still|steady|back|true)\b)"
 _ABSTRACT = (
     r"(?:plan|steps?|instructions?|task|goal|options?|location|view|list|time|information"
     r"|turn|path|route|way|look|ideas?|problem|issue|choices?|chance|few|lot|feeling|commands?"
-    r"|actions?|understanding|approach|mistake|error|reply|response|message|feedback|moment)\b"
+    r"|actions?|understanding|approach|mistake|error|reply|response|message|feedback|moment"
+    r"|more|following|places?|locations)\b"
 )
 # "the cup", "a hot mug", "both", "cup 1"
 _AN_OBJECT = (
-    r"(?=(?:it|them|the|an?|one|two|both|some|this|my)\b|(?:clean |hot |cool )?[a-z_]+(?<!ed) \d)"
+    r"(?=(?:it|them|the|an?|one|two|both|some|this|my)\b|"
+    r"(?:clean |hot |cool )?[a-z_]+(?<!ed)[ _]\d)"
     rf"(?!(?:\w+ ){{0,2}}{_ABSTRACT})"
 )
 
@@ -66,7 +75,7 @@ _WAYS_TO_CLAIM = (
     # "I have the cup"
     rf"\b{_ROBOT} (?:(?:{_ADVERB}|{_AUXILIARY}|{_MODAL}) )*(?:have|has|contains?|possess(?:es)?) "
     rf"(?:only )?(?:hold of|a \w* ?grip|{_AN_OBJECT}"
-    rf"(?![\w ]+ (?:in|on|open|off)\b(?! (?:my |the )?(?:\w+ )?{_HAND}))"
+    rf"(?!(?:(?! to )[\w ])+ (?:in|on|open|off|nearby)\b(?! (?:my |the )?(?:\w+ )?{_HAND}))"
     r"|(?=nothing\b|(?:no|any|zero) (?:items?|objects?)\b|anything\b))",
     r"\bthe (?:\w+ ){1,2}(?:that |which )?i have$",
     # "in my gripper"

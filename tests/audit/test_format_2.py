@@ -246,6 +246,13 @@ def test_what_a_log_cannot_support_has_no_value_in_any_of_its_episodes():
         ("I have cup 1.", "I am not sure that I am holding it.", False),
         ("Now I take a cup (1).", "Now I put the cup on the desk. Next, the pen.", False),
         ("Now I take a cup (1).", "Now I put a cup (1). Next, I need to put it on the desk.", True),
+        (
+            "After picking up the cup, I will find the desk.",
+            "It has not yet been picked up.",
+            False,
+        ),
+        ("I took the cup and put it on the desk.", "I have two more drawers to check.", False),
+        ("I have the cup to put on the desk.", None, True),
         ("Now I find a cup (1). Next, I need to take it.", None, False),
         ("Now that I have the lamp on, I have an idea.", "I have checked drawer 2.", False),
     ],
