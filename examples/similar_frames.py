@@ -48,7 +48,7 @@ class SimilarFrames(Memory):
         parts: list[Part] = []
         for index in nearest:
             parts += [
-                "An earlier skill, at a place that looks like this: ",
+                "An earlier skill, of those most like this view: ",
                 *self.clips[index],
                 "\n",
             ]

@@ -5,6 +5,7 @@
 
 Both learn one cell of the hard suite from captions. The oracle drives during training, and the
 reward is 1 for naming its action. They are then audited driving alone, on seeds not trained on.
+Tests compare whole cells, so with one cell the table can find no difference, however large.
 """
 
 import sys
