@@ -4,7 +4,9 @@ It prints its address, kills the second node at a line of input, and ends with i
 """
 
 import os
+import socket
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 ENVIRONMENT = {
@@ -15,6 +17,15 @@ ENVIRONMENT = {
     "RAY_agent_register_timeout_ms": "240000",
     "RAY_AUTH_MODE": "token",
 }
+
+
+def agent_ports():
+    """Left to choose them, a node gives up if its agents take 15 s to start."""
+    names = ("metrics_agent", "metrics_export", "dashboard_agent_listen", "runtime_env_agent")
+    with ExitStack() as held:
+        free = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in names]
+        return {f"{name}_port": s.getsockname()[1] for name, s in zip(names, free, strict=True)}
+
 
 if __name__ == "__main__":
     os.environ.update(ENVIRONMENT, HOME=str(Path.cwd()))
@@ -31,8 +42,8 @@ if __name__ == "__main__":
         "object_store_memory": 100 << 20,
     }
     cluster = Cluster()
-    cluster.add_node(**node, include_dashboard=False)
-    second = cluster.add_node(**node)
+    cluster.add_node(**node, **agent_ports(), include_dashboard=False)
+    second = cluster.add_node(**node, **agent_ports())
     print(cluster.address, flush=True)
     for _ in sys.stdin:
         cluster.remove_node(second, allow_graceful=False)
