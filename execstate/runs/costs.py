@@ -89,7 +89,8 @@ def charged_within(root: Path, settings: EngineSettings, but: Path | None = None
     charged = 0.0
     for run in (open_run(path.parent) for path in manifests if path.parent != but):
         prices = settings if run.model == settings.model else _prices(run)
-        charged += sum(read_history(run.folder, prices).charged.values())
+        history = read_history(run.folder, prices)
+        charged += sum(history.charged.values()) + history.pending_cost
     return charged
 
 
@@ -98,6 +99,8 @@ def reprice_traces(run: Path, settings: EngineSettings) -> None:
     pricings = {purpose: Pricing(settings.for_purpose(purpose)) for purpose in get_args(Purpose)}
     for path in filter(is_whole, trace_paths(run)):
         trace = read_trace(path)
+        if "usage" not in trace.summary:  # A fork's copy of what another model was paid for.
+            continue
         before = trace.to_bytes()
         costs: dict[str, list[float | None]] = defaultdict(list)
         for call in _calls([trace.summary, trace.turns]):
@@ -105,7 +108,7 @@ def reprice_traces(run: Path, settings: EngineSettings) -> None:
             if (cost := pricings[purpose].cost_of(Reply(**reply))) is not None:
                 reply["cost"] = cost
             costs[purpose].append(reply["cost"])
-        for purpose, usage in trace.summary.get("usage", {}).items():
+        for purpose, usage in trace.summary["usage"].items():
             if len(costs[purpose]) == usage["calls"] and None not in costs[purpose]:
                 usage["cost"] = sum(filter(None, costs[purpose]), 0.0)
         if (after := trace.to_bytes()) != before:

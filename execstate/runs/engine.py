@@ -91,7 +91,7 @@ def _execute(work: Work, settings: EngineSettings, folder: Path, set_aside: floa
     total = sum(len(batch.jobs) for batch in mine)
     done = total - len(names)
     history = read_history(folder, settings, names)
-    _check(history, folder, settings, has_work=bool(batches))
+    _check(history, folder, settings, has_work=bool(batches or history.batch_jobs))
     if history.is_repriced:
         say(
             f"At the prices given now, earlier calls cost {dollars(history.cost)}, "

@@ -71,7 +71,9 @@ class Exchange(Waves):
     async def _send(self, calls: list[Call]) -> None:
         by_id = {self._id(call): call for call in calls}
         new = {id: list(call.place) for id, call in by_id.items() if id not in self._journalled}
-        self._journal.note({"exchanged": new})
+        self._journal.note(
+            {"exchanged": new, "worst_cases": {id: by_id[id].reserved for id in new}}
+        )
         await self._journal.commit()
         names = filter(None, map(_REQUESTS.fullmatch, (p.name for p in self._folder.iterdir())))
         number = max((int(name[1]) for name in names if name[2] == self._part), default=0)

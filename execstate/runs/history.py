@@ -65,6 +65,8 @@ class History:
     """Those that have not been collected, by label."""
     exchanged: dict[str, Place] = field(default_factory=dict)
     """Requests that were written out for ``--exchange``, and have no answer yet."""
+    pending_cost: float = 0.0
+    """Their worst case. It is not in ``charged``, since the run reserves it anew at each start."""
     damage: dict[str, float] = field(default_factory=dict)
     """What is wrong with the journal, each with the dollars that it is known to hide."""
     accepted: dict[str, float] = field(default_factory=dict)
@@ -121,6 +123,7 @@ class _Reader:
         self._rates_then = self._rates_now
         self._stem = self._shard = ""
         self._unheard: dict[object, tuple[str, float]] = {}
+        self._worst_cases: dict[str, float] = {}
         self._open: dict[str, dict[str, Place]] = {}
 
     def read(self, path: Path, data: bytes, receipt: Receipt) -> None:
@@ -153,6 +156,7 @@ class _Reader:
 
     def finish(self) -> History:
         history = self.history
+        history.pending_cost = sum(self._worst_cases.get(id, 0.0) for id in history.exchanged)
         lost = [("", sum((history.accepted | history.damage).values()))]
         for shard, dollars in (*self._unheard.values(), *lost):
             history.unconfirmed += dollars
@@ -168,6 +172,7 @@ class _Reader:
         elif "refused" in entry:
             self._close(entry["refused"], is_settled=True)
         elif "exchanged" in entry:
+            self._worst_cases |= {id: _amount(x) for id, x in entry["worst_cases"].items()}
             for id, place in entry["exchanged"].items():
                 history.exchanged[id] = _PLACE.validate_python(place)
                 self._open[id] = history.exchanged

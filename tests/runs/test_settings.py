@@ -80,3 +80,9 @@ def test_the_manual_lists_every_setting():
         (Path(__file__).parents[2] / "docs" / page).read_text() for page in ("runs.md", "models.md")
     )
     assert [name for name in RunSettings.model_fields if f"`{flag(name)}" not in manual] == []
+
+
+def test_deeply_nested_toml_is_one_line(tmp_path):
+    (tmp_path / "deep.toml").write_text("arm = " + "[" * 5000 + "]" * 5000)
+    with pytest.raises(UserError, match=r"deep\.toml: nested too deeply"):
+        RunSettings.load(tmp_path / "deep.toml")

@@ -208,3 +208,14 @@ def test_a_wave_in_files_fits_in_the_cap(exchanged):
         answered += answer_file(wave)
         outcome, wave = exchanged(toy_work(9, max_calls=1), max_cost=0.1)
     assert outcome.capped and 0 < outcome.finished == answered <= 0.1 / 0.011
+
+
+def test_what_one_run_has_pending_comes_out_of_a_cap_that_it_shares(tmp_path):
+    def start(name):
+        folders = {"exchange": tmp_path / "files", "out": tmp_path / "all" / name}
+        settings = EngineSettings.load(
+            model="openai/toy", workers=1, max_cost=0.1, **folders, **PRICED
+        )
+        return execute(toy_work(1, "abc", max_calls=1), settings, within=tmp_path / "all")
+
+    assert (start("first").pending, start("second").pending) == (3, 0)
