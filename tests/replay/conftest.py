@@ -64,5 +64,5 @@ def pixel_run(tmp_path_factory, opengl):
         )
         where = {"cell": ["restore-000"], "arms": ["mem"], "turn": 1}
         settings = {"original_base_url": server.url(), "repeats": 1, "workers": 1}
-        forks.fork(out, **where, **settings, out=out.with_name("fork"))
+        forks.fork(out, **where, **settings, blank=True, told=True, out=out.with_name("fork"))
     return out

@@ -19,7 +19,8 @@ def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     playwright.expect.set_options(timeout=30_000)
     name = os.environ.get("BROWSER_UNDER_TEST", "chromium")
-    if not (program := shutil.which(name)):
+    # Chromium's headless shell loads a page for half the CPU time of the whole browser.
+    if not (program := shutil.which(f"{name}-headless-shell") or shutil.which(name)):
         pytest.skip(f"{name} is not on PATH")
     with playwright.sync_playwright() as driver:
         if name == "chromium":

@@ -33,6 +33,7 @@ def test_an_entry_leads_to_the_offending_turn_and_keys_step(page, address):
     expect(page.locator(".row")).to_have_count(2)
 
 
+@pytest.mark.usefixtures("pictures")
 def test_markup_stays_text_and_the_request_is_exact(page, address, pixel_run):
     page.goto(f"{address}#cell=restore-000&arm=mem&turn=1")
     page.locator(".calls summary", has_text="action").click()

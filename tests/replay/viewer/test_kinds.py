@@ -1,6 +1,9 @@
 """What only some episodes have: an arm's own pictures, a text world's text, a world that acts."""
 
 import json
+from contextlib import chdir
+
+import pytest
 
 from execstate import audit, experiments, replay
 from execstate.core import store
@@ -26,14 +29,20 @@ class Painter(Memory):
 """
 
 
-def test_an_arms_own_picture_shows_with_its_caption(page, served, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(scope="module")
+def hard_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hard")
+    (folder / "painter.py").write_text(PAINTER)
+    with chdir(folder):
+        experiments.run(**HARD, arms=["nomem", "painter:Painter", "truth"], out=folder / "run")
+    return folder / "run"
+
+
+def test_an_arms_own_picture_shows_with_its_caption(page, served, hard_run, tmp_path, monkeypatch):
     monkeypatch.setattr(static, "rendering_fault", lambda conditions: "Frames are not needed here.")
-    (tmp_path / "painter.py").write_text(PAINTER)
-    run = tmp_path / "run"
-    experiments.run(families=["find"], cells=1, arms=["painter:Painter"], workers=1, out=run)
-    for start in (served(run), replay.write_html(run, tmp_path / "html").as_uri()):
-        page.goto(f"{start}#list=1")
+    copy = replay.write_html(hard_run, tmp_path, replay.Selection(arms=["painter:Painter"]))
+    for start in (served(hard_run), copy.as_uri()):
+        page.goto(f"{start}#list=1&group=painter:Painter")
         expect(page.locator(".unsent figure")).to_have_text("a grey map")
         page.wait_for_function(ALL_LOADED)
         assert page.locator(".unsent img").evaluate("image => image.naturalWidth") == 8
@@ -67,10 +76,9 @@ def test_a_text_episode_shows_its_text(page, served, tmp_path, capsys):
     assert "wrote put cup 1 in/on shelf 1" in capsys.readouterr().out
 
 
-def test_scripted_turns_look_back_and_the_oracle_show(page, served, tmp_path):
-    experiments.run(**HARD, arms=["nomem", "truth"], out=tmp_path / "run")
-    lost, guided = map(store.read_trace, store.trace_paths(tmp_path / "run"))
-    address = served(tmp_path / "run")
+def test_scripted_turns_look_back_and_the_oracle_show(page, served, hard_run):
+    lost, _, guided = map(store.read_trace, store.trace_paths(hard_run))
+    address = served(hard_run)
 
     def go_to(trace, is_meant):
         record = trace.record

@@ -83,18 +83,15 @@ def test_back_returns_to_the_same_place_in_the_table_and_the_list(page, address)
     assert page.evaluate(scrolled)[1] == in_list
 
 
-@pytest.mark.parametrize(
-    ("route", "said"),
-    [
-        ("list=1&family=Kitchen", "No family here is named “Kitchen”. There are: restore, resume."),
-        ("list=1&metric=constructor", "No failure here is named “constructor”."),
-        ("cell=restore-001&arm=memo", "There is no episode of cell “restore-001”, arm “memo” here"),
-        ("cell=resume-001&arm=mem&beside=memo", "no episode of “memo” here to compare with"),
-    ],
-)
-def test_an_unknown_value_in_the_address_is_named(page, address, route, said):
-    page.goto(f"{address}#{route}")
-    expect(page.locator("#page")).to_contain_text(said)
+def test_an_unknown_value_in_the_address_is_named(page, address):
+    for route, said in {
+        "list=1&family=Kitchen": "No family here is named “Kitchen”. There are: restore, resume.",
+        "list=1&metric=constructor": "No failure here is named “constructor”.",
+        "cell=restore-001&arm=memo": "There is no episode of cell “restore-001”, arm “memo” here",
+        "cell=resume-001&arm=mem&beside=memo": "no episode of “memo” here to compare with",
+    }.items():
+        page.goto(f"{address}#{route}")
+        expect(page.locator("#page")).to_contain_text(said)
 
 
 def test_an_entry_lists_only_what_it_counts_if_an_arm_lost_long_episodes(

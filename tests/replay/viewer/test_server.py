@@ -91,20 +91,17 @@ def test_a_sign_shows_while_waiting(page, served, plain_run):
     expect(page.locator("#loading")).to_be_hidden()
 
 
-@pytest.mark.parametrize(
-    ("selection", "count"),
-    [
+def test_every_flag_narrows_the_list(page, served, records):
+    source, address = Source(records), served(records)
+    overview = index.read_index(source)
+    for selection, count in [
         (replay.Selection(models=["OPENAI/test"]), 80),
         (replay.Selection(seeds=[1]), 120),
-        (replay.Selection(arms=["nomem", "uniform"]), 120),
         (replay.Selection(cells=["resume-001", "resume-002"]), 4),
-    ],
-)
-def test_every_flag_narrows_the_list(page, served, records, selection, count):
-    source = Source(records)
-    start = server._start_page(source, index.read_index(source), selection)
-    page.goto(served(records) + start)
-    expect(page.locator(".count")).to_have_text(f"{count} episodes")
+        (replay.Selection(arms=["nomem", "uniform"]), 120),
+    ]:
+        page.goto(address + server._start_page(source, overview, selection))
+        expect(page.locator(".count")).to_have_text(f"{count} episodes")
 
 
 def test_one_episode_cannot_have_two_seeds(plain_run):
