@@ -204,9 +204,10 @@ def _hand(action: Action | None, state: State, is_ghost_pick: bool) -> HandBelie
 
 
 def _follow_plan(episode: Episode) -> Iterator[list[int | None]]:
-    """A turn that works ticks the first open step equal to it. A self-drop reopens the pick.
+    """A turn that works ticks the plan's next step if it is that, or else the first open equal one.
 
-    The world's turns and the recoveries from them tick nothing. Any object of a unit will do.
+    A recovery ticks only the next step, and the world's turns none. A self-drop reopens the pick.
+    Any object of a unit will do.
     """
     first_of = {item: unit.objects[0] for unit in episode.units for item in unit.objects}
 
@@ -216,15 +217,16 @@ def _follow_plan(episode: Episode) -> Iterator[list[int | None]]:
 
     steps = {i: step_of(step) for i, step in enumerate(episode.plan) if i not in episode.needless}
     worked_at: list[int | None] = [None] * len(episode.plan)
-    held = episode.start.held
+    held, latest = episode.start.held, -1
     for number, turn in enumerate(episode.turns):
         if held and turn.action.task_type == "pick" and turn.state.on.get(held) == FLOOR:
             lifted = step_of(Action(task_type="pick", object_id=held))
             for index in [i for i in steps if steps[i] == lifted and worked_at[i] is not None][-1:]:
                 worked_at[index] = None
-        if turn.ok and not (turn.scripted or turn.recovery):
-            step = step_of(turn.action)
-            for index in [i for i in steps if steps[i] == step and worked_at[i] is None][:1]:
-                worked_at[index] = number
+        if turn.ok and not turn.scripted:
+            open_steps = [i for i in steps if worked_at[i] is None]
+            fitting = [i for i in open_steps if i > latest][:1] + open_steps * (not turn.recovery)
+            for index in [i for i in fitting if steps[i] == step_of(turn.action)][:1]:
+                worked_at[index], latest = number, index
         held = turn.state.held
         yield list(worked_at)

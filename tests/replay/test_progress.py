@@ -1,0 +1,38 @@
+"""Which step of the plan each turn is credited with."""
+
+import json
+
+import pytest
+
+from execstate.replay.episode import load_replay
+from execstate.replay.source import Source
+
+STATE = {"at": None, "held": None, "on": {}, "open": [], "presses": {}}
+
+
+@pytest.mark.parametrize(
+    ("turns", "worked_at"),
+    [
+        ("a b a c", [0, 1, 2, 3]),
+        ("b a c", [None, 0, 1, 2]),  # A skipped step does not take a later one's turn.
+        ("a b b:recovery a:recovery c", [0, 1, 3, 4]),
+        ("a a:recovery c:scripted", [0, None, None, None]),
+    ],
+)
+def test_a_repeated_step_gets_its_own_turn(tmp_path, turns, worked_at):
+    def turn(word):
+        place, *flags = word.split(":")
+        action = {"task_type": "navigate", "surface_id": place}
+        state = STATE | {"at": place}
+        return {"action": action, "ok": True, "state": state, **dict.fromkeys(flags, True)}
+
+    record = {
+        **{"format": "execstate.episode/2", "cell": "c", "family": "f", "arm": "a", "model": "m"},
+        **{"seed": 0, "start": STATE, "end": "budget"},
+        "units": [{"kind": "visit", "fixture": "c"}],
+        "plan": [turn(place)["action"] for place in "abac"],
+        "turns": [*map(turn, turns.split())],
+    }
+    (tmp_path / "records.json").write_text(json.dumps(record))
+    source = Source(tmp_path / "records.json")
+    assert load_replay(source, source.select()[0].key).turns[-1].worked_at == worked_at
