@@ -4,9 +4,7 @@ It prints its address, kills the second node at a line of input, and ends with i
 """
 
 import os
-import socket
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 ENVIRONMENT = {
@@ -19,14 +17,6 @@ ENVIRONMENT = {
 }
 
 
-def agent_ports():
-    """Left to choose them, a node gives up if its agents take 15 s to start."""
-    names = ("metrics_agent", "metrics_export", "dashboard_agent_listen", "runtime_env_agent")
-    with ExitStack() as held:
-        free = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in names]
-        return {f"{name}_port": s.getsockname()[1] for name, s in zip(names, free, strict=True)}
-
-
 if __name__ == "__main__":
     os.environ.update(ENVIRONMENT, HOME=str(Path.cwd()))
     # Without this file Ray asks the cloud providers' metadata servers where it is, even with
@@ -36,14 +26,15 @@ if __name__ == "__main__":
 
     node = {
         "node_ip_address": "127.0.0.1",
+        "include_log_monitor": False,
         "num_cpus": 1,
         "num_gpus": 0,
         "resources": {"TPU": 0},  # Or Ray may ask a metadata server about those too.
         "object_store_memory": 100 << 20,
     }
     cluster = Cluster()
-    cluster.add_node(**node, **agent_ports(), include_dashboard=False)
-    second = cluster.add_node(**node, **agent_ports())
+    cluster.add_node(**node, include_dashboard=False, no_monitor=True)
+    second = cluster.add_node(**node)
     print(cluster.address, flush=True)
     for _ in sys.stdin:
         cluster.remove_node(second, allow_graceful=False)
