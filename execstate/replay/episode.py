@@ -206,8 +206,8 @@ def _hand(action: Action | None, state: State, is_ghost_pick: bool) -> HandBelie
 def _follow_plan(episode: Episode) -> Iterator[list[int | None]]:
     """A turn that works ticks the plan's next step if it is that, or else the first open equal one.
 
-    A recovery ticks only the next step, and the world's turns none. A self-drop reopens the pick.
-    Any object of a unit will do.
+    A recovery ticks only the next step, and the world's turns none. A self-drop reopens the pick,
+    and a fall on the way the whole trip. Any object of a unit will do.
     """
     first_of = {item: unit.objects[0] for unit in episode.units for item in unit.objects}
 
@@ -219,14 +219,19 @@ def _follow_plan(episode: Episode) -> Iterator[list[int | None]]:
     worked_at: list[int | None] = [None] * len(episode.plan)
     held, latest = episode.start.held, -1
     for number, turn in enumerate(episode.turns):
-        if held and turn.action.task_type == "pick" and turn.state.on.get(held) == FLOOR:
-            lifted = step_of(Action(task_type="pick", object_id=held))
-            for index in [i for i in steps if steps[i] == lifted and worked_at[i] is not None][-1:]:
-                worked_at[index] = None
         if turn.ok and not turn.scripted:
             open_steps = [i for i in steps if worked_at[i] is None]
             fitting = [i for i in open_steps if i > latest][:1] + open_steps * (not turn.recovery)
             for index in [i for i in fitting if steps[i] == step_of(turn.action)][:1]:
                 worked_at[index], latest = number, index
+        if held and turn.state.on.get(held) == FLOOR:
+            lifted = step_of(Action(task_type="pick", object_id=held))
+            for pick in [i for i in steps if steps[i] == lifted and worked_at[i] is not None][-1:]:
+                undone = range(pick, pick + 1)
+                if turn.action.task_type != "pick":
+                    drove = pick > 0 and episode.plan[pick - 1].task_type == "navigate"
+                    undone = range(pick - drove, max(pick, latest) + 1)
+                worked_at[undone.start : undone.stop] = [None] * len(undone)
+                latest = undone.start - 1
         held = turn.state.held
         yield list(worked_at)

@@ -26,13 +26,31 @@ def test_a_repeated_step_gets_its_own_turn(tmp_path, turns, worked_at):
         state = STATE | {"at": place}
         return {"action": action, "ok": True, "state": state, **dict.fromkeys(flags, True)}
 
+    plan = [turn(place)["action"] for place in "abac"]
+    assert last_credit(tmp_path, plan, [*map(turn, turns.split())]) == worked_at
+
+
+def test_a_fall_on_the_way_reopens_the_trip(tmp_path):
+    there, back = ({"task_type": "navigate", "surface_id": place} for place in "ac")
+    pick = {"task_type": "pick", "object_id": "cup"}
+    steps = [
+        (there, {"at": "a", "on": {"cup": "a"}}),
+        (pick, {"at": "a", "held": "cup"}),
+        (back, {"at": "c", "on": {"cup": "floor"}}),
+        (there, {"at": "a", "on": {"cup": "floor"}}),
+        (pick, {"at": "a", "held": "cup"}),
+    ]
+    turns = [{"action": action, "ok": True, "state": STATE | state} for action, state in steps]
+    plan, start = [there, pick, back, there], STATE | {"on": {"cup": "a"}}
+    assert last_credit(tmp_path, plan, turns, start) == [3, 4, None, None]
+
+
+def last_credit(tmp_path, plan, turns, start=STATE):
     record = {
         **{"format": "execstate.episode/2", "cell": "c", "family": "f", "arm": "a", "model": "m"},
-        **{"seed": 0, "start": STATE, "end": "budget"},
+        **{"seed": 0, "start": start, "end": "budget", "plan": plan, "turns": turns},
         "units": [{"kind": "visit", "fixture": "c"}],
-        "plan": [turn(place)["action"] for place in "abac"],
-        "turns": [*map(turn, turns.split())],
     }
     (tmp_path / "records.json").write_text(json.dumps(record))
     source = Source(tmp_path / "records.json")
-    assert load_replay(source, source.select()[0].key).turns[-1].worked_at == worked_at
+    return load_replay(source, source.select()[0].key).turns[-1].worked_at

@@ -70,7 +70,8 @@ class TurnPanels {
     const since = first >= 0 && [", back to ", h("a.link", { href: link({ ...readRoute(), turn: first }) }, `turn ${first}`)];
     return h("p.mark.look-back", h("span.tag", `look-back ${lookBack}`), h("span", lookBack
       ? [`Knowing the right action takes the last ${lookBack > 1 ? `${lookBack} chunks` : "chunk"}`, since, "."]
-      : "The plan and the view give the right action away."));
+      : "The plan and the view give the right action away.",
+    this.data.turns.slice(0, Math.max(0, first)).some((turn) => turn.right === false) && " An earlier mistake lies further back."));
   }
 
   /** An episode of a text world, as it was logged. */
