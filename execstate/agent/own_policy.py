@@ -94,7 +94,7 @@ def as_action(chosen: Any, policy: BasePolicy, env: HouseEnv) -> Action:
     except UserError as error:
         raise UserError(f"{where_defined(type(policy).act)}: act(): {error}") from error
     task_type, item, fixture = action.key
-    blank = Action(task_type=task_type, object_id="", surface_id="").key
+    blank = Action(task_type=action.task_type, object_id="", surface_id="").key
     wanted = ((item, blank[1], env.objects), (fixture, blank[2], env.fixtures))
     if task_type == "other" or any(used is not None and id not in ids for id, used, ids in wanted):
         return Action(task_type="invalid", reasoning=f"{action} cannot be done here")

@@ -182,7 +182,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         task_type, item, fixture = self.decode(action).key
         try:
             return {
-                "task_type": np.int64(TASK_TYPES.index(task_type)),  # type: ignore[arg-type]
+                "task_type": np.int64(TASK_TYPES.index(task_type)),
                 "object": np.int64(self.objects.index(item) if item else 0),
                 "fixture": np.int64(self.fixtures.index(fixture) if fixture else 0),
             }

@@ -122,7 +122,7 @@ def _look_backs(certificate: Certificate) -> list[LookBack]:
             str(action_of(point.right)),
             certificate.look_back(point),
             0 if point.involves_press else others.look_back(point),
-            witness and (seeds[id(witness.history)], witness.turn),
+            (seeds[id(witness.history)], witness.turn) if witness else None,
         )
         for (seed, _), walk in certificate.walks.items()
         for point in walk

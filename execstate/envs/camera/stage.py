@@ -75,7 +75,7 @@ class Stage:
     def jpeg(self, view: View, size: Size) -> bytes:
         """One view in six looks just like a recent one, since what differs is out of sight."""
         key = self._identity, size, self.appearance(view, size)
-        _jpegs[key] = _jpegs.pop(key, None) or to_jpeg(self.render(view, size))
+        _jpegs[key] = _jpegs.pop(key, b"") or to_jpeg(self.render(view, size))
         if len(_jpegs) > _RECENT_JPEGS:
             del _jpegs[next(iter(_jpegs))]
         return _jpegs[key]

@@ -69,7 +69,8 @@ class Oracle:
 
     def foresee(self, now: HouseState, units: Iterable[int]) -> list[ActionKey]:
         """The steps that reach these units from here, if nothing slips or intervenes."""
-        now, wanted, steps = now.branch(), list(units), []
+        now, wanted = now.branch(), list(units)
+        steps: list[ActionKey] = []
         while not all(now.progress.reached[index] for index in wanted):
             if (step := self.next_step(now)) == DONE or len(steps) > self._cell.budget:
                 break

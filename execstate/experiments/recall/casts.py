@@ -67,7 +67,8 @@ class Cast:
                 has_room(stop, [*self._load[stop.id], item]) for stop in route
             ):
                 self.routes[item] = route
-                self.movers[item] = movers or ("robot",) * (len(route) - 1)
+                robot: Mover = "robot"
+                self.movers[item] = movers or (robot,) * (len(route) - 1)
                 for stop in route:
                     self._load[stop.id].append(item)
                 return True

@@ -38,4 +38,4 @@ class Stock(Inventory):
             taken |= {copy.id for copy in self.copies[item.id]}
         spares = [copy for copies in self.copies.values() for copy in copies]
         fields = {name: getattr(house, name) for name in House.model_fields}
-        self.house = House(**fields | {"objects": (*house.objects, *spares)})
+        self.house = House.model_validate(fields | {"objects": (*house.objects, *spares)})

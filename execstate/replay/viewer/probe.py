@@ -10,8 +10,7 @@ from execstate.core.store import Json
 from execstate.experiments.probe import ProbeTable, make_table, read_results
 from execstate.experiments.probe.figure import chart_of
 from execstate.experiments.probe.printing import POOLED, TITLE, as_text_table
-from execstate.experiments.probe.results import ProbeResult, band_of
-from execstate.experiments.probe.table import ALL, NEEDING_MEMORY
+from execstate.experiments.probe.results import ALL, NEEDING_MEMORY, ProbeResult, band_of
 from execstate.replay.source import Source
 from execstate.replay.viewer.overview import list_link
 from execstate.report import Row, to_html
