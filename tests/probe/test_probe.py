@@ -18,6 +18,7 @@ from execstate.experiments.probe.decisions import best_accuracy
 from execstate.experiments.probe.results import band_of
 from execstate.memory import parse_arm
 from execstate.models import builtin
+from tests.loopback import Loopback, from_builtin
 from tests.scripted import text_of
 
 SMALL = {"families": ["restore", "resume"], "cells": 1, "workers": 1}
@@ -126,3 +127,14 @@ def test_arms_are_compared_on_shared_episodes_only_and_every_output_says_so(fold
 def test_a_folder_takes_one_sample_size(folder):
     with pytest.raises(UserError, match="--sample"):
         probe(**SMALL, arms=["nomem"], sample=2, out=folder)
+
+
+def test_a_paid_probe_gives_the_same_marks_and_pays_for_nothing_twice(folder, tmp_path):
+    hosted = {"model": "openai/m", "observe": "captions", "input_price": 1, "output_price": 1}
+    settings = SMALL | hosted | {"families": ["restore"], "arms": ["nomem"], "out": tmp_path / "r"}
+    with Loopback(from_builtin) as server:
+        for _ in range(2):
+            probe(**settings, base_url=server.url(), max_cost=5)
+    [paid] = read_results(tmp_path / "r")
+    [free] = [r for r in read_results(folder) if (r.cell, r.arm) == (paid.cell, paid.arm)]
+    assert paid.decisions == free.decisions and len(server.calls) == len(paid.decisions)
