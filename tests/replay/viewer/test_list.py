@@ -67,7 +67,7 @@ def test_back_returns_to_the_same_place_in_the_table_and_the_list(page, address)
     expect(page.locator("th", has_text="resume")).to_be_in_viewport()
     entry = page.locator(".card", has_text="resume").locator("a").first
     in_table = page.evaluate(scrolled)[0]
-    entry.click()
+    entry.dispatch_event("click")  # In Firefox, click() would first scroll to it.
     expect(page.locator(".decision")).to_be_visible()
     page.evaluate("history.back()")
     page.wait_for_function(f"() => Math.round(scrollY) === {in_table} && scrollY > 0")
