@@ -25,4 +25,4 @@ for cell in suite.cells:
         observation, reward, terminated, truncated, info = env.step(policy(observation))
     episodes.append(env.record(arm="open loop", model="my policy"))
 
-print_table(make_table(episodes))
+print_table(make_table(episodes), full=True)

@@ -45,6 +45,10 @@ class StoredReply(BaseModel):
     cost: float | None = 0.0
     seconds: float = 0.0
     cut_off: bool = False
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    batch: bool = False
+    estimated: bool = False
 
 
 class StoredCall(BaseModel):

@@ -242,13 +242,14 @@ class SuiteSettings(HouseSettings, Dials):
     @model_validator(mode="after")
     def _has_one_source_of_cells(self) -> Self:
         saved, dials = self.saved_suite, ", ".join(map(flag, self.turned))
+        is_misspelt = saved and not saved.exists() and did_you_mean(str(saved), SUITES)
+        if saved and not is_misspelt and (self.houses is not None or self.suite_seed):
+            raise ValueError("--suite brings its own houses and cells: drop --houses, --suite-seed")
         if saved and not saved.exists():
             raise ValueError(
                 f"--suite: {saved} does not exist{did_you_mean(str(saved), SUITES)}; "
                 f"give a saved suite, or one of {', '.join(SUITES)}"
             )
-        if saved and (self.houses is not None or self.suite_seed):
-            raise ValueError("--suite brings its own houses and cells: drop --houses, --suite-seed")
         if dials and not self.has_dials:
             raise ValueError(f"{dials}: only --suite hard and --suite long have dials")
         return self

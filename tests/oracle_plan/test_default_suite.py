@@ -18,7 +18,7 @@ from execstate.oracle_plan import FAMILIES, MAX_CELLS, build_suite, oracle_actio
 from execstate.oracle_plan.fit import FOOD, has_room, suits
 
 # A change to the house generator or to a family changes this, and with it every published number.
-DEFAULT_DIGEST = "5a44d26913693348170c77a7"
+DEFAULT_DIGEST = "2c42f714ce6f45b5fe846130"
 
 
 def play(house, cell, seed=0, slip=0.0):

@@ -106,7 +106,8 @@ def test_questions_agree_with_the_captions(dealt):
                 assert not any(item.description in caption for caption in captions)
                 continue
             surface = house.fixture_by_id[question.expected.surface_id]
-            assert any(f"{item.description} on the {surface.description}" in c for c in captions)
+            on = "in" if surface.kind == "sink" else "on"
+            assert any(f"{item.description} {on} the {surface.description}" in c for c in captions)
             assert question.kind not in MOVED or moved.count(item.kind) == 1
     assert kinds == {"moved", "moved_twice", "lookalike", "seen", "never_seen"}
 

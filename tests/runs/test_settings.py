@@ -77,7 +77,8 @@ def test_every_batch_is_in_one_shard_whether_counted_from_zero_or_one(batch, cou
 
 def test_the_manual_lists_every_setting():
     manual = "".join(
-        (Path(__file__).parents[2] / "docs" / page).read_text() for page in ("runs.md", "models.md")
+        (Path(__file__).parents[2] / "docs" / page).read_text()
+        for page in ("runs.md", "models.md", "cost.md", "batches.md")
     )
     assert [name for name in RunSettings.model_fields if f"`{flag(name)}" not in manual] == []
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import multiprocessing
+import os
 import threading
 from collections import Counter
 
@@ -69,6 +70,7 @@ def test_expiry_failed_lines_a_short_queue_and_a_bad_connection(server, batched,
 
 
 def _run_and_be_killed(settings):
+    os.environ["BATCH_KEY"] = "dummy-key"  # The fork server may be older than the fixture.
     execute(toy_work(), settings)
 
 
