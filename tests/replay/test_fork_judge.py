@@ -154,7 +154,8 @@ def test_after_any_blunders_any_correct_actions_succeed_and_trip_no_detector(ran
     # A longer plan only buys turns here.
     house, roomy = suite().houses[cell.house], cell.model_copy(update={"plan": cell.plan * 4})
     judge = Judge(house, cell, 0, 0.2)
-    judge.world = World(house, roomy, 0, 0.2)
+    oracle, judge.world = judge.world.oracle, World(house, roomy, 0, 0.2)
+    judge.world.oracle = oracle
     fixtures = sorted({step.surface_id for step in cell.plan} - {None})
     blunders = random.randint(0, 12)
     for _ in range(blunders):

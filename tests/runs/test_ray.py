@@ -55,6 +55,7 @@ def on_ray(cli, home, address, small_suite):
     )
 
 
+@pytest.mark.slow
 def test_builtin_gives_the_same_records_on_ray(on_ray, builtin_run, tmp_path):
     done = on_ray()
     assert done.returncode == 0, done.stderr
@@ -62,6 +63,7 @@ def test_builtin_gives_the_same_records_on_ray(on_ray, builtin_run, tmp_path):
     assert records(tmp_path / "run") == records(builtin_run)
 
 
+@pytest.mark.slow
 def test_a_cap_a_resume_and_a_killed_node(on_ray, cluster, server, builtin_run, tmp_path):
     arm = tmp_path / "mine.py"
     arm.write_text(OWN_ARM.format(on_write="pass"))
