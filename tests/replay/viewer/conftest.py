@@ -1,4 +1,4 @@
-"""One browser and one server for all the viewer's tests. BROWSER_UNDER_TEST=firefox picks it."""
+"""A browser for each file of tests, and one server. BROWSER_UNDER_TEST=firefox picks it."""
 
 import os
 import re
@@ -14,8 +14,9 @@ from execstate.core import store
 QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright keeps an event loop running, in which no later test could call asyncio.run."""
     playwright = pytest.importorskip("playwright.sync_api")
     playwright.expect.set_options(timeout=30_000)
     name = os.environ.get("BROWSER_UNDER_TEST", "chromium")
@@ -30,7 +31,7 @@ def browser():
             yield driver.firefox.launch(executable_path=program, channel="moz-firefox")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def tab(browser):
     tab = browser.new_page()
     tab.set_default_timeout(90_000)
