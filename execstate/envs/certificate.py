@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from cachetools import LRUCache, cached
+
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.house import House
@@ -138,16 +140,12 @@ class _LookAlikes:
         }
 
 
-_recent: dict[tuple[str, str, Conditions], Certificate] = {}
-
-
-def certify(house: House, cell: Cell, conditions: Conditions) -> Certificate:
+@cached(
+    LRUCache(RECENT_CELLS), lambda house, cell, how: (house.digest, cell.model_dump_json(), how)
+)
+def certify(house: House, cell: Cell, conditions: Conditions, /) -> Certificate:
     """The arms and seeds of a cell share one."""
-    key = house.digest, cell.model_dump_json(), conditions
-    _recent[key] = _recent.pop(key) if key in _recent else Certificate(house, cell, conditions)
-    if len(_recent) > RECENT_CELLS:
-        del _recent[next(iter(_recent))]
-    return _recent[key]
+    return Certificate(house, cell, conditions)
 
 
 def certified_turns(simulation: Simulation, conditions: Conditions) -> tuple[Turn, ...]:

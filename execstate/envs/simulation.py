@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from execstate.core.cell import Cell
@@ -25,7 +26,6 @@ from execstate.envs.world.skills import Skill
 __all__ = ["Shot", "Simulation", "Step", "require_backend"]
 
 RECENT_CELLS = 8
-_recent: dict[tuple[Stage, str], Animator] = {}
 
 
 @dataclass(frozen=True)
@@ -157,10 +157,10 @@ class Simulation:
         return f"holding the {carried[0].description}" if carried else "empty-handed"
 
 
+@cached(
+    LRUCache(RECENT_CELLS),
+    lambda stage, cell: (stage, cell.model_dump_json(include={"start", "plan", "mechanisms"})),
+)
 def _animator(stage: Stage, cell: Cell) -> Animator:
     """The arms and seeds of a cell share one."""
-    key = stage, cell.model_dump_json(include={"start", "plan", "mechanisms"})
-    _recent[key] = _recent.pop(key) if key in _recent else Animator(stage, cell)
-    if len(_recent) > RECENT_CELLS:
-        del _recent[next(iter(_recent))]
-    return _recent[key]
+    return Animator(stage, cell)

@@ -12,12 +12,7 @@ from execstate.models.connect import check_key, connect, key_variables, setting_
 from execstate.models.exchange import exchange_line, read_answers
 from execstate.models.faults import CallFailed, Fault
 from execstate.models.options import BUILTIN, MODEL_FACTORS, ModelOptions
-from execstate.models.pricing import (
-    Pricing,
-    cached_prefix_tokens,
-    charges_cache_writes,
-    image_tokens,
-)
+from execstate.models.pricing import Pricing, image_tokens
 
 __all__ = [
     "BUILTIN",
@@ -32,8 +27,6 @@ __all__ = [
     "Pricing",
     "Provider",
     "batch_limits",
-    "cached_prefix_tokens",
-    "charges_cache_writes",
     "check_key",
     "connect",
     "connect_batches",

@@ -22,6 +22,9 @@ class Pricing:
     def __init__(self, options: ModelOptions) -> None:
         self._options = options
         self._model = None if options.model == BUILTIN else options.hosted()
+        self._most_per_image = max(MOST_TOKENS_PER_IMAGE, image_tokens(options, *_LARGEST_IMAGE))
+        self.charges_cache_writes = bool(self._model and self._model.marks_cache)
+        """Whether the first request with a given prefix pays extra to have it cached."""
 
     @property
     def known(self) -> bool:
@@ -114,27 +117,18 @@ class Pricing:
         texts = [part for part in request.parts if isinstance(part, str)]
         images = len(request.parts) - len(texts)
         size = sum(len(text.encode()) for text in (request.system, str(request.schema), *texts))
-        per_image = max(MOST_TOKENS_PER_IMAGE, image_tokens(self._options, *_LARGEST_IMAGE))
-        tokens = size + images * per_image + _MOST_FRAMING_TOKENS
-        written = tokens if self._model and self._model.marks_cache else 0
+        tokens = size + images * self._most_per_image + _MOST_FRAMING_TOKENS
+        written = tokens if self.charges_cache_writes else 0
         limit = self._options.max_output_tokens
         return self.cost(tokens, limit, cache_write_tokens=written, batch=batch)
+
+    def cached_prefix_tokens(self, request: Request) -> int:
+        """About how many of the request's first tokens a cache can serve: 0 if too few for it."""
+        least = self._model and self._model.least_cached_tokens
+        tokens = (len(request.system) + request.prefix) // _CHARACTERS_PER_TOKEN
+        return tokens if request.prefix and least and tokens >= least else 0
 
 
 def image_tokens(options: ModelOptions, width: int, height: int) -> int:
     """About how many input tokens the model counts for one image. None reach ``builtin``."""
     return 0 if options.model == BUILTIN else options.hosted().image_tokens(width, height)
-
-
-def cached_prefix_tokens(options: ModelOptions, request: Request) -> int:
-    """About how many of the request's first tokens a cache can serve: 0 if too few for it."""
-    if options.model == BUILTIN or not request.prefix:
-        return 0
-    least = options.hosted().least_cached_tokens
-    tokens = (len(request.system) + request.prefix) // _CHARACTERS_PER_TOKEN
-    return tokens if least is not None and tokens >= least else 0
-
-
-def charges_cache_writes(options: ModelOptions) -> bool:
-    """Whether the first request with a given prefix pays extra to have it cached."""
-    return options.model != BUILTIN and options.hosted().marks_cache

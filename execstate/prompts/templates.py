@@ -8,7 +8,7 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-from jinja2 import FunctionLoader, StrictUndefined
+from jinja2 import FunctionLoader, StrictUndefined, Template
 from jinja2.nativetypes import NativeEnvironment
 
 from execstate.core.errors import UserError
@@ -48,6 +48,13 @@ def environment(overrides: _Overrides = ()) -> NativeEnvironment:
     )
 
 
+@cache
+def _template(overrides: _Overrides, name: str) -> Template:
+    template = environment(overrides).get_template(name + SUFFIX)
+    template.globals = dict(template.globals)  # They are copied for each use, and a dict is quick.
+    return template
+
+
 def _defined(value: object) -> object:
     """An undefined value fails here, at its line, and not once it has left the template."""
     return str(value) if isinstance(value, StrictUndefined) else value
@@ -66,8 +73,7 @@ def using(prompts: Mapping[str, str]) -> Iterator[None]:
 def render(template: str, /, **values: object) -> list[Part]:
     """Fill a template, such as ``mem/write``, giving its text and frames in order."""
     overrides = _overrides.get()
-    found = environment(overrides).get_template(template + SUFFIX)
-    pieces: Iterable[object] = found.generate(values)
+    pieces: Iterable[object] = _template(overrides, template).generate(values)
     parts: list[Part] = []
     try:
         for is_image, run in groupby(pieces, key=lambda piece: type(piece) in (Frame, Picture)):

@@ -16,7 +16,6 @@ from execstate.models import (
     Fault,
     Pricing,
     Provider,
-    cached_prefix_tokens,
     key_variables,
     setting_warnings,
 )
@@ -161,7 +160,7 @@ class Caller:
 
     async def _after_the_cache_is_written(self, call: Call) -> Charge:
         """Calls that begin alike would all miss the provider's cache if they went together."""
-        if not cached_prefix_tokens(self._settings, call.request):
+        if not self._pricing.cached_prefix_tokens(call.request):
             return await self._live(call)
         if written := self._cached.get(prefix_of(call.request)):
             await written.wait()

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, get_args
 from weakref import WeakValueDictionary
 
+from cachetools import LRUCache
+
 from execstate.core.errors import UserError
 from execstate.core.messages import Image, ProviderFault, Purpose, Reply, Request
 from execstate.core.progress import say
@@ -33,6 +35,8 @@ _JOBS_PER_SLOT = 1.5
 """More jobs are open than calls may be in flight, since some are simulating or backing off."""
 _JOBS_QUEUED_FOR_BUILTIN = 6
 _MOST_WORKERS_LOST = 4
+_FRAMES_REMEMBERED = 50_000
+"""Most requests show no new frame, and so need not wait for the disk."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,6 @@ class _OpenBatch:
     batch: Batch
     account: Account
     traces: dict[str, Finished] = field(default_factory=dict)
-    stored_frames: set[str] = field(default_factory=set)
-    """Most requests show no new frame, and so need not wait for the disk."""
     asked: "dict[tuple[str, str], asyncio.Future[Reply | ProviderFault]]" = field(
         default_factory=dict
     )
@@ -69,6 +71,7 @@ class Coordinator:
         self._activity = Activity()
         self._disk = ThreadPoolExecutor(1)
         self._images: WeakValueDictionary[str, Image] = WeakValueDictionary()
+        self._stored_frames = LRUCache[str, None](_FRAMES_REMEMBERED)
         self._interrupted = False
         self._free = frozenset(
             p for p in get_args(Purpose) if settings.for_purpose(p).model == BUILTIN
@@ -93,10 +96,11 @@ class Coordinator:
     async def run(self, pool: WorkerPool) -> None:
         async with AsyncExitStack() as cleanup:
             cleanup.enter_context(self._disk)
+            slots = self._start_workers(pool, cleanup)  # They import while the SDK does.
             if self._settings.is_hosted:
                 self._spawn(self._connect(cleanup))
                 await self._all_tasks()
-            self._start_workers(pool, cleanup)
+            self._hand_out(slots)
             waves = asyncio.create_task(self._send_waves())
             waves.add_done_callback(self._stop_if_failed)
             await self._all_tasks()
@@ -161,23 +165,29 @@ class Coordinator:
             )
             cleanup.push_async_callback(caller.drain)
 
-    def _start_workers(self, pool: WorkerPool, cleanup: AsyncExitStack) -> None:
+    def _start_workers(self, pool: WorkerPool, cleanup: AsyncExitStack) -> list[WorkerSlot]:
         settings = self._settings
-        workers = 0 if self.stopped else min(settings.workers or pool.cores, len(self._batches))
+        workers = min(settings.workers or pool.cores, len(self._batches))
+        if settings.is_hosted and not settings.in_waves:
+            workers = min(workers, settings.concurrency)
+        slots = [WorkerSlot(pool) for _ in range(workers)]
+        for slot in slots:
+            cleanup.push_async_callback(slot.close)
+        return slots
+
+    def _hand_out(self, slots: list[WorkerSlot]) -> None:
+        settings, workers = self._settings, len(slots)
         # Money that is sunk in a batch buys nothing until the batch is whole.
         batches = sorted(self._batches, key=lambda batch: not self._is_begun(batch))
         jobs_each = _JOBS_QUEUED_FOR_BUILTIN
         if workers and settings.in_waves:
             jobs_each = math.ceil(settings.wave_size / workers)
         elif workers and settings.is_hosted:
-            workers = min(workers, settings.concurrency)
             jobs_each = math.ceil(_JOBS_PER_SLOT * settings.concurrency / workers)
             if settings.max_cost is None:  # What a cap cuts off must not be the short cells.
                 batches = short_ones_last(batches, workers * jobs_each)
         backlog = Backlog(batches)
-        for _ in range(workers):
-            slot = WorkerSlot(pool)
-            cleanup.push_async_callback(slot.close)
+        for slot in slots:
             self._spawn(self._feed(slot, backlog, jobs_each))
 
     def _is_begun(self, batch: Batch) -> bool:
@@ -239,9 +249,10 @@ class Coordinator:
             await self._on_disk(self._store, opened.traces)
 
     async def _see_through(self, job: Job, opened: _OpenBatch, slot: WorkerSlot) -> Finished:
-        batch, known = opened.batch, self.history.replies.pop(job.name, {})
+        batch, name = opened.batch, job.name
+        known = self.history.replies.pop(name, {})
         shares = self._settings.share_replies
-        of_cell = self.history.by_cell.get(cell_of(job.name), {}) if shares else {}
+        of_cell = self.history.by_cell.get(cell_of(name), {}) if shares else {}
         for _ in range(_MOST_WORKERS_LOST):
             worker = slot.worker
             try:
@@ -253,13 +264,13 @@ class Coordinator:
                 while isinstance(event, Suspended):
                     self.unusable.note(job, event.key[0], event.request.unusable)
                     self.unusable.check()
-                    # A wave keeps thousands of requests, which mostly show the same frames.
-                    event = replace(event, request=self._interned(event.request))
-                    reply = await self._answer(job, event, opened)
+                    if self._settings.in_waves:
+                        event = replace(event, request=self._interned(event.request))
+                    reply = await self._answer(name, event, opened)
                     if isinstance(reply, Reply):
                         known[event.key] = reply
                     with self._activity:
-                        event = await worker.step(Resume(job.name, reply))
+                        event = await worker.step(Resume(name, reply))
             except WorkerLost as loss:
                 cause = str(loss)
                 self.workers_lost += slot.worker is worker
@@ -272,17 +283,18 @@ class Coordinator:
         raise UserError(f"{_MOST_WORKERS_LOST} workers died in turn on {batch.name} ({cause})")
 
     def _interned(self, request: Request) -> Request:
+        """A wave keeps thousands of requests, which mostly show the same frames."""
         parts = (
             p if isinstance(p, str) else self._images.setdefault(p.id, p) for p in request.parts
         )
         return replace(request, parts=tuple(parts))
 
     async def _answer(
-        self, job: Job, event: Suspended, opened: _OpenBatch
+        self, job: str, event: Suspended, opened: _OpenBatch
     ) -> Reply | ProviderFault:
         if event.is_repeat or not self._settings.share_replies:
             return await self._ask(job, event, opened, is_shared=False)
-        question = cell_of(job.name), event.key[1]
+        question = cell_of(job), event.key[1]
         if question in opened.asked:
             return await asyncio.shield(opened.asked[question])
         opened.asked[question] = answer = asyncio.get_running_loop().create_future()
@@ -291,18 +303,16 @@ class Coordinator:
         return reply
 
     async def _ask(
-        self, job: Job, event: Suspended, opened: _OpenBatch, *, is_shared: bool
+        self, job: str, event: Suspended, opened: _OpenBatch, *, is_shared: bool
     ) -> Reply | ProviderFault:
         images = (part for part in event.request.parts if isinstance(part, Image))
-        if new := [image for image in images if image.id not in opened.stored_frames]:
+        if new := [image for image in images if image.id not in self._stored_frames]:
             with self._activity:
                 await self._on_disk(store_frames, self._folder, new)
-            opened.stored_frames.update(image.id for image in new)
+            self._stored_frames.update(dict.fromkeys(image.id for image in new))
         writer = self._settings.goes_to_writer(event.request.purpose)
-        place = Place(job.name, *event.key, writer)
-        call = Call(
-            place, event.request, opened.account, is_shared, job.name in self._failed_before
-        )
+        place = Place(job, *event.key, writer)
+        call = Call(place, event.request, opened.account, is_shared, job in self._failed_before)
         return await self.callers[writer].ask(call)
 
     def _on_disk(self, write: Callable[..., None], *arguments: object) -> Awaitable[None]:

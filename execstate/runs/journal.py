@@ -11,6 +11,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 from typing import NamedTuple
 
 import orjson
@@ -24,6 +25,8 @@ JOURNAL = "journal"
 RECEIPTS = "receipts"
 FILE_STEM = re.compile(r"(?P<shard>\d+-of-\d+)\.(?P<number>\d+)")
 _RECEIPT_BYTES = 120
+_SECONDS_BETWEEN_WRITES = 0.01
+"""On a quick disk each entry would get a write of its own, which costs as much as its call."""
 
 CallId = int | str
 """A live call's number in its file, or the id that a wave gave it."""
@@ -93,6 +96,7 @@ class Journal:
         self._lines: list[bytes] = []
         self._next_commit: asyncio.Task[None] | None = None
         self._writing = asyncio.Lock()
+        self._written_at = 0.0
         self._failure: OSError | None = None
         self.note({"rates": [rates(model) for model in models]})
 
@@ -146,6 +150,8 @@ class Journal:
 
     async def _commit(self) -> None:
         async with self._writing:
+            await asyncio.sleep(self._written_at + _SECONDS_BETWEEN_WRITES - monotonic())
+            self._written_at = monotonic()
             lines, self._lines, self._next_commit = self._lines, [], None
             await asyncio.to_thread(self._write, b"".join(lines), orjson.dumps(self._receipt))
 

@@ -17,6 +17,8 @@ from execstate.runs.worker import Event, Order, Worker
 
 _HEADER_BYTES = 4
 _BUFFER_BYTES = 1 << 22
+_PIPE_BYTES = 1 << 20
+_SERVE = f"import execstate.agent.loop; from {__name__} import serve; serve()"
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "LP_NUM_THREADS": "0"}
 """There is a worker to each core, so threads in NumPy or Mesa's rasteriser only get in the way."""
 
@@ -62,7 +64,7 @@ class _Process:
     async def _live(self, environment: dict[str, str]) -> None:
         try:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"),
+                *(sys.executable, "-P", "-c", _SERVE),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 env=environment,
@@ -108,6 +110,12 @@ def serve() -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         sys.stdout = sys.stderr
+        if sys.platform == "linux":
+            import fcntl
+
+            # A request with its images does not fit in the usual pipe, and its worker would wait.
+            with suppress(OSError):
+                fcntl.fcntl(events, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         worker = Worker()
         with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
             while size := int.from_bytes(orders.read(_HEADER_BYTES)):

@@ -11,8 +11,6 @@ from execstate.core.seeding import digest
 from execstate.models import (
     BUILTIN,
     Pricing,
-    cached_prefix_tokens,
-    charges_cache_writes,
     image_tokens,
 )
 from execstate.runs.settings import EngineSettings
@@ -71,12 +69,11 @@ class Rehearsal:
         self, request: Request, reply: Reply, is_shared: bool, cached: set[tuple[str, int]]
     ) -> dict[str, float]:
         purpose = request.purpose
-        model = self._models[purpose]
+        model, pricing = self._models[purpose], self._pricings[purpose]
 
         def cost(
             tokens_in: int, tokens_out: int, read: int = 0, written: int = 0, batch: bool = False
         ) -> float:
-            pricing = self._pricings[purpose]
             return (
                 pricing.cost(tokens_in, tokens_out, read, cache_write_tokens=written, batch=batch)
                 or 0.0
@@ -109,9 +106,9 @@ class Rehearsal:
             return figures | {"shared_calls": 1, "shared_replies": full}
 
         figures |= {f"unshared_{part}": figures[part] for part in ("images", "thinking")}
-        prefix, entry = cached_prefix_tokens(model, request), (model.model, prefix_of(request))
+        prefix, entry = pricing.cached_prefix_tokens(request), (model.model, prefix_of(request))
         is_read = entry in cached and not model.batch
-        written = prefix if charges_cache_writes(model) and entry not in cached else 0
+        written = prefix if pricing.charges_cache_writes and entry not in cached else 0
         cached.add(entry)
         live = cost(tokens_in, tokens_out, prefix if is_read else 0, written)
         in_batches = cost(tokens_in, tokens_out, 0, written, batch=True)

@@ -5,11 +5,13 @@ A worker answers each order with one event, and has no key, no network and no fi
 
 import io
 import pickle
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+from cachetools import LRUCache, cached
 from greenlet import greenlet
 
 from execstate.core.errors import describe_crash
@@ -88,8 +90,6 @@ class Worker:
     def __init__(self) -> None:
         self._suspended: dict[str, greenlet] = {}
         self._shared: object = None
-        self._images: OrderedDict[str, bytes] = OrderedDict()
-        self._image_bytes = 0
 
     def step(self, order: Order) -> Event:
         """Advance one job to its next unanswered call, or to its end."""
@@ -132,7 +132,7 @@ class Worker:
                 return _builtin(request)
             if known := paid.own.get(key) or (not is_repeat and paid.of_cell.get(question)):
                 return known
-            parts = tuple(p if isinstance(p, str) else self._rendered(p) for p in request.parts)
+            parts = tuple(p if isinstance(p, str) else _rendered(p) for p in request.parts)
             reply: Reply | ProviderFault = suspend(
                 Suspended(key, replace(request, parts=parts), is_repeat)
             )
@@ -142,30 +142,17 @@ class Worker:
 
         return ask
 
-    def _rendered(self, image: Image) -> Image:
-        """The image with its pixels in it. The arms of a cell mostly see the same views."""
-        if image.id not in self._images:
-            self._images[image.id] = image.jpeg()
-            self._image_bytes += len(self._images[image.id])
-        self._images.move_to_end(image.id)
-        rendered = Image(image.id, _Constant(self._images[image.id]))
-        while self._image_bytes > IMAGE_CACHE_BYTES:
-            self._image_bytes -= len(self._images.popitem(last=False)[1])
-        return rendered
+
+@cached(LRUCache(IMAGE_CACHE_BYTES, lambda image: len(image.jpeg())), lambda image: image.id)
+def _rendered(image: Image) -> Image:
+    """The image with its pixels in it. The arms of a cell mostly see the same views."""
+    return Image(image.id, partial(bytes, image.jpeg()))
 
 
 def _builtin(request: Request) -> Reply:
     from execstate.models.builtin import answer
 
     return answer(request)
-
-
-@dataclass(frozen=True)
-class _Constant:
-    data: bytes
-
-    def __call__(self) -> bytes:
-        return self.data
 
 
 class _JobUnpickler(pickle.Unpickler):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from execstate.models import ModelOptions, Pricing, cached_prefix_tokens, image_tokens
+from execstate.models import ModelOptions, Pricing, image_tokens
 from tests.models.asking import REQUEST, complete, options_for
 
 TASK = "the plan " * 600
@@ -25,7 +25,11 @@ def test_a_marked_prefix_is_written_once_and_then_read(server, provider, name, p
         for request in (CACHEABLE, later)
     )
     assert server.calls[0].text == f"{TASK}memoryafter"
-    assert first.cache_write_tokens == second.cached_tokens == cached_prefix_tokens(options, later)
+    assert (
+        first.cache_write_tokens
+        == second.cached_tokens
+        == Pricing(options).cached_prefix_tokens(later)
+    )
     assert first.cached_tokens == second.cache_write_tokens == 0 < second.cached_tokens
     assert first.cost + second.cost == pytest.approx(server.bill(*prices))
 
@@ -39,7 +43,9 @@ def test_a_server_that_takes_no_marker_is_sent_none(server):
 
 
 def test_a_prefix_that_is_too_short_saves_nothing():
-    assert cached_prefix_tokens(ModelOptions(model="gemini/gemini-3.6-flash"), CACHEABLE) == 0
+    assert (
+        Pricing(ModelOptions(model="gemini/gemini-3.6-flash")).cached_prefix_tokens(CACHEABLE) == 0
+    )
 
 
 def test_a_batch_halves_what_the_list_says_it_does():

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 import simplejpeg
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from execstate.core.caption import Sight
@@ -30,8 +31,6 @@ from execstate.envs.scene.view import Camera, Size, View
 LOOKS_VERSION = 3
 """Part of every frame's id. Raise it when the same view comes to look different."""
 JPEG_QUALITY = 85
-_RECENT_JPEGS = 512
-_jpegs: dict[object, bytes] = {}
 
 
 class Segmentation(NamedTuple):
@@ -72,13 +71,10 @@ class Stage:
     def render(self, view: View, size: Size) -> NDArray[np.uint8]:
         return cast(NDArray[np.uint8], self.draw("render", view, size))
 
+    @cached(LRUCache(512), lambda s, view, size: (s._identity, size, s.appearance(view, size)))
     def jpeg(self, view: View, size: Size) -> bytes:
         """One view in six looks just like a recent one, since what differs is out of sight."""
-        key = self._identity, size, self.appearance(view, size)
-        _jpegs[key] = _jpegs.pop(key, b"") or to_jpeg(self.render(view, size))
-        if len(_jpegs) > _RECENT_JPEGS:
-            del _jpegs[next(iter(_jpegs))]
-        return _jpegs[key]
+        return to_jpeg(self.render(view, size))
 
     def depth(self, view: View, size: Size) -> NDArray[np.float32]:
         """Metres along the camera's axis for each pixel of ``render``; 0 where there is nothing."""
@@ -86,6 +82,10 @@ class Stage:
 
     def segment(self, view: View, size: Size) -> Segmentation:
         return Segmentation(self.draw("segment", view, size), tuple(self.scene.owners))
+
+    def drawn(self, view: View, size: Size) -> set[str]:
+        """The owners of all that the renderer is given, of which some may be hidden."""
+        return {self.scene.owners[body] for body in self._shot(view, size)[0].bodies.tolist()}
 
     def draw(self, what: str, view: View, size: Size) -> Any:
         """Call the back end's ``render``, ``depth`` or ``segment``, wherever OpenGL works."""
@@ -105,7 +105,8 @@ class Stage:
 
     def _appearance(self, view: View, size: Size) -> int:
         layout, camera = self._shot(view, size)
-        return hash((camera, *(array.tobytes() for array in layout)))
+        unshaded = self.scene.aloft(view).intersection(layout.bodies.tolist())
+        return hash((camera, unshaded, *(array.tobytes() for array in layout)))
 
     def _frame_id(self, view: View, size: Size) -> str:
         return digest(self._identity, size, view.to_json())

@@ -123,11 +123,14 @@ class Scene:
     def shaded(self, layout: Layout, view: View) -> Layout:
         """With shadows added last, under the first few of its objects that stand on something."""
         stands = self._is_object.copy()
-        aloft = [placed for placed in (view.held, *view.objects) if placed and not placed.place]
-        stands[[self.index[placed.id] for placed in aloft]] = False
+        stands[list(self.aloft(view))] = False
         things = layout.select(np.flatnonzero(stands[layout.bodies])[: len(self._shadows)])
         shadows = self._shadows[: len(things.bodies)]
         return layout.joined(shadows_under(things, self._halves[things.bodies], shadows))
+
+    def aloft(self, view: View) -> frozenset[int]:
+        """The bodies of the objects that are held or falling."""
+        return frozenset(self.index[o.id] for o in (view.held, *view.objects) if o and not o.place)
 
     def is_container(self, place: str | None) -> bool:
         return place in self._containers

@@ -1,22 +1,20 @@
 """Plays a script in the simulator, and works out what its frames show."""
 
-import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
+
+from cachetools import LRUCache, cached
 
 from execstate.core.conditions import Conditions
 from execstate.core.house import House
 from execstate.core.record import Action
 from execstate.core.seeding import digest
-from execstate.envs.camera.culling import Culler
 from execstate.envs.camera.stage import Stage
-from execstate.envs.scene.geometry import ASPECT
+from execstate.envs.scene.view import Size
 from execstate.envs.simulation import Shot, Simulation, Step
 from execstate.experiments.recall.scripts import Script
 
 _ENDINGS_TRIED = 6
-_RECENT = 4
 
 
 class Move(NamedTuple):
@@ -58,36 +56,25 @@ class Recording:
         return digest([(shot.id, shot.caption) for step in self.steps for shot in step.shots])
 
 
-_recent: dict[tuple[str, str, Conditions], Recording] = {}
-
-
-def record(house: House, script: Script, conditions: Conditions) -> Recording:
-    """The arms of an episode share its recording."""
-    key = house.digest, script_digest(script), conditions
-    if key not in _recent:
-        _recent[key] = _play(house, script, conditions)
-        if len(_recent) > _RECENT:
-            del _recent[next(iter(_recent))]
-    return _recent[key]
-
-
 def script_digest(script: Script) -> str:
     cell = script.cell.model_dump(mode="json")
     return digest(cell, script.seed, script.surfaces, script.endings, *script.brought)
 
 
-def _play(house: House, script: Script, conditions: Conditions) -> Recording:
-    cell, aspect = script.cell, conditions.image_width / conditions.image_height
+@cached(LRUCache(4), lambda house, script, how: (house.digest, script_digest(script), how))
+def record(house: House, script: Script, conditions: Conditions, /) -> Recording:
+    """The arms of an episode share its recording."""
+    cell, size = script.cell, (conditions.image_width, conditions.image_height)
     for ending in script.endings[:_ENDINGS_TRIED]:
         simulation = Simulation(house, cell, script.seed, conditions)
         plan = [*cell.plan, Action(task_type="navigate", surface_id=ending)]
         steps = [simulation.step(script.cue(simulation.world, action)) for action in plan]
-        final = _in_view(simulation.stage, simulation.current, aspect)
+        final = _in_view(simulation.stage, simulation.current, size)
         if final.isdisjoint([*(unit.object for unit in cell.units), *script.brought]):
             break
     stage = simulation.stage
     shots = {shot.id: shot for step in steps for shot in step.shots}
-    ever = final.union(*(_in_view(stage, shot, aspect) for shot in shots.values()))
+    ever = final.union(*(_in_view(stage, shot, size) for shot in shots.values()))
     places = {name: _places(stage, shot) for name, shot in shots.items()}
     return Recording(script, simulation, steps, places, ever, final)
 
@@ -101,15 +88,6 @@ def _places(stage: Stage, shot: Shot) -> dict[str, str]:
     }
 
 
-def _in_view(stage: Stage, shot: Shot, aspect: float) -> frozenset[str]:
+def _in_view(stage: Stage, shot: Shot, size: Size) -> frozenset[str]:
     """What the renderer would be given to draw. A caption names less, but a VLM might not."""
-    camera, scene = shot.view.camera, stage.scene
-    if aspect < ASPECT:
-        camera = camera._replace(fov=2 * math.atan(math.tan(camera.fov / 2) * ASPECT / aspect))
-    drawn = _culler(stage).in_sight(scene.furnished(shot.view), camera, aspect)
-    return stage.perceive(shot.view).things | {scene.owners[body] for body in drawn.bodies.tolist()}
-
-
-@lru_cache(maxsize=1)
-def _culler(stage: Stage) -> Culler:
-    return Culler(stage.scene)
+    return stage.perceive(shot.view).things | stage.drawn(shot.view, size)

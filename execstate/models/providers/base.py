@@ -24,7 +24,7 @@ from execstate.models.faults import CallFailed, Fault, from_error, from_response
 from execstate.models.options import ModelOptions
 from execstate.models.stops import check_stop
 
-_CONNECT_SECONDS = 20.0
+CONNECT_SECONDS = 20.0
 _LONGEST_DETAIL = 300
 _MOST_TOKENS = 10**8
 # Claude is reported to refuse a field named "reasoning", as an attempt to extract its thinking.
@@ -61,7 +61,7 @@ class HostedModel(ABC):
 
     @abstractmethod
     async def send(self, body: dict[str, Any]) -> Any:
-        """Post a body through the SDK, and return the JSON that came back."""
+        """Post a body, and return the JSON that came back."""
 
     def batches(self) -> BatchApi[Any] | None:
         """Its batch API, if it has one."""
@@ -77,14 +77,11 @@ class HostedModel(ABC):
 
     def open(self) -> None:
         """Make the HTTP client. A subclass hands it to its SDK, with the SDK's retries off."""
-        self.http = self.http_client(
-            verify=certificates(), timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS)
+        self.http = httpx2.AsyncClient(
+            verify=certificates(),
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
         )
-
-    def http_client(self, **settings: Any) -> httpx2.AsyncClient:
-        """One with no limit on its connections."""
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-        return httpx2.AsyncClient(limits=limits, **settings)
 
     async def close(self) -> None:
         await self.http.aclose()

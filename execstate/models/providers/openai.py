@@ -2,9 +2,9 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Any, Final
 
-import httpx2
 import orjson
 from pybase64 import b64encode_as_string
 
@@ -63,24 +63,10 @@ class OpenAI(HostedModel):
                 return base if is_low else base + each * tiles
         return super().image_tokens(width, height)
 
-    def http_client(self, **settings: Any) -> httpx2.AsyncClient:
-        """The SDK's client on aiohttp, which takes a third less CPU time for a call."""
-        from openai import DefaultAioHttpClient
-
-        async def drop_credentials(request: httpx2.Request) -> None:
-            # They are in a header by now, and aiohttp refuses to be given them twice.
-            if request.url.userinfo:
-                request.url = request.url.copy_with(userinfo=b"")
-
-        return DefaultAioHttpClient(
-            limits=httpx2.Limits(max_connections=0),  # To aiohttp, 0 is any number.
-            follow_redirects=False,
-            event_hooks={"request": [drop_credentials]},
-            **settings,
-        )
-
     def open(self) -> None:
         from openai import AsyncOpenAI
+
+        from execstate.models.providers.endpoint import Endpoint
 
         super().open()
         self.sdk = AsyncOpenAI(
@@ -93,10 +79,24 @@ class OpenAI(HostedModel):
         )
         if not self.key_variables:
             self.sdk.organization = self.sdk.project = None
+        headers = {**self.sdk.auth_headers, **self.sdk.default_headers}
+        self._chat = Endpoint(
+            self.options.base_url or str(self.sdk.base_url),
+            "chat/completions",
+            {name: value for name, value in headers.items() if isinstance(value, str)},
+        )
+
+    async def close(self) -> None:
+        await self._chat.close()
+        await super().close()
 
     def body(self, request: Request) -> dict[str, Any]:
         options = self.options
-        schema = {"name": request.purpose, "strict": True, "schema": _closed(request.schema)}
+        schema = {
+            "name": request.purpose,
+            "strict": True,
+            "schema": _strict(orjson.dumps(request.schema)),
+        }
         # OpenAI's own models refuse the older name, and Ollama ignores the newer one.
         is_newer = options.base_url is None or self._is_openais
         prefix, parts = self.marked(request)
@@ -125,13 +125,7 @@ class OpenAI(HostedModel):
         )
 
     async def send(self, body: dict[str, Any]) -> Any:
-        # `chat.completions.create` takes much longer to check and encode a body with images.
-        reply: Any = await self.sdk.post(
-            "/chat/completions",
-            cast_to=object,
-            content=orjson.dumps(body),
-            options={"security": {"bearer_auth": True}},  # Never the environment's admin key.
-        )
+        reply = await self._chat.post(body)
         if not self._ollama and reply.get("system_fingerprint") == ollama.FINGERPRINT:
             self._ollama = await ollama.limits_of(body["model"], self.sdk.base_url, self.http)
         return reply
@@ -180,19 +174,6 @@ class OpenAI(HostedModel):
         )
 
     def failure(self, error: Exception) -> CallFailed:
-        import aiohttp
-
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, aiohttp.ClientError):
-            cause = cause.__cause__
-        unsent = (
-            aiohttp.ClientConnectorError
-            | aiohttp.ConnectionTimeoutError
-            | aiohttp.ClientHttpProxyError
-        )
-        # The SDK reports a connection that drops during a call as one that was never made.
-        if cause and not isinstance(cause, unsent):
-            return CallFailed(Fault.LOST, str(cause) or type(cause).__name__)
         failure = super().failure(error)
         address = (self.options.base_url or "/v1").partition("?")[0].rstrip("/")
         if failure.fault is Fault.MODEL and not address.endswith("/v1"):
@@ -263,6 +244,11 @@ class OpenAIBatches(BatchApi[OpenAI]):
 
     async def _cancel(self, job: str) -> object:
         return await self.model.sdk.batches.cancel(job)
+
+
+@lru_cache(maxsize=64)
+def _strict(schema: bytes) -> Any:
+    return _closed(orjson.loads(schema))
 
 
 def _closed(schema: Any) -> Any:
