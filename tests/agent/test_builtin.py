@@ -19,7 +19,6 @@ def counts(trace):
     return {name: count.k for name, count in score(Episode.model_validate(trace.record)).items()}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("arm", ["mem", "memer", "rr", "actionlog", "textlog", "notes", "verified"])
 def test_with_no_slips_and_no_misses_a_full_account_follows_the_plan(suite, play, arm):
     for cell in suite.cells:
@@ -90,7 +89,6 @@ def with_edited_prompts(arm, change):
     return replace(parse_arm(arm), prompts=edited)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("arm", [*ARMS, "mem:cap=30"])
 def test_rewording_and_renumbering_the_templates_changes_nothing(suite, play, arm):
     def traces(arm):

@@ -31,7 +31,6 @@ def episodes(suite, arm, **conditions):
         yield Episode.model_validate(trace.record)
 
 
-@pytest.mark.slow
 def test_the_cells_hold_every_event(eventful):
     seen = set()
     for episode in episodes(eventful, "truth"):
@@ -44,7 +43,6 @@ def test_the_cells_hold_every_event(eventful):
     assert seen == {"fell", "called", True, False}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arm", "conditions"),
     [

@@ -20,7 +20,6 @@ def policy_requests(trace):
         yield request["system"], request["parts"][0], request["schema"], view
 
 
-@pytest.mark.slow
 def test_outside_memory_and_view_a_cells_requests_never_change(suite, play):
     for cell in suite.cells[::3]:
         rests = set()

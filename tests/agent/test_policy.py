@@ -120,7 +120,6 @@ def test_memers_schema_admits_only_the_frames_of_a_clip(move, play):
 JUNK = st.none() | st.booleans() | st.text() | st.sampled_from(["pick", "done", "\ud83d", "nan"])
 
 
-@pytest.mark.slow
 @given(st.text() | st.dictionaries(st.sampled_from(["task_type", "reasoning", "holding"]), JUNK))
 def test_any_reply_gives_a_trace_that_can_be_stored_and_audited(move, play, reply):
     text = reply if isinstance(reply, str) else json.dumps({"task_type": "done"} | reply)

@@ -1,6 +1,5 @@
 import json
 
-import pytest
 from typer.testing import CliRunner
 
 from execstate.audit import Variant, make_table
@@ -20,7 +19,6 @@ from tests.audit.synthetic import (
 RECORDS = list(experiment(8, arms=("nomem", "rr")))
 
 
-@pytest.mark.slow
 def test_export_then_table_without_simulator_or_sdk(cli, tmp_path):
     exported = cli("export", save_run(tmp_path / "run", RECORDS)).stdout
     assert list(map(json.loads, exported.splitlines())) == RECORDS
@@ -39,7 +37,6 @@ def test_an_unknown_baseline_lists_the_arms(cli, tmp_path):
     assert result.stderr.count("\n") == 1 and "found: nomem, rr" in result.stderr
 
 
-@pytest.mark.slow
 def test_evidence_shows_the_turn(cli, tmp_path):
     ghost = scripted(ERRAND, [GO, PLACE | {"holding": "cup"}, DONE], arm="mem")
     (tmp_path / "log.json").write_text(json.dumps([errand(), ghost]))

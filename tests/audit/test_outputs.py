@@ -85,7 +85,6 @@ def test_names_stay_text_in_the_terminal(table):
     assert all(name in text for name in ("=1+1", "R&R", "my_arm‡", "|[b]<i>"))
 
 
-@pytest.mark.slow
 def test_latex_compiles_and_keeps_names(out):
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")

@@ -51,7 +51,6 @@ def test_cost_comes_from_the_traces(tmp_path):
     assert size.cost is None and "no price" in size.note
 
 
-@pytest.mark.slow
 def test_a_pilot_that_cannot_tell_says_so():
     same = make_table(errand(cell=f"c{i}", arm=arm) for i in range(5) for arm in ("nomem", "rr"))
     assert "no variation" in plan_study(same, "insertions", 1)[0].note

@@ -80,7 +80,6 @@ def test_more_episodes_of_the_same_houses_do_not_narrow_the_interval():
     assert cluster_interval([0], [0]) is None
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "draw", ["one_seed", "five_seeds", "skewed_mean", "per_turn_rate", "rare_rate_more_turns"]
 )

@@ -35,7 +35,6 @@ def lost_as_too_long(records):
     return [r | error if r["arm"] == "mem" and int(r["cell"][1:]) < 10 else r for r in records]
 
 
-@pytest.mark.slow
 def test_every_file_says_unfinished_and_too_long(tmp_path):
     run = begun(tmp_path / "run", lost_as_too_long(RECORDS)[:-3])
     note_stop(run, "it was interrupted")

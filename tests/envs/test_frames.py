@@ -30,12 +30,10 @@ def check(census):
     assert all(np.median(sides) > 25 for sides in census.sides.values())
 
 
-@pytest.mark.slow
 def test_captions_match_segmentation_in_generated_houses(drawing_sim, small_suite):
     check(take_census(small_suite.select(cells=2), drawing_sim))
 
 
-@pytest.mark.slow
 def test_captions_match_segmentation_in_procthor_houses(drawing_sim, thor_houses):
     check(take_census(build_suite(cells=2, houses=thor_houses), drawing_sim))
 

@@ -57,7 +57,6 @@ def run(**environment):
     return result.stdout
 
 
-@pytest.mark.slow
 @linux_only
 def test_with_no_opengl_captions_work_and_pixels_name_the_package(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(HIDE_OPENGL)
@@ -65,7 +64,6 @@ def test_with_no_opengl_captions_work_and_pixels_name_the_package(tmp_path):
     assert "apt install libegl1" in printed and "--observe captions" in printed
 
 
-@pytest.mark.slow
 @linux_only
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="OSMesa is not installed")
 def test_a_mistyped_setting_and_an_egl_with_no_driver_fall_back_to_osmesa():

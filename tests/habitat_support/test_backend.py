@@ -147,7 +147,6 @@ def test_without_opengl_captions_work_and_pixels_are_refused(cli):
     assert refused.returncode == 1 and "Pixels need OpenGL" in refused.stderr
 
 
-@pytest.mark.slow
 def test_without_habitat_the_flag_gives_the_install_steps_before_any_work(cli, without, tmp_path):
     result = cli("run", "--sim", "habitat", "--out", "run", env=without("habitat_sim"))
     assert (result.returncode, result.stdout) == (1, "")

@@ -84,7 +84,6 @@ def test_a_folder_in_use_is_left_alone(files):
         export_scenes([FLAT], files, navmeshes=False)
 
 
-@pytest.mark.slow
 def test_without_habitat_scenes_are_still_written_but_not_episodes(cli, without, tmp_path):
     hidden = without("habitat_sim")
     scenes = cli("habitat", "export-scenes", "--cells", 1, "--out", "scenes", env=hidden)

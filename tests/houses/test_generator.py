@@ -21,7 +21,6 @@ def houses():
     return [generate_house(0, index) for index in range(30)]
 
 
-@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.integers(-(2**31), 2**31), st.integers(0, 10_000))
 def test_any_house_keeps_its_promises(seed, index):

@@ -41,7 +41,6 @@ def own(tmp_path, monkeypatch):
     return save
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ARMS)
 def test_our_own_arms_conform(name):
     assert check_arm(name) == []

@@ -29,7 +29,6 @@ def load(path, tmp_path):
     return datasets.load_dataset(str(path), cache_dir=str(tmp_path / "cache"))
 
 
-@pytest.mark.slow
 def test_the_rows_add_up_to_the_table_in_every_format(folder, tmp_path):
     for name in ("turns.csv", "turns.PARQUET"):
         done = CliRunner().invoke(app, ["export", str(folder), "--turns", str(tmp_path / name)])
@@ -82,7 +81,6 @@ def test_examples_are_the_requests_with_the_oracles_answer_split_by_house(folder
         write_training_data(folder, tmp_path / "data")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("shown", ["pixels", "captions"])
 def test_datasets_loads_a_picture_for_each_place_in_the_chat(shown, server, tmp_path):
     model = {"model": "openai/m", "base_url": server.url(), "observe": shown}

@@ -132,7 +132,6 @@ def agrees_with_single_environments(mode, context, settings):
     vector.close()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mode", "context", "settings"),
     [("sync", None, {}), ("sync", None, PIXELS), ("async", "fork", {}), ("async", "spawn", {})],
@@ -141,7 +140,6 @@ def test_a_vector_shows_what_single_environments_do(mode, context, settings):
     agrees_with_single_environments(mode, context, settings)
 
 
-@pytest.mark.slow
 def test_pixels_arrive_whether_or_not_the_parent_has_drawn():
     """In a fresh process, which has drawn nothing when it first forks. A hang ends in failure."""
     code = (

@@ -33,7 +33,6 @@ def records(folder, **changes):
     return [episode.model_dump(mode="json") | changes for episode in read_episodes(folder)]
 
 
-@pytest.mark.slow
 def test_a_template_reaches_only_its_own_requests_and_stays_with_the_run(runs):
     for folder, is_terse in zip(runs, (False, True), strict=True):
         for path in trace_paths(folder):
@@ -97,7 +96,6 @@ class Mine(Memory):
 """
 
 
-@pytest.mark.slow
 def test_arrays_poses_and_templates_hold_in_a_fork_and_the_read_phase_and_are_named(save):
     save({"far/mine.py": OWN, "prompts/shared/skills.jinja": "Drive, lift, put, open, press."})
     own = {"arms": "far/mine.py:Mine", "prompts": "prompts", "workers": 1}

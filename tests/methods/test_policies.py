@@ -76,7 +76,6 @@ def counted(tmp_path_factory):
     ).folder
 
 
-@pytest.mark.slow
 def test_the_examples_run_as_conditions_and_verify(counted):
     table = make_table(counted)
     (group,) = table.groups
@@ -88,7 +87,6 @@ def test_the_examples_run_as_conditions_and_verify(counted):
     assert verify(counted).differences == []
 
 
-@pytest.mark.slow
 def test_a_fork_restores_the_policy_and_the_wrappers_luck(counted, tmp_path):
     fork(counted, blank=True, repeats=2, workers=1, out=tmp_path / "forks")
     summaries = [
@@ -161,7 +159,6 @@ def test_what_is_no_action_is_the_files_fault(play):
         play("return 'done'")
 
 
-@pytest.mark.slow
 def test_a_crash_loses_nothing_paid_for_and_the_mended_policy_pays_nothing_twice(save, server):
     settings = {"model": "openai/m", "base_url": server.url(), "observe": "captions"}
     settings |= {"policy": "mine:Mine", "families": "find", "cells": 1, "workers": 1, "out": "run"}

@@ -41,7 +41,6 @@ def test_content_in_parts_with_no_output_count_is_bought_once_and_charged_in_ful
     assert "no sound token count" in capsys.readouterr().err
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("provider", "planted", "calls", "cost", "kind"),
     [

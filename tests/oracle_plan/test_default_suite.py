@@ -38,7 +38,6 @@ def task(cell):
     return cell.house, frozenset(cell.units), sources
 
 
-@pytest.mark.slow
 def test_sizes_and_ids(suite):
     sizes = {"find": 150, "restore": 148, "routine": 123, "resume": 161}
     assert [cell.id for cell in suite.cells] == [
@@ -186,7 +185,6 @@ def test_a_cell_is_the_same_in_any_selection(suite):
     assert build_suite(["RESUME", "find"], 7) == suite.select(["find", "resume"], 7)
 
 
-@pytest.mark.slow
 def test_ten_times_the_default_size_extends_it(suite):
     cells = build_suite(["routine"], 1230).cells
     assert cells[:123] == suite.select(["routine"]).cells

@@ -31,7 +31,6 @@ def test_every_procthor_house_with_objects_is_used(thor_houses, tmp_path):
     assert load_suite(tmp_path).digest == suite.select(cells=10).digest
 
 
-@pytest.mark.slow
 def test_a_long_file_is_sampled_by_the_seed_in_flat_memory(flat, tmp_path, monkeypatch):
     path = write_houses(tmp_path / "many.jsonl.gz", [flat] * 600)
     read, alive, most = pools.read_houses, weakref.WeakValueDictionary(), [0]

@@ -2,14 +2,11 @@ import json
 import re
 from pathlib import Path
 
-import pytest
-
 from execstate.oracle_plan import load_suite
 
 DOCS = (Path(__file__).parents[2] / "docs" / "cells.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.slow
 def test_save_edit_and_check(cli, tmp_path):
     saved = cli("suite", "--family", "restore", "--cells", 2, "--suite-seed", 3, "--out", "mine")
     assert saved.returncode == 0
@@ -26,7 +23,6 @@ def test_save_edit_and_check(cli, tmp_path):
     assert "Traceback" not in refused.stderr
 
 
-@pytest.mark.slow
 def test_a_houses_ids_are_listed(cli, suite):
     listed = [line.split()[0] for line in cli("suite", "--ids", "house-0-1").stdout.splitlines()]
     house = suite.houses["house-0-1"]

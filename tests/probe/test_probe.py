@@ -35,7 +35,6 @@ def job():
     return plan_probe(ProbeSettings(**SMALL, arms=["mem"])).batches[0].jobs[0]
 
 
-@pytest.mark.slow
 def test_the_table_recounts_from_the_decisions(folder):
     table = make_table(folder)
     for group in table.groups:
@@ -130,7 +129,6 @@ def test_a_folder_takes_one_sample_size(folder):
         probe(**SMALL, arms=["nomem"], sample=2, out=folder)
 
 
-@pytest.mark.slow
 def test_a_paid_probe_gives_the_same_marks_and_pays_for_nothing_twice(folder, tmp_path):
     hosted = {"model": "openai/m", "observe": "captions", "input_price": 1, "output_price": 1}
     settings = SMALL | hosted | {"families": ["restore"], "arms": ["nomem"], "out": tmp_path / "r"}

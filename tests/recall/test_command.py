@@ -8,7 +8,6 @@ from execstate.experiments import recall
 from tests.loopback import Loopback, from_builtin
 
 
-@pytest.mark.slow
 def test_a_paid_run_resumes_and_is_reported_without_its_key(cli, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     out = tmp_path / "run"

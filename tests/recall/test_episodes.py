@@ -54,7 +54,6 @@ def run(episode, arm, reply=None, model="builtin"):
     return Result.model_validate(trace.record), trace, requests
 
 
-@pytest.mark.slow
 def test_an_episode_is_the_same_however_many_there_are(dealt):
     assert draw_scripts(generated_pool(0), 2, 0, 0.2)[0] == dealt[:2]
     assert all(12 <= len(script.cell.plan) + 1 <= 24 for _, script in dealt)
@@ -93,7 +92,6 @@ def test_shortcuts_stay_at_chance(dealt):
     assert max(rates.values()) < fmean(odds) + 0.025
 
 
-@pytest.mark.slow
 def test_questions_agree_with_the_captions(dealt):
     kinds = set()
     for house, script in dealt[:4]:

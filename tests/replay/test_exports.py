@@ -12,7 +12,6 @@ ONE = replay.Selection(cells=["restore-000"], arms=["mem"])
 SECONDS = 2 * (3 + 4 * 0.5)  # Two failing turns: a pause to read, then four frames.
 
 
-@pytest.mark.slow
 def test_a_gif_lasts_as_long_as_its_turns(pixel_run, tmp_path):
     with Image.open(replay.write_clip(pixel_run, tmp_path / "clip.GIF", ONE)) as gif:
         durations = [gif.seek(frame) or gif.info["duration"] for frame in range(gif.n_frames)]

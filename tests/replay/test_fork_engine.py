@@ -111,7 +111,6 @@ def stubborn(home, server):
     return run(**hosted, **PRICES, **settings, workers=1, out=home / "stubborn").folder
 
 
-@pytest.mark.slow
 def test_a_planted_false_belief_is_blamed_on_the_memory(forked):
     report = forked.report
     [arm] = report.arms
@@ -126,7 +125,6 @@ def test_a_planted_false_belief_is_blamed_on_the_memory(forked):
     assert "A blank memory breaks healthy turns" in arm.verdict.text
 
 
-@pytest.mark.slow
 def test_a_policy_that_errs_whatever_its_memory_says_is_not(stubborn, server):
     server.calls.clear()
     result = fork(stubborn, base_url=server.url(), repeats=1, workers=1)
@@ -148,7 +146,6 @@ def test_a_policy_that_errs_whatever_its_memory_says_is_not(stubborn, server):
     assert [entry.failures.turns for entry in fewer.report.entries] == [2, 2]
 
 
-@pytest.mark.slow
 def test_two_models_share_one_cap_and_one_report(stubborn, server, tmp_path):
     settings = {"model": "openai/better", "base_url": server.url(), "out": tmp_path / "f"}
     settings |= {
@@ -231,7 +228,6 @@ def test_healthy_turns_are_alike_and_a_larger_limit_keeps_the_smaller(planted):
     assert chosen(limit=3) != chosen(limit=3, limit_seed=1)
 
 
-@pytest.mark.slow
 def test_one_turn_is_edited_from_the_command_line(planted, cli, tmp_path):
     state = stored_memory(planted, **ONE_TURN)
     assert state["lines"].pop().startswith("Surely: press")

@@ -20,7 +20,6 @@ def test_an_untouched_run_verifies_with_nothing_left_unchecked(plain_run, cli):
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("where", "value", "turn", "field"),
     [
@@ -107,7 +106,6 @@ def test_the_command_fails_and_names_episode_turn_and_field(run_copy, cli):
     assert second.startswith("1 of 4 episodes did not match")
 
 
-@pytest.mark.slow
 def test_stored_pictures_are_checked(pixel_run, tmp_path):
     run = shutil.copytree(pixel_run, tmp_path / "run")
     assert replay.verify(run).differences == []

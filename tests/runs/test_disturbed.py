@@ -32,7 +32,6 @@ def as_builtin(run_folder):
     return [record | {"model": "builtin"} for record in records(run_folder)]
 
 
-@pytest.mark.slow
 def test_twenty_kills_at_random_moments(server, hosted, builtin_run):
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(PRELOADED)
@@ -60,7 +59,6 @@ def test_twenty_kills_at_random_moments(server, hosted, builtin_run):
     assert outcome.cost <= billed <= outcome.cost + outcome.unconfirmed_cost
 
 
-@pytest.mark.slow
 def test_thirty_percent_faults(server, hosted, builtin_run, monkeypatch):
     # Hundreds of real waits would take long, and tell nothing more.
     monkeypatch.setattr("execstate.runs.caller._BACKOFF", lambda state: 0.005)
@@ -71,7 +69,6 @@ def test_thirty_percent_faults(server, hosted, builtin_run, monkeypatch):
     assert server.replies == outcome.calls < 0.8 * len(server.calls)
 
 
-@pytest.mark.slow
 def test_shards_and_workers(small_suite, builtin_run, tmp_path):
     shards = [
         run(suite=small_suite, shard=f"{index}/2", workers=2, out=tmp_path / str(index))

@@ -22,7 +22,6 @@ def hosted(server, small_suite, tmp_path, monkeypatch):
     return model | chosen | PRICES | {"thinking": "none"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("batch", [False, True])
 def test_each_saving_is_on_the_servers_bill(server, hosted, tmp_path, monkeypatch, capsys, batch):
     # This server is told to count the schema, and to cache, as the provider does.
@@ -83,7 +82,6 @@ def test_each_option_gives_the_price_of_a_dry_run_with_it(hosted):
     assert options[flags] == pytest.approx(cheapest.dollars)
 
 
-@pytest.mark.slow
 def test_a_cap_says_what_fits_and_what_that_can_detect(cli, small_suite, hosted):
     hosted |= {"arms": "nomem", "families": (), "seeds": range(3), "dry_run": True}
     whole = run(**hosted, max_cost=1000)

@@ -43,7 +43,6 @@ def test_more_work_is_added_and_nothing_is_done_twice(server, tmp_path, undistur
     assert len(list(tmp_path.glob("frames/*/*"))) == 12
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("share", "samples"), [(True, 3 * (1 + 2 * 3)), (False, 24)])
 def test_arms_share_a_request_but_a_job_that_repeats_one_gets_new_samples(
     server, tmp_path, share, samples
@@ -209,7 +208,6 @@ def test_a_job_that_kills_every_worker_ends_the_run(server, tmp_path):
         toy_run(server, tmp_path, toy_work(1, job=Fragile, trigger=__file__, harm="die"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_calls_in_flight_land_after_a_signal(server, tmp_path, undisturbed, number):
     def interrupt_once(call):
@@ -258,7 +256,6 @@ def test_no_reply_is_acted_on_before_it_is_synced(server, tmp_path, monkeypatch)
     assert unsynced_uses == [False] * 24
 
 
-@pytest.mark.slow
 def test_a_full_disk_tears_the_journal_and_the_run_still_resumes(server, tmp_path, undisturbed):
     script = tmp_path / "unguarded.py"
     script.write_text(

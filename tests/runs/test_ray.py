@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -51,11 +52,11 @@ def on_ray(cli, home, address, small_suite):
     return lambda *arguments: cli(
         *usual,
         *arguments,
+        cold=True,
         env=ray_cluster.ENVIRONMENT | {"HOME": str(home), "PYTHONPATH": str(home / "driver")},
     )
 
 
-@pytest.mark.slow
 def test_builtin_gives_the_same_records_on_ray(on_ray, builtin_run, tmp_path):
     done = on_ray()
     assert done.returncode == 0, done.stderr
@@ -63,7 +64,6 @@ def test_builtin_gives_the_same_records_on_ray(on_ray, builtin_run, tmp_path):
     assert records(tmp_path / "run") == records(builtin_run)
 
 
-@pytest.mark.slow
 def test_a_cap_a_resume_and_a_killed_node(on_ray, cluster, server, builtin_run, tmp_path):
     arm = tmp_path / "mine.py"
     arm.write_text(OWN_ARM.format(on_write="pass"))
@@ -88,7 +88,8 @@ def test_a_cap_a_resume_and_a_killed_node(on_ray, cluster, server, builtin_run, 
     server.fault = kill_once
     done = on_ray(*hosted, "--max-cost", 20, "--concurrency", 2)
     assert done.returncode == 0, done.stderr
-    assert "1 worker(s) died" in done.stderr
+    # A replacement may be sent to the dead node before Ray knows of its death.
+    assert re.search(r"[1-3] worker\(s\) died", done.stderr)
     found = records(tmp_path / "run")
     assert len(found) == 8
     relayed = {"model": "openai/relay", "model_settings": {"max_output_tokens": 100}}

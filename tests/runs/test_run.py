@@ -34,7 +34,6 @@ def hosted(server, small_suite, tmp_path, monkeypatch):
     return model | {"suite": small_suite, "families": "restore", "workers": 1}
 
 
-@pytest.mark.slow
 def test_the_command_prints_the_table_and_says_the_rest_aside(cli, tmp_path, builtin_run):
     (tmp_path / "run.toml").write_text('family = "restore"\ncells = 9\nfeedback = true\n')
     done = cli("run", "--config", "run.toml", "--cells", 1, "--no-feedback")
@@ -52,7 +51,6 @@ def test_a_missing_key_is_one_line_before_any_work(cli, server, tmp_path):
     assert done.returncode == 1 and list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.slow
 def test_pixels_reach_the_model_and_the_folder_and_the_key_does_not(server, hosted, monkeypatch):
     try:
         require_backend(Conditions(observe="pixels"))
@@ -75,7 +73,6 @@ def test_pixels_reach_the_model_and_the_folder_and_the_key_does_not(server, host
     assert not any(b"dummy-key" in path.read_bytes() for path in stored.folder.rglob("*.json*"))
 
 
-@pytest.mark.slow
 def test_a_paid_command_finds_its_folder_and_adds_only_what_is_new(server, hosted):
     first = run(**hosted, arms="nomem")
     wider = run(**hosted | {"families": ["restore", "find"]}, arms=["nomem", "mem"], seeds=[0, 1])
@@ -123,7 +120,7 @@ def test_hidden_files_are_passed_over_and_a_cut_trace_is_made_anew(copy, small_s
 def test_ctrl_c_during_start_up_is_quiet(cli, tmp_path):
     (tmp_path / "gymnasium.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
     # The stand-in is found first, and is the first slow import. A background job ignores SIGINT.
-    done = cli("run", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    done = cli("run", cold=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     assert (done.returncode, done.stderr) == (130, "")
 
 
@@ -153,7 +150,6 @@ def test_no_arm_joins_arms_that_ran_under_another_policy_prompt(copy, small_suit
         run(suite=small_suite, arms="actionlog", out=copy)
 
 
-@pytest.mark.slow
 def test_the_models_settings_reach_the_caption_and_are_never_pooled(hosted):
     low = run(**hosted, arms="nomem", thinking="low", out="low").folder
     usual = run(**hosted, arms="nomem", seeds=1, out="usual").folder
@@ -170,7 +166,6 @@ def test_a_memory_that_never_gets_written_is_reported(server, hosted, capsys):
     assert f"{usage['write'].calls} replies could not be used" in capsys.readouterr().err
 
 
-@pytest.mark.slow
 def test_a_run_of_mostly_unusable_replies_stops_early(server, hosted):
     server.answer = lambda call: "Sure!"
     hosted |= {"families": (), "arms": ["nomem", "mem"], "concurrency": 4}
@@ -223,7 +218,6 @@ def test_an_arm_that_catches_a_provider_fault_still_ends_in_error(server, hosted
     assert (outcome.finished, outcome.errors, outcome.calls) == (0, 1, 1)
 
 
-@pytest.mark.slow
 def test_mending_ones_own_arm_pays_only_for_new_requests(server, hosted, tmp_path):
     arm, settings = tmp_path / "mine.py", hosted | {"arms": "mine:Count"}
     arm.write_text(OWN_ARM.format(on_write="1 / (2 - self.chunks)"))

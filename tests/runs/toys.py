@@ -129,7 +129,7 @@ class Count(Memory):
 """
 
 PRELOADED = [
-    *("execstate.experiments.episodes", "execstate.envs.simulation"),
+    *("tests.warm", "execstate.experiments.episodes", "execstate.envs.simulation"),
     *("openai.resources.chat", "anthropic", "google.genai"),
 ]
 """For the fork server, of which a test process has one. Forking it keeps many starts cheap."""

@@ -12,7 +12,6 @@ from tests.loopback import Loopback, from_builtin
 SMALL = {"families": "resume", "cells": 6, "workers": 1}
 
 
-@pytest.mark.slow
 def test_each_point_is_what_a_plain_run_gives(tmp_path, cli):
     arms = ("--arm", "nomem", "--arm", "mem")
     size = ("--family", "resume", "--cells", 6, "--workers", 1)
@@ -30,7 +29,6 @@ def test_each_point_is_what_a_plain_run_gives(tmp_path, cli):
     assert json.loads((tmp_path / "sweep/slip.json").read_text()) == figures
 
 
-@pytest.mark.slow
 def test_a_budget_scales_each_arms_cap_and_runs_the_others_once(tmp_path):
     arms = ["nomem", "uniform", "rr:now=false"]
     result = sweep(factor="budget", at=[0.25, 1], arms=arms, out=tmp_path, **SMALL)
@@ -39,7 +37,6 @@ def test_a_budget_scales_each_arms_cap_and_runs_the_others_once(tmp_path):
     assert [point.level for point in result.curves.line("nomem", "success")] == [0.25, 1]
 
 
-@pytest.mark.slow
 def test_one_cap_covers_all_values_and_a_resumed_sweep_pays_for_nothing_twice(tmp_path):
     with Loopback(from_builtin) as server:
         hosted = {"model": "openai/test", "base_url": server.url(), "observe": "captions"}
@@ -58,7 +55,6 @@ def test_one_cap_covers_all_values_and_a_resumed_sweep_pays_for_nothing_twice(tm
         assert len(server.calls) == 2 * calls
 
 
-@pytest.mark.slow
 def test_a_cap_counts_what_other_values_spent_before_a_price_was_given(tmp_path):
     with Loopback(from_builtin) as server:
         hosted = {"model": "openai/test", "base_url": server.url(), "observe": "captions"}
