@@ -23,13 +23,18 @@ def public_modules() -> list[griffe.Module]:
                 yield from walk(member)
 
     package = griffe.load("execstate", search_paths=[ROOT], allow_inspection=False)
-    return sorted((module for module in walk(package) if module.exports), key=lambda m: m.path)
+    return sorted(
+        (module for module in walk(package) if "__all__ =" in module.source), key=lambda m: m.path
+    )
 
 
 def exported(module: griffe.Module) -> dict[str, griffe.Object]:
-    """Without the names that have moved elsewhere, which are listed only for old programs."""
-    has_moved_names = "moved_name" in module.source
-    names = [n for n in map(str, module.exports) if n in module.members or not has_moved_names]
+    """A lazy package names them in its stub. Those that have moved elsewhere are left out."""
+    if module.filepath.with_suffix(".pyi").exists():
+        names = sorted(name for name, m in module.members.items() if m.is_alias and not m.runtime)
+    else:
+        has_moved_names = "moved_name" in module.source
+        names = [n for n in map(str, module.exports) if n in module.members or not has_moved_names]
     members = {name: module.members[name] for name in names}
     return {name: m.final_target if m.is_alias else m for name, m in members.items()}
 

@@ -2,8 +2,7 @@ import csv
 import io
 import re
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from rich.console import Console
 
 from execstate.report import TableCell, TextTable, print_report, to_csv, to_html

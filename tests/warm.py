@@ -10,6 +10,7 @@ import marshal
 import os
 import socket
 import sys
+from contextlib import suppress
 
 COLD = os.environ.get("EXECSTATE_TEST_COLD", sys.executable)
 PRELOADED = """
@@ -105,8 +106,9 @@ def _keep(caller):
         _become(*request)
 
     def end_with_caller():
-        caller.recv(1)
-        os.kill(child, 9)
+        with suppress(OSError):
+            caller.recv(1)
+            os.kill(child, 9)
 
     threading.Thread(target=end_with_caller).start()
     try:
@@ -127,6 +129,8 @@ def _become(arguments, environment, folder):
     sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
     sys.stdin, sys.stdout = os.fdopen(0, closefd=False), os.fdopen(1, "w", closefd=False)
     sys.stderr = os.fdopen(2, "w", buffering=1, errors="backslashreplace", closefd=False)
+    with suppress(ImportError):
+        import sitecustomize  # noqa: F401
     status = 0
     try:
         if arguments[0] == "-m":

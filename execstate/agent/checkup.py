@@ -189,11 +189,9 @@ class _Examination:
         return "warning", "the token limit was ignored, so a call may cost more than is set aside"
 
     async def _price(self) -> _Judgement:
-        pricing = Pricing(self._options)
-        price_in, price_out = pricing.cost(1000, 0), pricing.cost(0, 1000)
-        if price_in is None or price_out is None:
-            return "warning", "none is known: --max-cost needs --input-price and --output-price"
-        return "ok", f"${1000 * price_in:g} in and ${1000 * price_out:g} out for a million tokens"
+        if price := Pricing(self._options).in_words:
+            return "ok", f"{price} for a million tokens"
+        return "warning", "none is known: --max-cost needs --input-price and --output-price"
 
     async def _ask_colour(self, *colours: str) -> Completion:
         pictures = (_picture(colour) for colour in colours)

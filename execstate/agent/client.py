@@ -16,7 +16,7 @@ from execstate.core.store import Json
 from execstate.envs.camera.stage import to_jpeg
 from execstate.envs.simulation import Shot
 from execstate.prompts import Frame, Part, Picture, render_fixed, render_text
-from execstate.prompts.parts import Sensors, sensing
+from execstate.prompts.parts import SensorSource, sensing
 
 T = TypeVar("T")
 TRIES = 2
@@ -30,7 +30,7 @@ class Client:
         self.usage = {purpose: Usage() for purpose in get_args(Purpose)}
         self.served_by: set[str] = set()
         self.render_seconds = 0.0
-        self.sensors: Sensors | None = None
+        self.sensors: SensorSource | None = None
         """What gives frames their arrays during a phase."""
         self._ask = ask
         self._observe = observe

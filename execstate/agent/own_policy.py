@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from pydantic import ValidationError
-
 from execstate.agent.client import Client
 from execstate.agent.replies import ReplyT
-from execstate.core.errors import UserError, explain, where_defined
+from execstate.core.errors import UserError, naming_field, where_defined
 from execstate.core.record import Action
 from execstate.core.usercode import Extension
 from execstate.envs.environment import HouseEnv, Observation
@@ -81,10 +79,8 @@ def create_policy(extension: Extension) -> BasePolicy:
     if found.act is BasePolicy.act:
         raise UserError(f"--policy {name} must define act(self, situation, model)")
     check_needs(name, found)
-    try:
+    with naming_field(f"--policy {name}"):
         return found.model_validate(extension.options)
-    except ValidationError as error:
-        raise UserError(f"--policy {name}: {explain(error)}") from error
 
 
 def as_action(chosen: Any, policy: BasePolicy, env: HouseEnv) -> Action:

@@ -28,7 +28,7 @@ class Sensors:
     ) -> None:
         self._simulation, self._needs, self._shot = simulation, needs, shot
         self._conditions = conditions
-        self._size = conditions.image_width, conditions.image_height
+        self._size = conditions.image_size
 
     def image(self, frame_id: str) -> NDArray[np.uint8]:
         self._require_renderer()
@@ -64,4 +64,4 @@ class Sensors:
             )
 
     def _require_renderer(self) -> None:
-        require_backend(self._conditions.model_copy(update={"observe": "pixels"}))
+        require_backend(self._conditions.observing("pixels"))

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import orjson
-from pydantic import ValidationError
 
 from execstate.audit.consistency import contradiction
 from execstate.core import store
 from execstate.core.completion import find_unfinished
-from execstate.core.errors import UserError, explain
+from execstate.core.errors import UserError, naming_field
 from execstate.core.jsonfiles import read_objects
 from execstate.core.progress import say
 from execstate.core.record import TEXT_KEYS, Action, Episode, State, Turn, Unit
@@ -88,10 +87,8 @@ def _checked(origin: Origin, record: Episode | Mapping[str, Any]) -> Episode:
     if isinstance(record, Mapping) and record.get("format") == "execstate.probe/1":
         run = origin.source if origin.is_trace else "RUN"
         raise UserError(f"these are answers to a probe; use `execstate probe {run}`")
-    try:
+    with naming_field(origin):
         episode = Episode.model_validate(record)
-    except ValidationError as error:
-        raise UserError(f"{origin}: {explain(error)}") from error
     if fault := next(_miscased_keys(record), None) or contradiction(episode):
         raise UserError(f"{origin}: {fault}")
     return episode

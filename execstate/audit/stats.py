@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -183,6 +184,24 @@ class Ratio(NamedTuple):
     @property
     def interval(self) -> tuple[float, float] | None:
         return None if self.ci_low is None or self.ci_high is None else (self.ci_low, self.ci_high)
+
+
+@dataclass
+class TestedRatio:
+    """A `Ratio`, with its test against a baseline."""
+
+    k: float | None
+    n: int
+    value: float | None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    p: float | None = None
+    p_holm: float | None = None
+
+    @property
+    def mark(self) -> str:
+        """A star if it is significant after Holm's adjustment."""
+        return "*" * (self.p_holm is not None and self.p_holm < ALPHA)
 
 
 def ratios_by_house(

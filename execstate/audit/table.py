@@ -13,14 +13,12 @@ from execstate.audit.metrics import METRICS, Metric
 from execstate.audit.reading import Sources
 from execstate.audit.scoring import Renames, Scored, score_sources
 from execstate.audit.stats import adjust
-from execstate.audit.text import arm_label, arm_order, choose
+from execstate.audit.text import arm_label, arm_order, choose, choose_baseline
 from execstate.audit.variant import DEFAULT_VARIANT, Variant
 from execstate.audit.warnings import find_warnings
 from execstate.core.completion import Unfinished, find_unfinished
 from execstate.core.errors import UserError
 from execstate.core.record import FORMAT_1
-
-DEFAULT_BASELINE = "nomem"
 
 
 @dataclass(frozen=True)
@@ -160,10 +158,7 @@ def make_table(
         raise UserError("two of the --metric functions have the same name")
     rows = score_sources(sources, variant, rename, metrics, across, pool)
     found = sorted({row.arm for row in rows}, key=arm_order)
-    if baseline is not None:
-        baseline = choose("baseline arm", baseline, found)
-    else:
-        baseline = next((arm for arm in found if arm.casefold() == DEFAULT_BASELINE), None)
+    baseline = choose_baseline(baseline, found)
     shown = [choose("arm", arm, found) for arm in arms] or found
     columns = tuple(dict.fromkeys(shown if baseline is None else [baseline, *shown]))
     all_families = sorted({row.family for row in rows})

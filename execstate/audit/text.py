@@ -67,6 +67,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(words: Sequence[str]) -> str:
+    """As in ``a, b and c``."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
 def choose(what: str, name: str, choices: Iterable[str]) -> str:
     """Find a name that the user typed, in any letter case or as an arm's label."""
     found = list(dict.fromkeys(choices))
@@ -75,8 +80,15 @@ def choose(what: str, name: str, choices: Iterable[str]) -> str:
     alike = [c for c in found if name.casefold() in (c.casefold(), arm_label(c).casefold())]
     if len(alike) == 1:
         return alike[0]
-    listed = "" if what == "cell" else f"; found: {printable(', '.join(found))}"  # too many
-    raise UserError(f"no {what} is named {name!r}{did_you_mean(name, found)}{listed}")
+    known = "" if what == "cell" else f"; found: {printable(', '.join(found))}"  # too many
+    raise UserError(f"no {what} is named {name!r}{did_you_mean(name, found)}{known}")
+
+
+def choose_baseline(name: str | None, arms: Sequence[str]) -> str | None:
+    """The arm that is named, or else ``nomem`` if it is there."""
+    if name is not None:
+        return choose("baseline arm", name, arms)
+    return next((arm for arm in arms if arm.casefold() == "nomem"), None)
 
 
 def narrow(episodes: Sequence[_T], **wanted: Sequence[object]) -> list[_T]:

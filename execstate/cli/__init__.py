@@ -27,6 +27,7 @@ from execstate.cli.suite import suite
 from execstate.cli.sweep import sweep
 from execstate.cli.table import table
 from execstate.core.errors import UserError
+from execstate.core.progress import say
 
 app = typer.Typer(
     help="Measure how a robot policy's memory changes its execution of a known plan.",
@@ -82,7 +83,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except UserError as error:
-        print(f"execstate: {error}", file=sys.stderr)
+        say(f"execstate: {error}")
         sys.exit(1)
     except BrokenPipeError:
         # The reader, such as `head`, has left. Keep the interpreter's last flush quiet.
@@ -90,5 +91,5 @@ def main() -> None:
         sys.exit(141)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        print(f"execstate: {where}{error.strerror or error}", file=sys.stderr)
+        say(f"execstate: {where}{error.strerror or error}")
         sys.exit(1)

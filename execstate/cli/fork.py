@@ -53,5 +53,4 @@ def fork(
     else:
         show(result.report)
         say(f"To see the forks: execstate replay {result.folder}")
-        for outcome in result.outcomes:
-            exit_if_incomplete(outcome)
+        exit_if_incomplete(*result.outcomes)

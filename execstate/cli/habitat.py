@@ -1,6 +1,5 @@
 """`execstate habitat`."""
 
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from execstate.core.errors import UserError
+from execstate.core.progress import say
 
 if TYPE_CHECKING:
     from execstate.oracle_plan import Suite
@@ -45,7 +45,7 @@ def export_scenes(
     has_habitat = find_spec("habitat_sim") is not None
     config = habitat_lab.export_scenes(chosen.values(), out, navmeshes=has_habitat)
     if not has_habitat:
-        print("execstate: habitat-sim is not installed, so there are no navmeshes", file=sys.stderr)
+        say("execstate: habitat-sim is not installed, so there are no navmeshes")
     print(f"Saved {config}. Houses: {len(chosen)}")
 
 
@@ -78,7 +78,7 @@ def import_episodes(
 
     made = habitat_lab.import_episodes(file, out, root, episodes)
     for note in made.notes:
-        print(f"execstate: {note}", file=sys.stderr)
+        say(f"execstate: {note}")
     print(oracle_plan.describe_suite(made))
     print(f"Every cell's oracle run is clean. Saved in {out}")
 
@@ -99,5 +99,5 @@ def _suite(
     else:
         raise UserError("--suite reads cells that exist, so it takes no --houses or --suite-seed")
     for note in made.notes:
-        print(f"execstate: {note}", file=sys.stderr)
+        say(f"execstate: {note}")
     return made

@@ -1,23 +1,17 @@
 """`execstate recall`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from execstate.cli import audit_options as shared
-from execstate.cli.run_options import exit_if_incomplete, show_estimates, with_settings
-from execstate.core.errors import UserError
-from execstate.core.settings import flag
+from execstate.cli.run_options import exit_if_incomplete, filters, show_estimates, with_settings
 from execstate.experiments.recall.settings import RecallSettings
 
 
 @with_settings(RecallSettings, without=("ask_holding",))
 def recall(
-    folder: Annotated[
-        Path | None,
-        typer.Argument(metavar="[RUN]", help="Only report on this folder. Needs no key."),
-    ] = None,
+    folder: shared.Finished = None,
     as_json: shared.AsJson = False,
     baseline: shared.Baseline = None,
     full: Annotated[bool, typer.Option("--full", help="Print every p and interval.")] = False,
@@ -34,17 +28,11 @@ def recall(
 
     outcome, arms = None, ()
     if folder is not None:
-        arms = settings.pop("arms") or ()
-        if given := [name for name, value in settings.items() if value not in (None, [])]:
-            raise UserError(f"{flag(given[0])} is for running; to resume, use --out {folder}")
+        arms = filters(folder, settings, "arms")["arms"]
     else:
         made = phase.recall(**settings)
         if isinstance(made, runs.Estimate):
-            if as_json:
-                shared.print_json(made.total)
-            else:
-                show_estimates(made, as_json)
-            return
+            return shared.print_json(made.total) if as_json else show_estimates(made, as_json)
         outcome, folder = made, made.folder
     if outcome is not None and not outcome.finished:
         if as_json:
@@ -72,5 +60,4 @@ def recall(
         else:
             phase.print_table(table, full=full)
         typer.echo(note, err=True)
-    if outcome is not None:
-        exit_if_incomplete(outcome)
+    exit_if_incomplete(outcome)

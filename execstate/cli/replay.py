@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from execstate.cli.audit_options import Metrics
 from execstate.core.errors import UserError
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run or fork folder.")]
@@ -36,10 +37,7 @@ def replay(
         list[str] | None,
         typer.Option("--model", metavar="NAME", help="Only this model. Repeatable."),
     ] = None,
-    own_metrics: Annotated[
-        list[str] | None,
-        typer.Option("--metric", metavar="FILE:FUNCTION", help="Add your own metric. Repeatable."),
-    ] = None,
+    own_metrics: Metrics = None,
     turn: Annotated[
         int | None, typer.Option(metavar="N", help="In the terminal, start at this turn, from 0.")
     ] = None,

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from execstate.cli.audit_options import print_json
 from execstate.core.conditions import Conditions
+from execstate.core.errors import UserError
 from execstate.core.progress import dollars
 from execstate.core.settings import Metavar, Settings, UserPath, flag, is_switch
 from execstate.models import ModelOptions
@@ -69,9 +70,17 @@ def show_estimates(result: "Estimate | list[Estimate]", as_json: bool) -> None:
         print(f"All {len(result)} together, under one --max-cost: {dollars(whole)}")
 
 
-def exit_if_incomplete(outcome: "Outcome") -> None:
+def filters(folder: Path, settings: dict[str, Any], *names: str) -> dict[str, Any]:
+    """The settings that narrow a report on a folder. Any other is refused."""
+    for name, value in settings.items():
+        if name not in names and value not in (None, []):
+            raise UserError(f"{flag(name)} is for running; to resume, use --out {folder}")
+    return {name: settings[name] or () for name in names}
+
+
+def exit_if_incomplete(*outcomes: "Outcome | None") -> None:
     """End with a status that tells a script to run the command again."""
-    if not outcome.complete:
+    if any(outcome and not outcome.complete for outcome in outcomes):
         raise typer.Exit(INCOMPLETE)
 
 

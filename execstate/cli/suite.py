@@ -1,6 +1,5 @@
 """`execstate suite`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +7,7 @@ import typer
 
 from execstate.cli.run_options import with_settings
 from execstate.core.errors import UserError
+from execstate.core.progress import say
 from execstate.runs.settings import SuiteSettings
 
 
@@ -55,7 +55,7 @@ def suite(
             "no --suite and no dial"
         )
     for note in made.notes:
-        print(f"execstate: {note}", file=sys.stderr)
+        say(f"execstate: {note}")
     if out is not None:
         oracle_plan.save_suite(made, out)
     print(oracle_plan.describe_suite(made))

@@ -29,5 +29,4 @@ def sweep(
         if not as_json:
             result.curves.print()
         say(f"Wrote {', '.join(map(str, sweeps.save_curves(result.curves, result.folder)))}")
-    for outcome in result.outcomes:
-        exit_if_incomplete(outcome)
+    exit_if_incomplete(*result.outcomes)

@@ -1,6 +1,6 @@
 """The factors of an experiment. They are the same for every arm of a run."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -29,3 +29,12 @@ class Conditions(Strict):
     ask_holding: bool = Field(default=True, description="Ask the policy what it is holding.")
     writer_goal: bool = Field(default=True, description="Show memory writers the instruction.")
     writer_action: bool = Field(default=True, description="Show memory writers the action issued.")
+
+    @property
+    def image_size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.image_width, self.image_height
+
+    def observing(self, observe: Observe) -> Self:
+        """The same conditions, with frames shown in this way."""
+        return self.model_copy(update={"observe": observe})

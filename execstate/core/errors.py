@@ -24,6 +24,15 @@ def naming_file(path: Path) -> Iterator[None]:
         raise UserError(f"{error.filename or path}: {error.strerror}") from error
 
 
+@contextmanager
+def naming_field(where: object = "") -> Iterator[None]:
+    """Turn a value that pydantic refuses into a `UserError` that says where it stands."""
+    try:
+        yield
+    except ValidationError as error:
+        raise UserError(f"{where}: {explain(error)}" if where else explain(error)) from error
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Return `` (did you mean 'x'?)`` for the nearest choice, or nothing if none is near."""
     best = process.extractOne(

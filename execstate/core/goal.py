@@ -40,11 +40,6 @@ def _amount(unit: Unit, state: State, visited: Container[str | None]) -> int:
     return len(satisfying(unit, state, visited))
 
 
-def is_reached(unit: Unit, state: State, visited: Container[str | None]) -> bool:
-    """The unit's own condition, stages apart. ``visited`` holds every fixture stood at so far."""
-    return _amount(unit, state, visited) >= unit.needed
-
-
 def earlier_stages(units: Sequence[Unit]) -> list[frozenset[int]]:
     """For each unit, all that it comes after, directly or not."""
     found: list[frozenset[int]] = []
@@ -99,12 +94,6 @@ class Progress:
     def is_open(self, index: int) -> bool:
         """Whether every unit that this one comes after is reached."""
         return all(self.reached[earlier] for earlier in self._units[index].after)
-
-    @property
-    def due(self) -> list[int]:
-        """The unreached units that may be worked on next: only the first, if they are ordered."""
-        found = [i for i, reached in enumerate(self.reached) if not reached and self.is_open(i)]
-        return found[:1] if self._ordered else found
 
     def _update(self, state: State) -> None:
         staged = [index for index, unit in enumerate(self._units) if unit.after]

@@ -1,11 +1,12 @@
 """Houses, the skill rules, the simulator back ends and the Gymnasium environment."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import lazy_loader
 
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.house import House
-from execstate.core.lazy import import_name
 
 if TYPE_CHECKING:
     from execstate.envs.camera.stage import stage_for
@@ -18,9 +19,11 @@ __all__ = ["Cell", "Conditions", "House", "HouseEnv", "Shot", "Simulation", "Vie
 WORLD_VERSION = 2
 """Raised whenever the same cell, seed and actions would give another episode or caption."""
 
-_LIGHTEST_FIRST = ("scene.view", "camera.stage", "simulation", "environment")
-
-
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that reading a house or a cell imports no simulator.
-    return import_name(__name__, name, _LIGHTEST_FIRST)
+# Loaded on first use, so that reading a house or a cell imports no simulator.
+_LAZY = {
+    "camera.stage": ["stage_for"],
+    "environment": ["HouseEnv"],
+    "scene.view": ["View"],
+    "simulation": ["Shot", "Simulation"],
+}
+__getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs=_LAZY)

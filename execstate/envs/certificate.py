@@ -18,7 +18,7 @@ from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.house import House
 from execstate.core.record import ActionKey, Turn
-from execstate.envs.motion.poses import Situation
+from execstate.envs.motion.poses import RestState
 from execstate.envs.simulation import RECENT_CELLS, Played, Simulation
 
 SEEDS = (0, 1, 2)
@@ -30,7 +30,7 @@ class DecisionPoint:
     """A turn that is the policy's to take."""
 
     turn: int
-    situation: Situation
+    situation: RestState
     history: Sequence[Played]
     """The episode's turns. Only the first ``turn`` of them are its past."""
     right: ActionKey
@@ -53,7 +53,7 @@ def decision_points(simulation: Simulation) -> Iterator[DecisionPoint]:
 class Certificate:
     def __init__(self, house: House, cell: Cell, conditions: Conditions) -> None:
         self._house = house
-        self._size = conditions.image_width, conditions.image_height
+        self._size = conditions.image_size
         self.walks: dict[tuple[int, float], list[DecisionPoint]] = {}
         """The oracle's decisions, by seed and slip rate."""
         for slip in dict.fromkeys((0.0, conditions.slip)):

@@ -8,11 +8,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from pydantic import ValidationError
 
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
-from execstate.core.errors import UserError, explain
+from execstate.core.errors import UserError, naming_field
 from execstate.core.house import House
 from execstate.core.record import USES_FIXTURE, USES_OBJECT, Action, Episode
 from execstate.envs import WORLD_VERSION
@@ -108,7 +107,7 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         self._lazy, self._limits = lazy, limits
         if not lazy:
             # OpenGL is left for `reset`, since a vector environment builds one and then forks.
-            require_backend(self.conditions.model_copy(update={"observe": "captions"}))
+            require_backend(self.conditions.observing("captions"))
         self.last_step: Step | None = None
         self.shown: list[tuple[Shot, Any]] = []
         """The latest frames as they were before any wrapper, each beside its shot."""
@@ -194,10 +193,8 @@ class HouseEnv(gymnasium.Env[Observation, Mapping[str, Any] | Action]):
         if isinstance(action, Action):
             return action
         if isinstance(action, Mapping) and isinstance(action.get("task_type"), str):
-            try:
+            with naming_field(f"{action!r} is not an action"):
                 return Action.model_validate(action)
-            except ValidationError as error:
-                raise UserError(f"{action!r} is not an action: {explain(error)}") from error
         if not self.action_space.contains(action):
             raise UserError(f"{action!r} is neither an Action nor in {self.action_space}")
         task_type = TASK_TYPES[action["task_type"]]

@@ -18,7 +18,7 @@ from execstate.envs.backends import require_backend
 from execstate.envs.camera.stage import Stage, stage_for, to_jpeg
 from execstate.envs.motion.animator import Animator, Try
 from execstate.envs.motion.arrangement import Spot
-from execstate.envs.motion.poses import Situation
+from execstate.envs.motion.poses import RestState
 from execstate.envs.scene.view import View
 from execstate.envs.world.rules import Outcome, World
 from execstate.envs.world.skills import Skill
@@ -80,7 +80,7 @@ class Simulation:
         self.stage = stage_for(house, conditions.sim)
         self._seed = seed
         self._miss = conditions.miss
-        self._size = conditions.image_width, conditions.image_height
+        self._size = conditions.image_size
         self.animator = _animator(self.stage, cell)
         self.history: list[Played] = []
         self.situation = self._observe()
@@ -131,13 +131,13 @@ class Simulation:
     def picture(self, shot: Shot) -> NDArray[np.uint8]:
         return self.stage.render(shot.view, self._size) if shot.pixels is None else shot.pixels
 
-    def _observe(self) -> Situation:
+    def _observe(self) -> RestState:
         state, dropped = self.world.state, self.world.dropped_at
         whereabouts = tuple(
             (item, Spot(dropped.get(item, FLOOR), True) if place == FLOOR else Spot(place))
             for item, place in sorted(state.on.items())
         )
-        return Situation(state.at, state.held, whereabouts, state.open)
+        return RestState(state.at, state.held, whereabouts, state.open)
 
     def _shot(self, view: View, time: float) -> Shot:
         sight = self.stage.look(view)

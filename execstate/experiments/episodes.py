@@ -15,11 +15,10 @@ from execstate.experiments.rehearsal import rehearse_prompts
 from execstate.memory import Arm
 from execstate.models import BUILTIN
 from execstate.runs.dry_run import Estimate, estimate
-from execstate.runs.engine import execute, preflight
+from execstate.runs.engine import execute, preflight, require_simulator
 from execstate.runs.settings import FACTORS, RunSettings
-from execstate.runs.work import Batch, Outcome, Work
+from execstate.runs.work import CALLS_PER_TURN, Batch, Outcome, Work
 
-_CALLS_PER_TURN = 2
 CLASSIC_WARNING = (
     "Note: only 1 in 4 classic cells needs any memory, nearly all of them just to count presses; "
     "--suite hard is built to need it."
@@ -48,7 +47,7 @@ class EpisodeJob:
 
     @property
     def max_calls(self) -> int:
-        return _CALLS_PER_TURN * self.cell.budget
+        return CALLS_PER_TURN * self.cell.budget
 
     def run(self, ask: Ask, drive: Callable[[Any], None] | None = None) -> Trace:
         from execstate.agent import run_episode
@@ -70,8 +69,7 @@ class EpisodeJob:
     def in_captions(self) -> "EpisodeJob":
         # A wrapper that was written for pictures could do nothing with their captions.
         arm = replace(self.arm, wrappers=()) if self.conditions.observe == "pixels" else self.arm
-        captions = self.conditions.model_copy(update={"observe": "captions"})
-        return replace(self, arm=arm, conditions=captions)
+        return replace(self, arm=arm, conditions=self.conditions.observing("captions"))
 
 
 def run(config: str | Path | None = None, **settings: Any) -> Outcome | Estimate:
@@ -92,10 +90,7 @@ def plan_run(settings: RunSettings) -> Work:
     """The episodes that the settings ask for. A batch is one cell and seed, under all arms."""
     arms, redo = settings.parse_arms()
     conditions = settings.conditions
-    if not settings.dry_run and settings.ray is None:
-        from execstate.envs.simulation import require_backend
-
-        require_backend(conditions)
+    require_simulator(settings, conditions)
     suite = settings.make_suite()
     for note in suite.notes:
         say(f"Note: {note}")

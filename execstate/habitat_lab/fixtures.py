@@ -9,7 +9,7 @@ import numpy as np
 
 from execstate.core.house import Role
 from execstate.envs.houses.floorplan import Footprint
-from execstate.envs.houses.geometry import Placement, placement_of
+from execstate.envs.houses.geometry import Placement, placement_of, rounded
 from execstate.envs.houses.molmospaces.bodies import Geom, parts_of
 from execstate.envs.houses.molmospaces.colours import main_colour
 from execstate.envs.houses.thor import kind_of, words
@@ -18,7 +18,7 @@ from execstate.envs.scene.view import Transform
 from execstate.envs.shapes import Door, Part, Shape
 from execstate.habitat_lab.assets import transformed
 from execstate.habitat_lab.loading import BASE, DoorJoint, SceneObject
-from execstate.habitat_lab.receptacles import Measured, Place, Probe, places_of, rounded
+from execstate.habitat_lab.receptacles import Measured, Place, Probe, places_of
 
 _LEAST_HEADROOM = 0.05
 _NOT_A_NAME = re.compile(r"[0-9a-f]{16,}|frl_apartment|receptacle_(aabb|mesh)|_part_|\d+")
@@ -132,7 +132,7 @@ def _front(drawer: list[Geom], outward: Floats) -> list[Geom]:
     """The triangles of its outer end, which is all that shows while it is shut."""
     depths = [geom.triangles.mean(axis=1) @ outward for geom in drawer]
     limit = max(one.max() for one in depths) - 0.05 * np.linalg.norm(outward)
-    return [cut for g, d in zip(drawer, depths, strict=True) for cut in _only(g, d > limit)]
+    return [cut for g, d in zip(drawer, depths, strict=True) for cut in g.only(d > limit)]
 
 
 def carve(stage: SceneObject) -> Iterator[SceneObject]:
@@ -143,18 +143,11 @@ def carve(stage: SceneObject) -> Iterator[SceneObject]:
         taken, left = [], []
         for geom in stage.links.get(BASE, ()):
             inside = ((geom.triangles > low) & (geom.triangles < high)).all(axis=(1, 2))
-            taken += _only(geom, inside)
-            left += _only(geom, ~inside)
+            taken += geom.only(inside)
+            left += geom.only(~inside)
         stage.links[BASE] = left
         name = receptacle.name.partition("|")[2]
         yield SceneObject(name, "", links={BASE: taken}, receptacles=[receptacle])
-
-
-def _only(geom: Geom, chosen: np.ndarray) -> list[Geom]:
-    mesh = geom.mesh
-    used, faces = np.unique(mesh.faces[chosen], return_inverse=True)
-    mesh = type(mesh)(mesh.vertices[used], mesh.normals[used], mesh.uvs[used], faces.reshape(-1, 3))
-    return [geom._replace(mesh=mesh)] if len(used) else []
 
 
 def _door(joint: DoorJoint, parts: tuple[Part, ...], frame: Transform) -> Door:

@@ -14,7 +14,7 @@ from execstate.envs.houses.geometry import anticlockwise
 from execstate.envs.houses.molmospaces.bodies import Geom, parts_of, triangles_of
 from execstate.envs.houses.molmospaces.colours import main_colour
 from execstate.envs.houses.naming import short_ids
-from execstate.envs.houses.packed import Packed
+from execstate.envs.houses.packed import SceneShapes
 from execstate.envs.houses.thor import words
 from execstate.envs.shapes import Shape
 from execstate.habitat_lab.fixtures import MeasuredFixture, boxed, carve, local_parts, split_piece
@@ -57,7 +57,7 @@ class Furnished:
                 placement = boxed(template, geoms, 0)
                 shapes[template] = Shape(local_parts(geoms, placement))
                 self.templates[template] = placement, piece, main_colour(geoms)
-        self.packed = Packed(shapes, structure)
+        self.packed = SceneShapes(shapes, structure)
 
     def room_at(self, point: Sequence[float]) -> str:
         """The last room holds all the others, and takes whatever they do not."""

@@ -8,11 +8,11 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from execstate.core.house import Vector
 from execstate.envs.backends.habitat.rays import Rays
+from execstate.envs.houses.geometry import rounded
 from execstate.envs.houses.molmospaces.bodies import parts_of
 from execstate.envs.scene.backend import NOTHING, Body, Layout
-from execstate.envs.scene.geometry import Floats, rotation, to_local
+from execstate.envs.scene.geometry import rotation, to_local
 from execstate.envs.scene.view import Transform
 from execstate.envs.shapes import Support
 from execstate.envs.shapes.design import OPEN_AIR
@@ -78,11 +78,6 @@ def places_of(receptacles: Iterable[Measured], frame: Transform, drawer: int | N
         return abs(frame.z + support.centre[2] - 0.9) + 5 * cramped
 
     return sorted((_place(one, frame, drawer) for one in receptacles), key=awkwardness)
-
-
-def rounded(values: Floats | Vector) -> Vector:
-    x, y, z = (round(float(value), 4) + 0.0 for value in values)
-    return x, y, z
 
 
 def _place(measured: Measured, frame: Transform, drawer: int | None) -> Place:

@@ -10,7 +10,7 @@ import shapely
 from execstate.core.house import Point, Pose
 from execstate.envs.backends.habitat.navmesh import Navmesh
 from execstate.envs.backends.habitat.rays import Rays
-from execstate.envs.houses.sites import SITE_SPACING
+from execstate.envs.houses.sites import SITE_SPACING, facing
 from execstate.envs.scene.backend import Body, Layout
 from execstate.envs.scene.bodies import door_move
 from execstate.envs.scene.geometry import Floats, lengths, rotation, to_local, to_world
@@ -67,7 +67,7 @@ class Standing:
             for x, y in spots[np.argsort(lengths(spots - wanted), kind="stable")].tolist()
             if self._island_of(x, y) == self._island
         )
-        return _facing((x, y), sites.mean(axis=0))
+        return facing((x, y), sites.mean(axis=0))
 
     def _options(self, one: MeasuredFixture) -> Iterator[tuple[int, Pose]]:
         """The spots that see its handiest support, the best first, each with its island."""
@@ -107,7 +107,7 @@ class Standing:
         standable = (island for island in islands if island is not None)
         for island, spot, clear in zip(standable, spots.tolist(), seen, strict=True):
             if clear:
-                yield island, _facing(spot, target)
+                yield island, facing(spot, target)
 
     def _island_of(self, x: float, y: float) -> int | None:
         return self._navmesh.island((x, y)) if shapely.contains_xy(self._free, x, y) else None
@@ -117,7 +117,3 @@ def _grid(middle: Point | Floats, reach: float) -> Floats:
     steps = np.arange(-round(reach / _STEP), round(reach / _STEP) + 1) * _STEP
     spots: Floats = (np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) + middle).round(3)
     return spots
-
-
-def _facing(spot: Sequence[float], target: Floats) -> Pose:
-    return Pose(spot[0], spot[1], round(math.atan2(target[1] - spot[1], target[0] - spot[0]), 4))

@@ -9,9 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.errors import UserError, did_you_mean, naming_field
 from execstate.core.seeding import digest
 from execstate.core.usercode import Extension, UserCode
 from execstate.memory.actionlog import ActionLog
@@ -229,10 +227,8 @@ def _parse_options(arm: Arm, text: str) -> dict[str, Any]:
         if not equals or key in given:
             raise UserError(f"arm {arm.design}: give the option {key} once, as {key}=VALUE")
         given[key] = value
-    try:
+    with naming_field(f"arm {arm.design}"):
         memory = arm.memory_class.model_validate(given)
-    except ValidationError as error:
-        raise UserError(f"arm {arm.design}: {explain(error)}") from error
     fields = arm.memory_class.model_fields
     named = {name for name in known if fields[name].json_schema_extra == {"always_named": True}}
     changed = memory.model_dump(mode="json", include=known, exclude_defaults=True)

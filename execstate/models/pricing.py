@@ -31,6 +31,14 @@ class Pricing:
         """Whether calls can be priced at all."""
         return self.cost(1, 1) is not None
 
+    @property
+    def in_words(self) -> str | None:
+        """The price of a million tokens, if it is known."""
+        price_in, price_out = self.cost(1000, 0), self.cost(0, 1000)
+        if price_in is None or price_out is None:
+            return None
+        return f"${1000 * price_in:g} in and ${1000 * price_out:g} out"
+
     def cost(
         self,
         input_tokens: int,

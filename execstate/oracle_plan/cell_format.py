@@ -10,12 +10,11 @@ from pydantic import (
     Field,
     NonNegativeInt,
     StringConstraints,
-    ValidationError,
     model_validator,
 )
 
 from execstate.core.cell import Cell
-from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.errors import UserError, did_you_mean, naming_field
 from execstate.core.house import House, Strict
 from execstate.core.mechanisms import Mechanisms
 from execstate.core.record import Action, State, TaskType, Unit, UnitKind
@@ -185,7 +184,7 @@ def _unit(number: int, written: _Unit, ids: _Spelling) -> Unit:
     for key in unused:
         if unused[key] and key in written.model_fields_set:
             raise UserError(f"unit {number}: a {written.kind} unit takes no {key!r}")
-    try:
+    with naming_field(f"unit {number}"):
         return Unit(
             kind=written.kind,
             object=ids.of_optional(written.object),
@@ -195,8 +194,6 @@ def _unit(number: int, written: _Unit, ids: _Spelling) -> Unit:
             exact=written.exact,
             after=written.after,
         )
-    except ValidationError as error:
-        raise UserError(f"unit {number}: {explain(error)}") from error
 
 
 def _mechanisms(written: Mechanisms, ids: _Spelling) -> Mechanisms:

@@ -44,7 +44,7 @@ def check_cell(house: House, cell: Cell) -> None:
 
 
 def _check_with_events(house: House, cell: Cell) -> None:
-    world = World(house, cell, seed=0, slip=0.0)
+    world = World(house, cell, seed=0, slip=1.0)
     while not world.end:
         world.step(world.oracle_action)
     if not world.success:

@@ -6,11 +6,9 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
-from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.errors import UserError, did_you_mean, naming_field
 from execstate.core.house import House
 from execstate.core.mechanisms import CLASSIC, SUITES, Dials
 from execstate.envs.environment import HouseEnv
@@ -46,11 +44,9 @@ class SuiteEnv(HouseEnv):
         for keyword in conditions:
             if keyword not in keywords:
                 raise UserError(f"unknown keyword {keyword!r}{did_you_mean(keyword, keywords)}")
-        try:
+        with naming_field():
             dials = Dials(**{n: conditions.pop(n) for n in Dials.model_fields if n in conditions})
             factors = Conditions(**conditions)
-        except ValidationError as error:
-            raise UserError(explain(error)) from error
         if not isinstance(suite, Suite) and str(suite).casefold() not in SUITES:
             suite = load_suite(Path(suite)) if Path(suite).exists() else suite
         if isinstance(suite, Suite) and (dials.turned or suite_seed):

@@ -30,7 +30,7 @@ class RobotPose(NamedTuple):
     """3 × 3, in pixels."""
 
 
-class Sensors(Protocol):
+class SensorSource(Protocol):
     """What stands behind the frames of one episode."""
 
     def image(self, frame_id: str) -> NDArray[np.uint8]: ...
@@ -39,11 +39,11 @@ class Sensors(Protocol):
     def pose(self, frame_id: str) -> RobotPose: ...
 
 
-_sensors: ContextVar[Sensors] = ContextVar("sensors")
+_sensors: ContextVar[SensorSource] = ContextVar("sensors")
 
 
 @contextmanager
-def sensing(sensors: Sensors) -> Iterator[None]:
+def sensing(sensors: SensorSource) -> Iterator[None]:
     """Within this block, frames get their arrays from ``sensors``."""
     token = _sensors.set(sensors)
     try:
@@ -108,7 +108,7 @@ Part: TypeAlias = str | Frame | Picture
 """A piece of a prompt: text, a camera frame, or an arm's own picture."""
 
 
-def _current() -> Sensors:
+def _current() -> SensorSource:
     if (sensors := _sensors.get(None)) is None:
         raise UserError(
             "a frame gives its image, depth and pose only inside write(), read() and act()"

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Base64Bytes, BaseModel, Field
 
+from execstate.core.messages import Reply
 from execstate.core.record import Action
 
 
@@ -37,23 +38,9 @@ class StoredRequest(BaseModel):
     seed: int
 
 
-class StoredReply(BaseModel):
-    text: str
-    served_by: str
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = 0.0
-    seconds: float = 0.0
-    cut_off: bool = False
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
-    batch: bool = False
-    estimated: bool = False
-
-
 class StoredCall(BaseModel):
     request: StoredRequest
-    reply: StoredReply
+    reply: Reply
     unusable: str | None = None
 
 

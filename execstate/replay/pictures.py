@@ -70,7 +70,7 @@ def rendering_fault(conditions: Conditions) -> str | None:
     from execstate.envs.backends import require_backend
 
     try:
-        require_backend(conditions.model_copy(update={"observe": "pixels"}))
+        require_backend(conditions.observing("pixels"))
     except UserError as error:
         return str(error).replace(", or use --observe captions", "")
     return None

@@ -7,12 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pydantic import ValidationError
-
 from execstate.audit.reading import Origin, read_with_origins
 from execstate.audit.text import arm_order, narrow, printable
 from execstate.core import store
-from execstate.core.errors import UserError, explain
+from execstate.core.errors import UserError, naming_field
 from execstate.core.record import Episode
 from execstate.core.seeding import digest
 from execstate.replay.lines import ProbeAnswer, TraceSummary, TraceTurn
@@ -199,14 +197,12 @@ class Source:
 
 def parse_trace(path: Path, trace: store.Trace) -> Recorded:
     episode = _episode(path, trace.record)
-    number, lines = 2, []
-    try:
+    with naming_field(f"{path}, line 2: damaged trace"):
         summary = TraceSummary.model_validate(trace.summary)
-        for line in trace.turns:
-            number += 1
+    lines = []
+    for number, line in enumerate(trace.turns, 3):
+        with naming_field(f"{path}, line {number}: damaged trace"):
             lines.append(TraceTurn.model_validate(line))
-    except ValidationError as error:
-        raise UserError(f"{path}, line {number}: damaged trace: {explain(error)}") from error
     if len(lines) != len(episode.turns):
         raise UserError(
             f"{path}: damaged trace: its record has {len(episode.turns)} turns, "
@@ -216,10 +212,8 @@ def parse_trace(path: Path, trace: store.Trace) -> Recorded:
 
 
 def _episode(path: Path, record: store.Json) -> Episode:
-    try:
+    with naming_field(f"{path}, line 1"):
         return Episode.model_validate(record)
-    except ValidationError as error:
-        raise UserError(f"{path}, line 1: {explain(error)}") from error
 
 
 def _listed(key: str, e: Episode) -> Listed:

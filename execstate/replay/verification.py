@@ -212,7 +212,7 @@ class _Verifier:
             waiting = unused[len(rollout.world.turns)]
             for index, call in enumerate(waiting):
                 if call.request.purpose == request.purpose:
-                    return Reply(**waiting.pop(index).reply.model_dump())
+                    return waiting.pop(index).reply
             raise ProviderFault
 
         def as_recorded() -> Decision:

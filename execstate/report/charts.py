@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from execstate.audit.stats import Ratio
+from execstate.audit.stats import Ratio, TestedRatio
 from execstate.core.store import write_atomically
 from execstate.report.latex import latex_caption
 from execstate.report.style import (
@@ -31,7 +31,7 @@ class Panel:
     title: str
     x_label: str
     ticks: Mapping[float, str]
-    curves: Mapping[str, Mapping[float, Ratio]]
+    curves: Mapping[str, Mapping[float, Ratio | TestedRatio]]
     references: Mapping[str, Mapping[float, float]] = field(default_factory=dict)
 
 
@@ -97,7 +97,8 @@ def _draw(axes: Axes, panel: Panel, chart: Chart) -> None:
     for index, (arm, (colour, marker)) in enumerate(styles.items()):
         points = {x: point for x, point in panel.curves.get(arm, {}).items() if point.n}
         xs = [x + nudge * (index - (len(styles) - 1) / 2) for x in points]
-        _, _, values, lows, highs = zip(*points.values(), strict=True) if points else [()] * 5
+        rows = [(point.value, point.ci_low, point.ci_high) for point in points.values()]
+        values, lows, highs = zip(*rows, strict=True) if points else [()] * 3
         axes.vlines(xs, lows, highs, color=colour, linewidth=0.5, alpha=0.6)
         label = f" {drawable(chart.labels[arm])}"
         axes.plot(xs, values, color=colour, marker=marker, markersize=3, linewidth=1, label=label)

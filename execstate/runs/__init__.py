@@ -4,52 +4,13 @@ An experiment describes itself as `Work` made of `Job`s, and hands that to `exec
 `estimate` for a dry run.
 """
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from execstate.core.lazy import import_name
+from execstate.compat import moved_name
 
-if TYPE_CHECKING:
-    from execstate.core.settings import Repeatable
-    from execstate.runs.costs import CostReport, cost_report
-    from execstate.runs.dry_run import Estimate, estimate
-    from execstate.runs.engine import execute, preflight
-    from execstate.runs.printing import print_costs, print_estimate
-    from execstate.runs.settings import EngineSettings, RunSettings, WorldSettings
-    from execstate.runs.stored import StoredRun, open_run
-    from execstate.runs.work import Batch, Job, Outcome, Work
-
-__all__ = [
-    "Batch",
-    "CostReport",
-    "EngineSettings",
-    "Estimate",
-    "Job",
-    "Outcome",
-    "Repeatable",
-    "RunSettings",
-    "StoredRun",
-    "Work",
-    "WorldSettings",
-    "cost_report",
-    "estimate",
-    "execute",
-    "open_run",
-    "preflight",
-    "print_costs",
-    "print_estimate",
-]
-
-_LIGHTEST_FIRST = (
-    "work",
-    "settings",
-    "stored",
-    "costs",
-    "engine",
-    "dry_run",
-    "printing",
-)
+_own, _, _OWN = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [*_OWN, "EpisodeJob", "plan_run", "run"]
 
 
-def __getattr__(name: str) -> Any:
-    # The command line reads the settings as it starts, and must not wait for the simulator.
-    return import_name(__name__, name, _LIGHTEST_FIRST)
+def __getattr__(name: str) -> object:
+    return _own(name) if name in _OWN else moved_name(__name__, name)

@@ -23,7 +23,7 @@ from execstate.runs.budget import Account, Budget, CapReached
 from execstate.runs.caller import Caller
 from execstate.runs.exchange import AnswersPending, Exchange
 from execstate.runs.history import History, read_history
-from execstate.runs.journal import Journal, Place
+from execstate.runs.journal import CallPlace, Journal
 from execstate.runs.pool import Backlog, WorkerLost, WorkerPool, WorkerSlot, short_ones_last
 from execstate.runs.settings import EngineSettings
 from execstate.runs.unusable import UnusableReplies
@@ -311,7 +311,7 @@ class Coordinator:
                 await self._on_disk(store_frames, self._folder, new)
             self._stored_frames.update(dict.fromkeys(image.id for image in new))
         writer = self._settings.goes_to_writer(event.request.purpose)
-        place = Place(job, *event.key, writer)
+        place = CallPlace(job, *event.key, writer)
         call = Call(place, event.request, opened.account, is_shared, job in self._failed_before)
         return await self.callers[writer].ask(call)
 

@@ -77,8 +77,7 @@ def cost_report(folder: str | Path) -> CostReport:
             arm.usage[purpose].add(Usage(**counts))
     arms = {name: found[name] for name in (*run.manifest.arms, *found) if name in found}
     history = read_history(run.folder, prices)
-    is_priced = all(Pricing(model).known for model in prices.hosted_models().values())
-    paid = history.cost if is_priced else None
+    paid = history.cost if prices.is_priced else None
     damage = list(history.accepted | history.damage)
     return CostReport(run.model, arms, paid, history.unconfirmed, history.served_by, damage)
 

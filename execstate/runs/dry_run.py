@@ -114,21 +114,20 @@ def estimate(work: Work, settings: EngineSettings) -> Estimate:
             meter.show(rehearsal.jobs, [])
             rehearsal.play(batch)
 
-    is_priced = all(Pricing(model).known for model in settings.hosted_models().values())
     arms, whole = {}, defaultdict[str, float](float)
     for label, own in jobs.items():
         tally = rehearsal.tallies[label]
         scale = sum(job.max_calls for job in own) / tally["max_calls"]
         counts = (round(scale * tally[name]) for name in ("calls", "frames", "input", "output"))
         calls, images, tokens_in, tokens_out = counts
-        cost = scale * tally["full"] if is_priced else None
+        cost = scale * tally["full"] if settings.is_priced else None
         arms[label] = Expected(len(own), calls, images, tokens_in, tokens_out, cost)
         for name, amount in tally.items():
             whole[name] += scale * amount
 
     forecasts = [_forecast(batch, rehearsal) for batch in batches]
     left, plan = math.inf, None
-    if settings.max_cost is not None and is_priced and settings.is_hosted:
+    if settings.max_cost is not None and settings.is_priced and settings.is_hosted:
         charged = read_history(folder, settings).charged
         left = shard_allowance(settings.max_cost, settings.shard, charged)
     waves = schedule(forecasts, left, settings, _hours_a_wave(settings))
@@ -143,10 +142,10 @@ def estimate(work: Work, settings: EngineSettings) -> Estimate:
         sum(len(batch.jobs) for batch in mine) - sum(map(len, jobs.values())),
         arms,
         _assumptions(work, settings, rehearsal),
-        savings={name: whole[name] for name in SAVINGS} if is_priced else {},
-        parts={name: whole[name] for name in _PARTS} if is_priced else {},
+        savings={name: whole[name] for name in SAVINGS} if settings.is_priced else {},
+        parts={name: whole[name] for name in _PARTS} if settings.is_priced else {},
         shared_calls=round(whole["shared_calls"]),
-        options=_options(settings, work, whole) if is_priced and whole["full"] else {},
+        options=_options(settings, work, whole) if settings.is_priced and whole["full"] else {},
         waves=waves if settings.in_waves else None,
         plan=plan,
     )
@@ -189,7 +188,7 @@ def _options(settings: EngineSettings, work: Work, whole: dict[str, float]) -> d
         found["--batch"] = bill
     if settings.writer_model:
         return found
-    size = work.conditions.image_width, work.conditions.image_height
+    size = work.conditions.image_size
     counts: dict[str, Callable[[EngineSettings], int]] = {
         "thinking": lambda model: THINKING_TOKENS[model.thinking],
         "media_resolution": lambda model: image_tokens(model, *size),
@@ -251,8 +250,6 @@ def _assumptions(work: Work, settings: EngineSettings, rehearsal: Rehearsal) -> 
 
 
 def _price_assumption(settings: EngineSettings) -> str:
-    pricing = Pricing(settings)
-    price_in, price_out = pricing.cost(1000, 0), pricing.cost(0, 1000)
-    if price_in is None or price_out is None:
-        return "no price is known: give --input-price and --output-price to see dollars"
-    return f"a million tokens cost ${1000 * price_in:g} in and ${1000 * price_out:g} out"
+    if price := Pricing(settings).in_words:
+        return f"a million tokens cost {price}"
+    return "no price is known: give --input-price and --output-price to see dollars"

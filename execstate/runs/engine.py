@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from execstate.core.completion import note_plan, note_stop
+from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
 from execstate.core.progress import Meter, dollars, say
 from execstate.models import BUILTIN, Pricing, batch_limits, check_key, key_variables
@@ -46,6 +47,14 @@ def preflight(settings: EngineSettings) -> None:
             )
     if settings.ray is not None and find_spec("ray") is None:
         raise UserError("--ray needs Ray: pip install 'execstate[ray]'")
+
+
+def require_simulator(settings: EngineSettings, conditions: Conditions) -> None:
+    """Refuse conditions that this machine cannot simulate, if it is to."""
+    if not settings.dry_run and settings.ray is None:
+        from execstate.envs.backends import require_backend
+
+        require_backend(conditions)
 
 
 def execute(
@@ -113,14 +122,13 @@ def _execute(work: Work, settings: EngineSettings, folder: Path, set_aside: floa
                 ),
             )
 
-    is_priced = all(Pricing(model).known for model in settings.hosted_models().values())
     outcome = Outcome(
         folder=folder,
         total=total,
         finished=done + coordinator.finished,
         errors=coordinator.errors,
         calls=coordinator.collected + sum(c.replies for c in coordinator.callers.values()),
-        cost=coordinator.budget.cost if is_priced else None,
+        cost=coordinator.budget.cost if settings.is_priced else None,
         unconfirmed_cost=coordinator.budget.unconfirmed,
         capped=coordinator.capped,
         pending=sum(exchange.pending for exchange in exchanges(coordinator)),

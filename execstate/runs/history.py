@@ -15,13 +15,13 @@ from execstate.core.errors import UserError
 from execstate.core.messages import Reply
 from execstate.core.store import MANIFEST, Json, read_lines, trace_paths
 from execstate.models import Pricing
-from execstate.runs.journal import FILE_STEM, JOURNAL, RECEIPTS, CallId, Place, Receipt, rates
+from execstate.runs.journal import FILE_STEM, JOURNAL, RECEIPTS, CallId, CallPlace, Receipt, rates
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import cell_of
 from execstate.runs.worker import CallKey
 
 _REPLY = TypeAdapter(Reply)
-_PLACE = TypeAdapter(Place)
+_PLACE = TypeAdapter(CallPlace)
 _RECEIPT = TypeAdapter(Receipt)
 _ROUNDING = 1e-6
 
@@ -31,7 +31,7 @@ class BatchJob:
     """A job at a provider's batch API, from the moment that it is meant to be submitted."""
 
     label: str
-    calls: dict[str, Place]
+    calls: dict[str, CallPlace]
     """Those whose results are not in the journal."""
     count: int
     since: float
@@ -63,7 +63,7 @@ class History:
     """``cost`` at the prices of the time."""
     batch_jobs: dict[str, BatchJob] = field(default_factory=dict)
     """Those that have not been collected, by label."""
-    exchanged: dict[str, Place] = field(default_factory=dict)
+    exchanged: dict[str, CallPlace] = field(default_factory=dict)
     """Requests that were written out for ``--exchange``, and have no answer yet."""
     pending_cost: float = 0.0
     """Their worst case. It is not in ``charged``, since the run reserves it anew at each start."""
@@ -124,7 +124,7 @@ class _Reader:
         self._stem = self._shard = ""
         self._unheard: dict[object, tuple[str, float]] = {}
         self._worst_cases: dict[str, float] = {}
-        self._open: dict[str, dict[str, Place]] = {}
+        self._open: dict[str, dict[str, CallPlace]] = {}
 
     def read(self, path: Path, data: bytes, receipt: Receipt) -> None:
         self._stem, self._shard = path.stem, path.name.partition(".")[0].replace("-of-", "/")

@@ -32,7 +32,7 @@ CallId = int | str
 """A live call's number in its file, or the id that a wave gave it."""
 
 
-class Place(NamedTuple):
+class CallPlace(NamedTuple):
     """Which call of which job."""
 
     job: str
@@ -100,7 +100,7 @@ class Journal:
         self._failure: OSError | None = None
         self.note({"rates": [rates(model) for model in models]})
 
-    async def send(self, place: Place, worst_case: float) -> int:
+    async def send(self, place: CallPlace, worst_case: float) -> int:
         """Note a live call that is about to go out, and return its number."""
         self._attempts += 1
         number = self._attempts
@@ -112,7 +112,7 @@ class Journal:
     def receive(
         self,
         id: CallId,
-        place: Place,
+        place: CallPlace,
         result: Completion | CallFailed,
         seconds: float = 0.0,
         *,

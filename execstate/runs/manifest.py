@@ -10,10 +10,10 @@ from typing import Literal
 from zlib import crc32
 
 import orjson
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 import execstate
-from execstate.core.errors import UserError, explain
+from execstate.core.errors import UserError, naming_field
 from execstate.core.seeding import changed_files, digest
 from execstate.core.settings import flag
 from execstate.core.store import MANIFEST, Json, write_atomically
@@ -106,10 +106,8 @@ class Manifest(BaseModel, serialize_by_alias=True):
         path = run / MANIFEST
         if not path.is_file():
             raise UserError(f"{run} is not a run folder: it has no {MANIFEST}")
-        try:
+        with naming_field(f"{path}: damaged, or from another version"):
             return cls.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
-        except ValidationError as error:
-            raise UserError(f"{path}: damaged, or from another version: {explain(error)}") from None
 
     def write(self, run: Path) -> None:
         write_atomically(run / MANIFEST, self.model_dump_json(indent=1).encode() + b"\n")

@@ -28,7 +28,7 @@ class Rehearsal:
         self._with_pixels = conditions.observe == "pixels"
         self._models = models = {p: settings.for_purpose(p) for p in get_args(Purpose)}
         self._pricings = {purpose: Pricing(model) for purpose, model in models.items()}
-        size = conditions.image_width, conditions.image_height
+        size = conditions.image_size
         self.image_tokens = {p: image_tokens(model, *size) for p, model in models.items()}
         self.thinking = {
             p: 0 if m.model == BUILTIN else THINKING_TOKENS[m.thinking] for p, m in models.items()

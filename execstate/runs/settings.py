@@ -12,8 +12,8 @@ from execstate.core.errors import UserError, did_you_mean, explain
 from execstate.core.mechanisms import CLASSIC, SUITES, Dials
 from execstate.core.messages import Purpose
 from execstate.core.seeding import digest
-from execstate.core.settings import Metavar, Repeatable, Settings, UserPath, flag
-from execstate.models import BUILTIN, MODEL_FACTORS, ModelOptions
+from execstate.core.settings import Metavar, Repeatable as Repeatable, Settings, UserPath, flag
+from execstate.models import BUILTIN, MODEL_FACTORS, ModelOptions, Pricing
 
 if TYPE_CHECKING:
     from execstate.memory import Arm
@@ -120,6 +120,11 @@ class EngineSettings(ModelOptions):
     def is_hosted(self) -> bool:
         """Whether any call goes to another model than ``builtin``."""
         return {self.model, self.writer_model or BUILTIN} != {BUILTIN}
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether every hosted model has a price."""
+        return all(Pricing(model).known for model in self.hosted_models().values())
 
     @property
     def in_waves(self) -> bool:

@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from execstate.core import store
 from execstate.core.conditions import Conditions
-from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.errors import UserError, did_you_mean, naming_field
 from execstate.runs.folder import SUITE
 from execstate.runs.manifest import Manifest
 
@@ -74,10 +74,8 @@ class StoredRun:
             )
         results = []
         for path in self.trace_paths():
-            try:
+            with naming_field(f"{path}, line 1"):
                 results.append(shape.model_validate(store.read_lines(path, 1)[0]))
-            except ValidationError as error:
-                raise UserError(f"{path}, line 1: {explain(error)}") from None
         if not results:
             raise UserError(f"{self.folder} holds no episodes")
         return results

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from execstate.core.messages import Request
 from execstate.runs.budget import Account
 from execstate.runs.history import History
-from execstate.runs.journal import Charge, Place
+from execstate.runs.journal import CallPlace, Charge
 
 _TURNS_OF_THE_LOOP = 30
 """More than any chain of tasks needs to hand a job from one wait to the next."""
@@ -23,7 +23,7 @@ def prefix_of(request: Request) -> int:
 class Call:
     """One request on its way to a model."""
 
-    place: Place
+    place: CallPlace
     request: Request
     account: Account
     is_shared: bool

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from execstate.memory import Arm
     from execstate.oracle_plan import Suite
 
+CALLS_PER_TURN = 2
+"""The policy's, and the memory's."""
+
 
 class Job(Protocol):
     """Anything picklable that makes one trace by asking a model.

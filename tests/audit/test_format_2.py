@@ -3,8 +3,7 @@
 import copy
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from execstate.audit import FALSE_BELIEF, FORGETTING, Variant, make_table, read_episodes, score
 from execstate.audit.metrics import unsupported
@@ -174,13 +173,17 @@ def test_presses_in_stages_are_exact_in_each():
 def test_progress_says_what_is_due_and_copies():
     episode = Episode.model_validate(record([GO, PICK, PLACE, PICK], THERE_AND_BACK))
     progress = Progress(episode.units, False, episode.start)
-    untouched, due = progress.copy(), []
+    untouched, found = progress.copy(), []
+
+    def due(progress):
+        return [i for i, done in enumerate(progress.reached) if not done and progress.is_open(i)]
+
     for turn in episode.turns:
         progress.advance(turn.state)
-        due.append(progress.due)
-    assert due == [[0], [0], [1], [1]]
+        found.append(due(progress))
+    assert found == [[0], [0], [1], [1]]
     untouched.advance(episode.start)
-    assert untouched.due == [0]
+    assert due(untouched) == [0]
 
 
 TWO = {"kind": "place", "objects": ["cup", "can", "tin"], "fixtures": ["desk", "sofa"], "count": 2}

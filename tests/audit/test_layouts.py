@@ -13,7 +13,7 @@ from execstate.cli import app
 from execstate.core.errors import UserError
 from execstate.report import print_table, to_latex, to_tabular
 from execstate.report.table3.layouts import arrange
-from execstate.report.table3.view import View
+from execstate.report.table3.view import TableView
 from tests.audit.synthetic import FAMILIES, HABITS, errand, experiment, save
 
 RECORDS = list(experiment(30, families=FAMILIES[1:3]))
@@ -27,7 +27,7 @@ def printed(table, **choices):
 
 
 def shown(table, layout, **choices):
-    view = View(table, **choices)
+    view = TableView(table, **choices)
     return view.captioned(arrange(view, layout))[-1]
 
 

@@ -3,8 +3,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from execstate.audit import METRICS, Variant, claims_holding, read_episodes, score
 from execstate.audit.claims import reads_as_holding

@@ -1,8 +1,7 @@
 import random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from execstate.audit import Variant, find_evidence, holm, make_table, mcnemar
 from execstate.audit.caption import BUILTIN_NOTICE, USUAL_CONDITIONS

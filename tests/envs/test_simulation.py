@@ -5,8 +5,7 @@ import math
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from execstate.envs import Conditions, Simulation, View
 from execstate.envs.camera.stage import Stage

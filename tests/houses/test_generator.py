@@ -8,8 +8,7 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from execstate.envs.houses import generate_house, house_fault
 from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS

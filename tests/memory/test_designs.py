@@ -3,8 +3,7 @@
 from itertools import pairwise
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from execstate.core.record import Action
 from execstate.memory import Candidate, Candidates, Chunk, Frame, Query, parse_arm

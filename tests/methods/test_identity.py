@@ -10,8 +10,7 @@ from execstate.core.errors import UserError
 from execstate.core.store import read_trace, trace_paths
 from execstate.experiments import run
 from execstate.experiments.forks import fork
-from execstate.experiments.recall import make_table as recall_table
-from execstate.experiments.recall import recall
+from execstate.experiments.recall import make_table as recall_table, recall
 from execstate.experiments.sweeps import sweep
 from execstate.prompts import write_prompts
 from execstate.replay import verify

@@ -7,8 +7,7 @@ from typing import get_args
 import pytest
 from anthropic.types import StopReason
 from google.genai.types import BlockedReason, FinishReason
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from execstate.agent import replies
 from execstate.agent.policy import Choice

@@ -49,7 +49,7 @@ def public_names():
     """Every `__all__`, and whatever the docs and examples import, as (module, name)."""
     for found in pkgutil.walk_packages(execstate.__path__, "execstate."):
         source = Path(found.module_finder.find_spec(found.name).origin).read_text()
-        if re.search(r"^__all__", source, re.MULTILINE):
+        if re.search(r"\b__all__ =", source, re.MULTILINE):
             yield from ((found.name, name) for name in importlib.import_module(found.name).__all__)
     for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.py")):
         for module, names in re.findall(r"from (execstate\S*) import (.+)", path.read_text()):

@@ -15,7 +15,7 @@ from execstate.core.record import Action, Episode
 from execstate.experiments.forks import interventions as changes
 from execstate.experiments.forks.job import ForkJob
 from execstate.experiments.forks.judge import Judge
-from execstate.experiments.forks.points import Point, failures_by_turn
+from execstate.experiments.forks.points import ForkPoint, failures_by_turn
 from execstate.memory import ARMS, parse_arm
 from execstate.models import builtin
 from execstate.oracle_plan import build_suite
@@ -80,7 +80,9 @@ def point_of(trace, turn):
         judge.step(earlier.action)
     failures = failures_by_turn(episode).get(turn, ())
     correct, arm = tuple(judge.correct()), arm_of(episode.arm)
-    return Point(*move(), arm, 0, conditions, turn, failures, correct, (), False, trace.to_bytes())
+    return ForkPoint(
+        *move(), arm, 0, conditions, turn, failures, correct, (), False, trace.to_bytes()
+    )
 
 
 def fork(point, change, ask, repeat=1, to_end=False):
@@ -120,7 +122,7 @@ def test_the_control_with_the_original_seed_is_the_original(arm, observe):
 def test_a_fork_pays_for_one_call_with_a_fresh_seed_that_all_interventions_share():
     original = play("own:Asks")
     point, seeds = point_of(original, 2), {}
-    for change in (changes.Control(), changes.Told(), changes.Blank(), changes.Truth()):
+    for change in (changes.Control(), changes.Told(), changes.Blank(), changes.TrueMemory()):
         for repeat in (1, 2):
             model = ScriptedPolicy()
             trace = fork(point, change, model, repeat)
@@ -146,7 +148,7 @@ def test_each_intervention_changes_what_it_says():
     assert "[now" in text_of(control)
     assert text_of(request_under(changes.Blank())) == nomem
     assert text_of(request_under(changes.Blank(), "verified")) == nomem
-    assert request_under(changes.Truth()) == request_under(changes.Control(), "truth")
+    assert request_under(changes.TrueMemory()) == request_under(changes.Control(), "truth")
     told = request_under(changes.Control(), "actionlog", feedback=True)
     assert request_under(changes.Told(), "actionlog").system == told.system != control.system
     assert "The previous skill worked" in text_of(request_under(changes.Told()))
@@ -163,7 +165,7 @@ def test_what_would_change_nothing_is_not_bought():
         return change.applies(point_of(play(arm, **conditions), turn), False)
 
     assert not applies(changes.Blank(), "nomem")
-    assert not applies(changes.Truth(), "truth")
+    assert not applies(changes.TrueMemory(), "truth")
     assert not applies(changes.Told(), "mem", turn=0)
     assert not applies(changes.Told(), "mem", feedback=True)
     assert not applies(changes.Option({"now": "false"}), "mem")

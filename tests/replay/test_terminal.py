@@ -4,8 +4,7 @@ import subprocess
 import time
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from execstate import replay
 from execstate.core import store

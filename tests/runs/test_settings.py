@@ -2,8 +2,7 @@ import codecs
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from execstate.core.errors import UserError
 from execstate.core.settings import flag

@@ -2,8 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from execstate.envs.shapes import ball, box, cylinder, panel, prism, rounded, sheet, tube
 from execstate.envs.shapes.solids import bow, disc

@@ -1,7 +1,7 @@
 """Geometry that every file format needs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
 import shapely
@@ -63,3 +63,9 @@ def front_door(walls: Sequence[Wall]) -> Point | None:
             if opening.kind == "shut door":
                 return along(wall.start, wall.end).to_world((opening.start + opening.end) / 2, 0.6)
     return None
+
+
+def rounded(values: Iterable[float]) -> Vector:
+    """To a tenth of a millimetre, with one spelling of zero."""
+    x, y, z = (round(float(value), 4) + 0.0 for value in values)
+    return x, y, z

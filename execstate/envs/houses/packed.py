@@ -3,11 +3,11 @@
 import hashlib
 import io
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,12 +19,34 @@ PACKED_SUFFIX = ".npz"
 _ARRAYS = ("vertices", "normals", "uvs", "faces")
 
 
-class Packed(NamedTuple):
+@dataclass(frozen=True)
+class SceneShapes:
+    """The meshes that a scene file brings."""
+
     things: Mapping[str, Shape]
+    """By id or by source, each in its thing's own frame."""
     structure: Sequence[Part]
+    """Walls, floors, ceilings, windows and room doors, in the world's frame."""
 
 
-def save_packed(path: Path, scene: Packed) -> str:
+def shapes_by_id(house: House, load: Callable[[Path, str | None], SceneShapes]) -> SceneShapes:
+    """The shapes of a house's things, from a scene that must not have changed."""
+    where = f"{house.scene}, the scene of house {house.id}"
+    try:
+        scene = load(Path(house.scene or ""), house.scene_digest)
+    except OSError as error:
+        raise UserError(f"{where}: {error.strerror}; put it back, or import it again") from error
+    except ValueError as error:
+        raise UserError(f"{where}: {error}") from error
+    things = {}
+    for thing in (*house.fixtures, *house.objects):
+        if thing.source is None or thing.source not in scene.things:
+            raise UserError(f"{where}: it has no mesh {thing.source!r} for {thing.id}")
+        things[thing.id] = scene.things[thing.source]
+    return SceneShapes(things, scene.structure)
+
+
+def save_packed(path: Path, scene: SceneShapes) -> str:
     """Shapes are keyed by their things' ``source``. Returns the file's digest."""
     arrays: dict[str, Any] = {}
     textures: dict[Texture, str] = {}
@@ -59,25 +81,8 @@ def save_packed(path: Path, scene: Packed) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def packed_shapes(house: House) -> Packed:
-    """The shapes of a house's things by id, from a file that must not have changed."""
-    where = f"{house.scene}, the scene of house {house.id}"
-    try:
-        scene = _load(Path(house.scene or ""), house.scene_digest)
-    except OSError as error:
-        raise UserError(f"{where}: {error.strerror}; put it back, or import it again") from error
-    except ValueError as error:
-        raise UserError(f"{where}: {error}") from error
-    things = {}
-    for thing in (*house.fixtures, *house.objects):
-        if thing.source is None or thing.source not in scene.things:
-            raise UserError(f"{where}: it has no mesh {thing.source!r} for {thing.id}")
-        things[thing.id] = scene.things[thing.source]
-    return Packed(things, scene.structure)
-
-
 @lru_cache(maxsize=2)
-def _load(path: Path, digest: str | None) -> Packed:
+def load_packed(path: Path, digest: str | None) -> SceneShapes:
     data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() != digest:
         raise ValueError("it has changed since the house was saved; restore it, or import it again")
@@ -107,4 +112,4 @@ def _load(path: Path, digest: str | None) -> Packed:
         )
         for source, shape in contents["things"].items()
     }
-    return Packed(things, tuple(map(part, contents["structure"])))
+    return SceneShapes(things, tuple(map(part, contents["structure"])))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from execstate.core.errors import UserError, explain
+from execstate.core.errors import UserError, explain, naming_file
 from execstate.core.house import House
 from execstate.core.jsonfiles import read_objects, refuse_lfs_pointer
 from execstate.envs.houses.checks import house_fault
@@ -72,10 +72,8 @@ def read_houses(path: Path) -> Iterator[HouseSource]:
 
 
 def _folder(folder: Path) -> Iterator[HouseSource]:
-    try:
+    with naming_file(folder):
         paths = sorted(folder.iterdir(), key=lambda path: path.name)
-    except OSError as error:
-        raise UserError(f"{folder}: {error.strerror}") from error
     for path in paths:
         if path.name.startswith(".") or path.name.endswith(_METADATA) or path.is_dir():
             continue

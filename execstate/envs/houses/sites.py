@@ -63,7 +63,7 @@ def find_sites(
         for spot in options[index]:
             apart = all(math.dist(spot, site[:2]) > SITE_SPACING + 1e-4 for site in sites.values())
             if apart and solids.lets_see(index, spot, levels[index]):
-                sites[fixture.id] = _facing(spot, fixture.position[:2])
+                sites[fixture.id] = facing(spot, fixture.position[:2])
                 break
     return sites
 
@@ -80,10 +80,10 @@ def find_entry(free: shapely.Polygon, rooms: Sequence[Room], near: Point) -> Pos
     outline = min(
         (shapely.Polygon(room.outline) for room in rooms), key=shapely.Point(x, y).distance
     )
-    return _facing((x, y), (round(outline.centroid.x, 3), round(outline.centroid.y, 3)))
+    return facing((x, y), (round(outline.centroid.x, 3), round(outline.centroid.y, 3)))
 
 
-def _facing(spot: Point, target: Point) -> Pose:
+def facing(spot: Point, target: Point | Floats) -> Pose:
     return Pose(*spot, round(math.atan2(target[1] - spot[1], target[0] - spot[0]), 4))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from execstate.core.cell import Cell
 from execstate.core.house import Point
 from execstate.envs.camera.stage import Stage
-from execstate.envs.motion.poses import Poses, Situation
+from execstate.envs.motion.poses import Poses, RestState
 from execstate.envs.scene import robot
 from execstate.envs.scene.geometry import from_screen
 from execstate.envs.scene.view import View
@@ -26,8 +26,8 @@ class Try(NamedTuple):
 
     item: str | None
     fixture: str | None
-    before: Situation
-    after: Situation
+    before: RestState
+    after: RestState
     ok: bool
     fell: str | None = None
     """The object that fell as the robot drove off."""
@@ -59,7 +59,7 @@ class Animator:
         self._hides_hand = bool(cell.mechanisms and cell.mechanisms.hand_out_of_view)
         self.animate = lru_cache(maxsize=1024)(self._animate)
 
-    def at_rest(self, now: Situation) -> View:
+    def at_rest(self, now: RestState) -> View:
         return self._as_carried(self.poses.at_rest(now))
 
     def hand_is_hidden(self, view: View) -> bool:

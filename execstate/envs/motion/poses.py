@@ -24,7 +24,7 @@ PART_WAY = 0.55
 LIFT = np.array((0, 0, 0.05))
 
 
-class Situation(NamedTuple):
+class RestState(NamedTuple):
     """The part of the state that can be seen. Press counts cannot."""
 
     at: str | None
@@ -39,10 +39,10 @@ class Poses:
         self._arrangement = Arrangement(stage, cell)
         self.at_rest = lru_cache(maxsize=256)(self._at_rest)
 
-    def _at_rest(self, now: Situation) -> View:
+    def _at_rest(self, now: RestState) -> View:
         return self._carrying(now, self.stage.house_map.base(now.at), now.at, "at rest")
 
-    def driving(self, now: Situation, route: Route, share: float) -> View:
+    def driving(self, now: RestState, route: Route, share: float) -> View:
         """About this share of the way along, at a moment when the hand is not against a wall."""
         house_map, doors = self.stage.house_map, tuple((name, 1.0) for name in sorted(now.open))
         for nudge in NUDGES:
@@ -51,7 +51,7 @@ class Poses:
                 break
         return self._carrying(now, base, None, "driving")
 
-    def with_door(self, now: Situation, fixture: str, fraction: float) -> View:
+    def with_door(self, now: RestState, fixture: str, fraction: float) -> View:
         doors = tuple(sorted((dict(self.at_rest(now).doors) | {fixture: fraction}).items()))
         objects, _ = self._arrangement.objects(now.whereabouts, doors)
         return self.at_rest(now)._replace(doors=doors, objects=objects)
@@ -80,12 +80,12 @@ class Poses:
         depth = 0.7 if view.at is None else min(self.stage.house_map.viewpoint(view.at).clear, 0.9)
         return from_screen(view.camera, 0.08, -0.05, depth)
 
-    def takes_objects(self, now: Situation) -> bool:
+    def takes_objects(self, now: RestState) -> bool:
         """Whether the robot faces a surface or an open container."""
         fixtures = self.house.fixture_by_id
         return now.at is not None and (fixtures[now.at].role == "surface" or now.at in now.open)
 
-    def _carrying(self, now: Situation, base: Pose, at: str | None, motion: Motion) -> View:
+    def _carrying(self, now: RestState, base: Pose, at: str | None, motion: Motion) -> View:
         doors = tuple((name, self.stage.house_map.swing(name, at)) for name in sorted(now.open))
         objects, cleared = self._arrangement.objects(now.whereabouts, doors)
         camera = driving_camera(base) if motion == "driving" else self._camera(now, objects)
@@ -96,7 +96,7 @@ class Poses:
             gripper = robot.kept_within(camera, gripper, room)
         return View(base, at, camera, motion, gripper, gap, held, doors, None, objects, cleared)
 
-    def _camera(self, now: Situation, objects: tuple[Placed, ...]) -> Camera:
+    def _camera(self, now: RestState, objects: tuple[Placed, ...]) -> Camera:
         """The head dips, and the lens widens, to take in whatever lies on the floor here."""
         house_map = self.stage.house_map
         camera = house_map.camera(now.at)

@@ -193,9 +193,10 @@ def _looks(house: House, plain: bool) -> tuple[Mapping[str, Shape], Mapping[str,
     """The shape of each thing, and the parts of the building."""
     if house.scene:
         from execstate.envs.houses.molmospaces import scene_shapes
-        from execstate.envs.houses.packed import PACKED_SUFFIX, packed_shapes
+        from execstate.envs.houses.packed import PACKED_SUFFIX, load_packed, shapes_by_id
 
-        scene = packed_shapes(house) if house.scene.endswith(PACKED_SUFFIX) else scene_shapes(house)
+        is_packed = house.scene.endswith(PACKED_SUFFIX)
+        scene = shapes_by_id(house, load_packed) if is_packed else scene_shapes(house)
         pieces = {f"{STRUCTURE}/{i}": (part,) for i, part in enumerate(scene.structure)}
         return scene.things, pieces
     return (

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from execstate.core.errors import UserError
 from execstate.core.seeding import chance
-from execstate.experiments.forks.points import Moment, Original, Point, failures_by_turn
+from execstate.experiments.forks.points import ForkPoint, Moment, Original, failures_by_turn
 from execstate.experiments.forks.settings import DEFAULT_FAILURES, ForkSettings
 from execstate.runs.stored import StoredRun
 
 
-def choose_points(run: StoredRun, settings: ForkSettings) -> tuple[list[Point], list[Moment]]:
+def choose_points(run: StoredRun, settings: ForkSettings) -> tuple[list[ForkPoint], list[Moment]]:
     """The turns to fork, and the failures that are left out as beyond repair."""
     original = Original(run)
     if settings.turn is None:
@@ -28,7 +28,7 @@ def choose_points(run: StoredRun, settings: ForkSettings) -> tuple[list[Point], 
     return points + [replace(original.point(match), is_match=True) for match in matches], left_out
 
 
-def one_point(run: StoredRun, settings: ForkSettings, turn: int) -> Point:
+def one_point(run: StoredRun, settings: ForkSettings, turn: int) -> ForkPoint:
     original = Original(run)
     return original.point(_one_turn(original, settings, turn))
 
@@ -76,9 +76,11 @@ def _one_turn(original: Original, settings: ForkSettings, turn: int) -> Moment:
     for noun in ("cell", "arm", "seed"):
         if len({getattr(episode, noun) for _, episode in episodes}) > 1:
             raise UserError(f"--turn needs one episode, and {len(episodes):,} fit: give --{noun}")
-    moments = list(original.moments(*episodes[0]))
-    if turn >= len(moments):
-        raise UserError(f"that episode has turns 0 to {len(moments) - 1}, and no turn {turn}")
+    moments, turns = {m.turn: m for m in original.moments(*episodes[0])}, episodes[0][1].turns
+    if turn >= len(turns):
+        raise UserError(f"that episode has turns 0 to {len(turns) - 1}, and no turn {turn}")
+    if turn not in moments:
+        raise UserError(f"the world took turn {turn}, not the policy: fork another")
     return original.with_turns_counted(moments[turn]) if settings.to_end else moments[turn]
 
 
@@ -113,4 +115,5 @@ def _healthy(moments: list[Moment], to_end: bool) -> list[Moment]:
         return [moment for moment in moments if not moment.failures]
     if moments[-1].episode.end != "done":
         return []
-    return moments[max((moment.turn + 1 for moment in moments if moment.failures), default=0) :]
+    last_failure = max((moment.turn for moment in moments if moment.failures), default=-1)
+    return [moment for moment in moments if moment.turn > last_failure]

@@ -21,7 +21,7 @@ from execstate.experiments.forks.interventions import (
 )
 from execstate.experiments.forks.job import ForkJob
 from execstate.experiments.forks.models import choose_models, model_label
-from execstate.experiments.forks.points import Point
+from execstate.experiments.forks.points import ForkPoint
 from execstate.experiments.forks.report import ForkReport, read_report
 from execstate.experiments.forks.settings import ForkSettings
 from execstate.models import BUILTIN
@@ -38,6 +38,7 @@ from execstate.runs import (
     preflight,
 )
 from execstate.runs.costs import charged_within
+from execstate.runs.engine import require_simulator
 from execstate.runs.folder import choose_folder, still_to_do
 from execstate.runs.manifest import Manifest
 
@@ -135,15 +136,12 @@ def _check(run: StoredRun, original: ForkSettings, other: ForkSettings | None) -
             raise UserError(f"builtin reads only captions, and {run.folder} showed pixels")
         if other.shard != "1/1":
             raise UserError("two models share their work and cap in one process: drop --shard")
-    if not original.dry_run and original.ray is None:
-        from execstate.envs.simulation import require_backend
-
-        require_backend(run.conditions)
+    require_simulator(original, run.conditions)
 
 
 def _jobs(
     run: StoredRun,
-    points: Sequence[Point],
+    points: Sequence[ForkPoint],
     interventions: Sequence[Intervention],
     original: ForkSettings,
     other: ForkSettings | None,

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import orjson
-from pydantic import ValidationError
 
-from execstate.core.errors import UserError, did_you_mean, explain
+from execstate.core.errors import UserError, did_you_mean, naming_field
 from execstate.core.jsonfiles import read_objects
 from execstate.core.seeding import digest
 from execstate.core.store import Json
-from execstate.experiments.forks.points import Point
+from execstate.experiments.forks.points import ForkPoint
 from execstate.experiments.forks.settings import ARROW, DEFAULT_INTERVENTIONS, ForkSettings
 from execstate.memory import Arm, Frame, Memory, parse_arm
 from execstate.memory.state import is_stored_array, stored_state
@@ -27,7 +26,7 @@ class Intervention:
         """Tells it from every other intervention."""
         return self.kind
 
-    def applies(self, point: Point, to_end: bool) -> bool:
+    def applies(self, point: ForkPoint, to_end: bool) -> bool:
         """False where it would change nothing, and so only buy the control's call again."""
         return True
 
@@ -43,17 +42,17 @@ class Control(Intervention):
 class Blank(Intervention):
     kind = "blank"
 
-    def applies(self, point: Point, to_end: bool) -> bool:
+    def applies(self, point: ForkPoint, to_end: bool) -> bool:
         return bool(point.line["shown"])
 
     def memory(self, arm: Arm, state: Json) -> Memory:
         return arm.create()
 
 
-class Truth(Intervention):
+class TrueMemory(Intervention):
     kind = "truth"
 
-    def applies(self, point: Point, to_end: bool) -> bool:
+    def applies(self, point: ForkPoint, to_end: bool) -> bool:
         return point.arm.design != "truth"
 
     def memory(self, arm: Arm, state: Json) -> Memory:
@@ -63,7 +62,7 @@ class Truth(Intervention):
 class Told(Intervention):
     kind = "told"
 
-    def applies(self, point: Point, to_end: bool) -> bool:
+    def applies(self, point: ForkPoint, to_end: bool) -> bool:
         return not point.conditions.feedback and (to_end or point.turn > 0)
 
 
@@ -86,7 +85,7 @@ class Option(Intervention):
     def name(self) -> str:
         return ",".join(f"{key}={value}" for key, value in sorted(self.values.items()))
 
-    def applies(self, point: Point, to_end: bool) -> bool:
+    def applies(self, point: ForkPoint, to_end: bool) -> bool:
         arm = point.arm
         return self.values.keys() <= _options(arm) and self._changed(arm).options != arm.options
 
@@ -109,7 +108,7 @@ class Edit(Intervention):
     def name(self) -> str:
         return f"{self.file.name} ({digest(self.fields)[:6]})"
 
-    def applies(self, point: Point, to_end: bool) -> bool:
+    def applies(self, point: ForkPoint, to_end: bool) -> bool:
         if point.is_match and not self.at_matched_turns:
             return False
         state = point.line["memory"]
@@ -135,7 +134,7 @@ class Replace(Intervention):
     def name(self) -> str:
         return f"{self.old}{ARROW}{self.new}"
 
-    def applies(self, point: Point, to_end: bool) -> bool:
+    def applies(self, point: ForkPoint, to_end: bool) -> bool:
         state = point.line["memory"]
         return bool(stored_state(self.memory(point.arm, state)) != state)
 
@@ -157,7 +156,7 @@ class Replace(Intervention):
 
 def choose_interventions(settings: ForkSettings, other_model: str | None) -> list[Intervention]:
     """Those that the settings name or, if they name none, the default ones."""
-    plain = {kind.kind: kind() for kind in (Blank, Truth, Told)}
+    plain = {kind.kind: kind() for kind in (Blank, TrueMemory, Told)}
     chosen: list[Intervention] = [plain[name] for name in plain if getattr(settings, name)]
     if settings.edit is not None:
         # A file written for one turn describes no other.
@@ -206,7 +205,5 @@ def _options(arm: Arm) -> set[str]:
 
 
 def _validated(arm: Arm, state: Json, source: str) -> Memory:
-    try:
+    with naming_field(f"{source}: not a memory of arm {arm.name}"):
         return arm.memory_class.model_validate(state)
-    except ValidationError as error:
-        raise UserError(f"{source}: not a memory of arm {arm.name}: {explain(error)}") from None

@@ -7,18 +7,17 @@ from execstate.core.messages import Ask, ProviderFault
 from execstate.core.record import Action, Episode
 from execstate.core.store import Json, Trace, trace_name
 from execstate.experiments.forks.interventions import Intervention
-from execstate.experiments.forks.points import UNNAMED, Point, failures_by_turn
+from execstate.experiments.forks.points import UNNAMED, ForkPoint, failures_by_turn
 from execstate.experiments.forks.restored import Restored, restore
 from execstate.prompts import using
-
-_CALLS_PER_TURN = 2
+from execstate.runs.work import CALLS_PER_TURN
 
 
 @dataclass(frozen=True)
 class ForkJob:
     source: str
     """The original run's folder."""
-    point: Point
+    point: ForkPoint
     intervention: Intervention
     repeat: int
     """From 1. Repeat 0 would draw the original's samples, which were chosen for failing."""
@@ -42,10 +41,10 @@ class ForkJob:
     @property
     def max_calls(self) -> int:
         turns = self.point.cell.budget - self.point.turn if self.to_end else 1
-        return _CALLS_PER_TURN * turns
+        return CALLS_PER_TURN * turns
 
     def in_captions(self) -> "ForkJob":
-        return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
+        return replace(self, conditions=self.conditions.observing("captions"))
 
     def run(self, ask: Ask) -> Trace:
         with using(self.point.arm.prompts):

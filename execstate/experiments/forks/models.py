@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from pydantic import ValidationError
-
-from execstate.core.errors import UserError, explain
+from execstate.core.errors import UserError, naming_field
 from execstate.experiments.forks.settings import ForkSettings
-from execstate.models import ModelOptions
+from execstate.models import MODEL_FACTORS, ModelOptions
 from execstate.runs.stored import StoredRun
 
-FACTORS = ("model", "thinking", "media_resolution", "temperature", "max_output_tokens")
+FACTORS = {"model", *MODEL_FACTORS}
 """The options that change what a model answers. The others say how to reach and to price it."""
 
 
@@ -47,7 +45,7 @@ def choose_models(
 
 def model_label(settings: ModelOptions) -> str:
     """The model's name, with the factors that are not at their defaults."""
-    changed = settings.model_dump(include=set(FACTORS[1:]), exclude_defaults=True)
+    changed = settings.model_dump(include=MODEL_FACTORS, exclude_defaults=True)
     return ",".join([settings.model, *(f"{name}={value}" for name, value in changed.items())])
 
 
@@ -70,7 +68,5 @@ def _with_the_runs_writer(run: StoredRun, settings: ForkSettings) -> ForkSetting
 
 
 def _under(settings: ForkSettings, options: dict[str, Any]) -> ForkSettings:
-    try:
+    with naming_field():
         return settings.model_copy(update=dict(ModelOptions.model_validate(options)))
-    except ValidationError as error:
-        raise UserError(explain(error)) from None

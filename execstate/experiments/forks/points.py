@@ -51,7 +51,7 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class Point:
+class ForkPoint:
     """All that a worker needs to restore one turn."""
 
     house: House = field(compare=False)
@@ -156,14 +156,14 @@ class Original:
             return moment
         return replace(moment, beyond_repair="too few turns were left")
 
-    def point(self, moment: Moment) -> Point:
+    def point(self, moment: Moment) -> ForkPoint:
         episode = moment.episode
         cell = self._cell(moment.path, episode)
         if episode.arm not in self._arms:
             self._arms[episode.arm] = self._unchanged_arm(episode.arm)
         if len(store.read_trace(moment.path).turns) != len(episode.turns):
             raise UserError(f"{moment.path}: damaged trace: its lines do not match its record")
-        return Point(
+        return ForkPoint(
             house=self._suite.houses[cell.house],
             cell=cell,
             arm=self._arms[episode.arm],

@@ -34,13 +34,13 @@ def _heading(arm: ArmReport) -> str:
 
 def _rows(arm: ArmReport) -> Iterator[Row]:
     for entry in arm.entries:
-        cured, *others = (_share(entry.failures, outcome) for outcome in FAILURE_OUTCOMES)
-        broken = _share(entry.healthy, "broken")
+        cured, *others = (share_cell(entry.failures, outcome) for outcome in FAILURE_OUTCOMES)
+        broken = share_cell(entry.healthy, "broken")
         cells = [cured, _test(entry.failures), *others, broken, _test(entry.healthy)]
         yield [entry.intervention, *cells]
 
 
-def _share(comparison: ForkComparison | None, outcome: str) -> TableCell:
+def share_cell(comparison: ForkComparison | None, outcome: str) -> TableCell:
     if comparison is None:
         return TableCell(DASH)
     share = comparison.shares[outcome]

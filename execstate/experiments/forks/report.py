@@ -5,15 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from execstate.audit.caption import BUILTIN_NOTICE
 from execstate.audit.identity import describe_users_parts
 from execstate.audit.stats import adjust
 from execstate.audit.text import arm_label, arm_order, plural
 from execstate.core import store
 from execstate.core.completion import find_unfinished
-from execstate.core.errors import UserError, explain
+from execstate.core.errors import UserError, naming_field
 from execstate.core.store import Json
 from execstate.experiments.forks.comparison import (
     CONTROL,
@@ -204,10 +202,8 @@ def _result(folder: Path, name: str) -> ForkResult | None:
     if record.get("end") == "error":
         return None
     identity = {key: record.get(key) for key in ("house", "cell", "seed")}
-    try:
+    with naming_field(f"{folder / name}, line 2: not a fork"):
         return ForkResult.model_validate(summary.get("fork", {}) | identity | {"trace": name})
-    except ValidationError as error:
-        raise UserError(f"{folder / name}, line 2: not a fork: {explain(error)}") from None
 
 
 def compare(arm: str, results: Sequence[ForkResult]) -> ArmReport:

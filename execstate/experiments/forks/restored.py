@@ -13,7 +13,7 @@ from execstate.core.messages import Ask, Reply, Request
 from execstate.core.record import Action
 from execstate.core.store import Json
 from execstate.experiments.forks.interventions import Blank, Intervention, Told
-from execstate.experiments.forks.points import Point
+from execstate.experiments.forks.points import ForkPoint
 from execstate.memory import Part, stored_state
 
 
@@ -23,7 +23,7 @@ class Restored(Rollout):
     request_changed = False
     """Whether the forked turn's request differs from the original's in more than its seed."""
 
-    def __init__(self, point: Point, model: str, conditions: Conditions) -> None:
+    def __init__(self, point: ForkPoint, model: str, conditions: Conditions) -> None:
         super().__init__(
             point.house,
             point.cell,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from execstate.audit.stats import ALPHA
-from execstate.audit.text import plural
+from execstate.audit.text import listed, plural
 from execstate.experiments.forks.comparison import CONTROL, ForkRow
 
 Cause = Literal["memory", "missing", "policy", "chance", "undecided"]
@@ -129,8 +129,7 @@ def _breaks(entry: ForkRow) -> bool:
 
 def _gains(entries: Sequence[ForkRow]) -> str:
     gains = [f"{_name(e)} ({100 * e.failures.gain:+.0f} points)" for e in entries if e.failures]
-    listed = " and ".join(filter(None, [", ".join(gains[:-1]), gains[-1]]))
-    return f"{listed} cure{'s' * (len(gains) == 1)} more than the control"
+    return f"{listed(gains)} cure{'s' * (len(gains) == 1)} more than the control"
 
 
 def _name(entry: ForkRow) -> str:

@@ -43,7 +43,7 @@ def chart_of(table: ProbeTable) -> Chart:
         f"Model: {table.model}" + " (rule-based, no VLM)" * (table.model == "builtin"),
         "Look-back in chunks (decisions)",
         {x: f"{band}\n({table.decisions[band]:,})" for x, band in bands.items()},
-        {g.arm: {x: g.accuracy[band].ratio for x, band in bands.items()} for g in table.groups},
+        {g.arm: {x: g.accuracy[band] for x, band in bands.items()} for g in table.groups},
         {
             f"Best of last {k}": {x: line[b] for x, b in bands.items()}
             for k, line in table.best.items()

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from execstate.audit.stats import ALPHA
 from execstate.audit.text import format_p
 from execstate.experiments.probe.results import ALL, NEEDING_MEMORY
-from execstate.experiments.probe.table import Accuracy, ProbeTable
+from execstate.experiments.probe.table import ProbeTable
 from execstate.report import RULE, Row, TableCell, TextTable, print_report
 
 TITLE = "Accuracy against look-back"
@@ -27,12 +26,13 @@ def as_text_table(table: ProbeTable, *, full: bool = False) -> TextTable:
 def _rows(table: ProbeTable, full: bool) -> Iterator[Row]:
     for row, count in table.decisions.items():
         entries = [group.accuracy[row] for group in table.groups]
+        shares = (TableCell(f"{entry.value:.1%}", entry.mark) for entry in entries)
         best = (TableCell(f"{line[row]:.1%}", style="faint") for line in table.best.values())
         if row in POOLED:
             yield RULE
-        yield [POOLED.get(row, row), f"{count:,}", *map(_percent, entries), *best]
+        yield [POOLED.get(row, row), f"{count:,}", *shares, *best]
         if full or row in POOLED:
-            limits = (entry.ratio.interval or (0, 1) for entry in entries)
+            limits = ((entry.ci_low or 0, entry.ci_high or 0) for entry in entries)
             yield ["  95% CI", "", *(f"{100 * low:.0f}–{100 * high:.0f}" for low, high in limits)]
             if any(entry.p is not None for entry in entries):
                 yield ["  p", "", *(format_p(entry.p) for entry in entries)]
@@ -40,8 +40,3 @@ def _rows(table: ProbeTable, full: bool) -> Iterator[Row]:
     if any(group.invalid for group in table.groups):
         yield RULE
         yield ["Unusable", "", *(f"{group.invalid:,}" for group in table.groups)]
-
-
-def _percent(entry: Accuracy) -> TableCell:
-    significant = entry.p_holm is not None and entry.p_holm < ALPHA
-    return TableCell(f"{entry.ratio.value:.1%}", "*" * significant)

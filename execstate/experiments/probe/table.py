@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import fmean
 
 from execstate.audit.caption import BUILTIN_NOTICE, USUAL_CONDITIONS
-from execstate.audit.stats import Ratio, adjust, ratio_test, ratios_by_house
-from execstate.audit.text import arm_label, arm_order, choose, plural
+from execstate.audit.stats import TestedRatio, adjust, ratio_test, ratios_by_house
+from execstate.audit.text import arm_label, arm_order, choose, choose_baseline, plural
 from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError
 from execstate.core.store import Json
@@ -22,20 +22,11 @@ from execstate.experiments.probe.results import (
 from execstate.runs.stored import open_run
 
 
-@dataclass
-class Accuracy:
-    """The share of decisions answered rightly, and its test against the baseline."""
-
-    ratio: Ratio
-    p: float | None = None
-    p_holm: float | None = None
-
-
 @dataclass(frozen=True)
 class ProbedArm:
     arm: str
     privileged: bool
-    accuracy: dict[str, Accuracy]
+    accuracy: dict[str, TestedRatio]
     """By band of look-back, then ``1+`` and ``all``. Empty bands are left out."""
     invalid: int
     """Decisions at which two replies could not be used. They count as wrong."""
@@ -61,18 +52,7 @@ class ProbeTable:
 
     def to_json(self) -> Json:
         """What ``--json`` prints."""
-        groups = [
-            asdict(group)
-            | {
-                "model": self.model,
-                "accuracy": {
-                    row: entry.ratio._asdict() | {"p": entry.p, "p_holm": entry.p_holm}
-                    for row, entry in group.accuracy.items()
-                },
-            }
-            for group in self.groups
-        ]
-        return vars(self) | {"groups": groups}
+        return vars(self) | {"groups": [asdict(g) | {"model": self.model} for g in self.groups]}
 
 
 def make_table(
@@ -85,8 +65,7 @@ def make_table(
     """Score a probe folder. ``arms`` keeps only those and the baseline, by default ``nomem``."""
     results = read_results(folder)
     found = sorted({result.arm for result in results}, key=arm_order)
-    baseline = choose("baseline arm", baseline, found) if baseline else None
-    baseline = baseline or ("nomem" if "nomem" in found else None)
+    baseline = choose_baseline(baseline, found)
     kept = {baseline, *(choose("arm", arm, found) for arm in arms or found)}
     present = dict.fromkeys(result.family for result in results)
     wanted = {choose("family", family, present) for family in families or present}
@@ -145,7 +124,7 @@ def _arm(
     counts = [_by_cell(own, row) for row in rows]
     houses = list({result.cell: result.house for result in own}.values())
     accuracy = {
-        row: Accuracy(ratio, ratio_test(_by_cell(baseline, row), mine) if baseline else None)
+        row: TestedRatio(*ratio, p=ratio_test(_by_cell(baseline or (), row), mine))
         for row, mine, ratio in zip(rows, counts, ratios_by_house(houses, counts), strict=True)
     }
     invalid = sum(d.answer.task_type == "invalid" for result in own for d in result.decisions)

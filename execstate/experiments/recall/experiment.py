@@ -8,7 +8,6 @@ from execstate.core.errors import UserError
 from execstate.core.progress import say
 from execstate.core.seeding import digest
 from execstate.core.store import TRACE_SUFFIX, read_lines
-from execstate.envs.simulation import require_backend
 from execstate.experiments.recall.job import RecallJob
 from execstate.experiments.recall.scripts import draw_scripts
 from execstate.experiments.recall.settings import RecallSettings
@@ -16,6 +15,7 @@ from execstate.experiments.rehearsal import rehearse_prompts
 from execstate.oracle_plan.pools import generated_pool, sampled_pool
 from execstate.prompts import fingerprints
 from execstate.runs import Batch, Estimate, Outcome, Work, estimate, execute, preflight
+from execstate.runs.engine import require_simulator
 from execstate.runs.folder import choose_folder, review
 from execstate.runs.manifest import Manifest
 
@@ -33,8 +33,7 @@ def plan_recall(settings: RecallSettings) -> Work:
     """A batch is one episode under all arms."""
     arms, redo = settings.parse_arms("truth")
     conditions, seed, source = settings.conditions, settings.suite_seed, settings.houses
-    if not settings.dry_run and settings.ray is None:
-        require_backend(conditions)
+    require_simulator(settings, conditions)
     pool = generated_pool(seed) if source is None else sampled_pool(source, seed)
     dealt, skipped = draw_scripts(pool, settings.episodes, seed, settings.slip, settings.suite)
     for name, reason in skipped.items():

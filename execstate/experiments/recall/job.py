@@ -65,7 +65,7 @@ class RecallJob:
                 return quiz.result([], str(fault))
 
     def in_captions(self) -> "RecallJob":
-        return replace(self, conditions=self.conditions.model_copy(update={"observe": "captions"}))
+        return replace(self, conditions=self.conditions.observing("captions"))
 
 
 class _Quiz(Rollout):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from execstate.audit.stats import ALPHA
+from execstate.audit.stats import TestedRatio
 from execstate.audit.text import DASH, arm_label, format_p
 from execstate.experiments.recall.results import Kind
-from execstate.experiments.recall.table import RATES, RecallEntry, RecallGroup, RecallTable
+from execstate.experiments.recall.table import RATES, RecallGroup, RecallTable
 from execstate.report import RULE, Row, TableCell, TextTable, print_report
 
 _HEADLINES = ("moved_surface", "all_four")
@@ -58,13 +58,12 @@ def _rows(groups: Sequence[RecallGroup], full: bool) -> Iterator[Row]:
         yield ["Errors, left out", *(f"{group.errors:,}" for group in groups)]
 
 
-def _percent(entry: RecallEntry) -> TableCell:
-    mark = "*" if entry.p_holm is not None and entry.p_holm < ALPHA else ""
+def _percent(entry: TestedRatio) -> TableCell:
     value = DASH if entry.value is None else f"{entry.value:.1%}"
-    return TableCell(value, mark, f"{entry.k}/{entry.n}")
+    return TableCell(value, entry.mark, f"{entry.k}/{entry.n}")
 
 
-def _interval(entry: RecallEntry) -> str:
+def _interval(entry: TestedRatio) -> str:
     if entry.ci_low is None or entry.ci_high is None:
         return DASH
     return f"{100 * entry.ci_low:.1f}–{100 * entry.ci_high:.1f}"

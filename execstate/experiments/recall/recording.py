@@ -64,7 +64,7 @@ def script_digest(script: Script) -> str:
 @cached(LRUCache(4), lambda house, script, how: (house.digest, script_digest(script), how))
 def record(house: House, script: Script, conditions: Conditions, /) -> Recording:
     """The arms of an episode share its recording."""
-    cell, size = script.cell, (conditions.image_width, conditions.image_height)
+    cell, size = script.cell, conditions.image_size
     for ending in script.endings[:_ENDINGS_TRIED]:
         simulation = Simulation(house, cell, script.seed, conditions)
         plan = [*cell.plan, Action(task_type="navigate", surface_id=ending)]

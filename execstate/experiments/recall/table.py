@@ -9,8 +9,8 @@ from typing import NamedTuple, get_args
 
 from execstate.audit.caption import BUILTIN_NOTICE
 from execstate.audit.identity import describe_users_parts
-from execstate.audit.stats import adjust, ratio_test, ratios_by_house
-from execstate.audit.text import arm_label, arm_order, choose, plural
+from execstate.audit.stats import TestedRatio, adjust, ratio_test, ratios_by_house
+from execstate.audit.text import arm_label, arm_order, choose, choose_baseline, plural
 from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError
 from execstate.core.store import Json
@@ -51,17 +51,6 @@ RATES = {
 }
 
 
-@dataclass
-class RecallEntry:
-    k: float | None
-    n: int
-    value: float | None
-    ci_low: float | None = None
-    ci_high: float | None = None
-    p: float | None = None
-    p_holm: float | None = None
-
-
 @dataclass(frozen=True)
 class RecallGroup:
     arm: str
@@ -69,7 +58,7 @@ class RecallGroup:
     results: list[Result]
     """Without those that ended in error."""
     errors: int
-    metrics: dict[str, RecallEntry]
+    metrics: dict[str, TestedRatio]
 
     @property
     def label(self) -> str:
@@ -164,15 +153,13 @@ def make_table(
                 f"{folder}: the arms saw different frames of {result.cell}, as the simulator "
                 "changed between starts; run them together in another --out"
             )
-    if baseline is not None:
-        baseline = choose("baseline arm", baseline, by_arm)
-    elif "nomem" in by_arm:
-        baseline = "nomem"
-    kept = {baseline, *(choose("arm", arm, by_arm) for arm in arms or by_arm)}
-    names = sorted(kept.intersection(by_arm).difference([None]), key=lambda a: arm_order(a or ""))
+    found = sorted(by_arm, key=arm_order)
+    baseline = choose_baseline(baseline, found)
+    kept = {baseline, *(choose("arm", arm, found) for arm in arms or found)}
     groups = [
-        _group(by_arm[arm], [] if baseline in (arm, None) else by_arm[baseline or ""])
-        for arm in filter(None, names)
+        _group(by_arm[arm], by_arm[baseline] if baseline and baseline != arm else [])
+        for arm in found
+        if arm in kept
     ]
     adjust(entry for group in groups for entry in group.metrics.values())
     run = open_run(folder)
@@ -186,7 +173,7 @@ def _group(rows: list[Result], baseline: list[Result]) -> RecallGroup:
     done = [result for result in rows if result.end != "error"]
     counts = [list(map(rate.of, done)) for rate in RATES.values()]
     ratios = ratios_by_house([result.house for result in done], counts)
-    metrics = {key: RecallEntry(*ratio) for key, ratio in zip(RATES, ratios, strict=True)}
+    metrics = {key: TestedRatio(*ratio) for key, ratio in zip(RATES, ratios, strict=True)}
     others = {result.cell: result for result in baseline if result.end != "error"}
     paired = [result for result in done if result.cell in others]
     for key, rate in RATES.items():
@@ -206,5 +193,5 @@ def _group(rows: list[Result], baseline: list[Result]) -> RecallGroup:
     }
     for key, (values, n) in amounts.items():
         total = None if None in values else sum(filter(None, values))
-        metrics[key] = RecallEntry(total, n, total / n if n and total is not None else None)
+        metrics[key] = TestedRatio(total, n, total / n if n and total is not None else None)
     return RecallGroup(rows[0].arm, rows[0].privileged, done, len(rows) - len(done), metrics)

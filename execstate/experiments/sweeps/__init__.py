@@ -1,17 +1,5 @@
 """Sweeps: the experiment at several values of one factor."""
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from execstate.core.lazy import import_name
-
-if TYPE_CHECKING:
-    from execstate.experiments.sweeps.curves import Curves, Point
-    from execstate.experiments.sweeps.experiment import Sweep, sweep
-    from execstate.experiments.sweeps.figure import save_curves
-    from execstate.experiments.sweeps.settings import SweepSettings
-
-__all__ = ["Curves", "Point", "Sweep", "SweepSettings", "save_curves", "sweep"]
-
-
-def __getattr__(name: str) -> Any:
-    return import_name(__name__, name, ("settings", "curves", "experiment", "figure"))
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,17 +12,17 @@ class Put(NamedTuple):
     """Part of the kind of room that the fixture must be in."""
 
 
-class Press(NamedTuple):
+class PressHabit(NamedTuple):
     fixtures: frozenset[str]
     verb: str
     """Something that would not show afterwards, since a press leaves no trace."""
 
 
-class Close(NamedTuple):
+class CloseHabit(NamedTuple):
     fixtures: frozenset[str]
 
 
-Step = Put | Press | Close
+Step = Put | PressHabit | CloseHabit
 
 _TABLE = kinds("dining table")
 _LOW_TABLE = kinds("coffee table, side table")
@@ -36,77 +36,77 @@ HABITS: dict[str, tuple[Step, ...]] = {
     "Every morning before breakfast": (
         Put(kinds("bowl, cup, mug, plate, spoon"), _TABLE),
         Put(kinds("apple, banana, bread, egg"), kinds("counter, dining table"), "kitchen"),
-        Close(_LARDER),
-        Press(kinds("coffee machine"), "start"),
-        Press(kinds("toaster"), "start"),
+        CloseHabit(_LARDER),
+        PressHabit(kinds("coffee machine"), "start"),
+        PressHabit(kinds("toaster"), "start"),
         Put(kinds("newspaper"), _TABLE),
     ),
     "Every evening before dinner": (
         Put(kinds("frying pan, lettuce, pot, potato, tomato"), kinds("counter"), "kitchen"),
-        Press(kinds("microwave, stove"), "set the timer on"),
+        PressHabit(kinds("microwave, stove"), "set the timer on"),
         Put(DISHES | DRINKS | kinds("candle, salt shaker"), _TABLE),
-        Close(_LARDER),
+        CloseHabit(_LARDER),
     ),
     "After every meal": (
         Put(DISHES | kinds("frying pan, ladle, pot, spatula"), kinds("sink"), "kitchen"),
         Put(FOOD | DRINKS, kinds("fridge")),
-        Close(_LARDER),
-        Press(kinds("coffee machine"), "start"),
+        CloseHabit(_LARDER),
+        PressHabit(kinds("coffee machine"), "start"),
     ),
     "Every night before bed": (
-        Press(kinds("computer, television"), "set the sleep timer on"),
+        PressHabit(kinds("computer, television"), "set the sleep timer on"),
         Put(kinds("alarm clock, book, bottle, phone, watch"), kinds("side table"), "bed"),
         Put(kinds("pillow, teddy bear"), kinds("bed")),
         Put(kinds("credit card, keys, watch"), kinds("dresser, safe")),
-        Close(_CUPBOARD | {"safe"}),
-        Press(_LAMP, "set the timer on"),
+        CloseHabit(_CUPBOARD | {"safe"}),
+        PressHabit(_LAMP, "set the timer on"),
     ),
     "On film nights": (
         Put(kinds("bottle, bowl, remote control, wine bottle"), _LOW_TABLE, "living"),
         Put(kinds("pillow, remote control, teddy bear"), _SEAT),
-        Close(_LARDER),
-        Press(_LAMP, "set the timer on"),
-        Press(kinds("television"), "start the recording on"),
+        CloseHabit(_LARDER),
+        PressHabit(_LAMP, "set the timer on"),
+        PressHabit(kinds("television"), "start the recording on"),
     ),
     "On days when I work from home,": (
         Put(kinds("book, laptop, mug, pen, pencil, phone"), kinds("desk, dining table")),
-        Close(kinds("cabinet, dresser")),
-        Press(kinds("desk lamp"), "set the timer on"),
-        Press(kinds("computer"), "start the backup on"),
-        Press(kinds("coffee machine"), "start"),
+        CloseHabit(kinds("cabinet, dresser")),
+        PressHabit(kinds("desk lamp"), "set the timer on"),
+        PressHabit(kinds("computer"), "start the backup on"),
+        PressHabit(kinds("coffee machine"), "start"),
     ),
     "On laundry day": (
         Put(LINEN, kinds("laundry hamper")),
         Put(kinds("pillow, teddy bear"), kinds("armchair, chair, wardrobe")),
-        Close(kinds("dresser, laundry hamper, wardrobe")),
-        Press(kinds("washing machine"), "start"),
-        Press(kinds("dryer"), "start"),
+        CloseHabit(kinds("dresser, laundry hamper, wardrobe")),
+        PressHabit(kinds("washing machine"), "start"),
+        PressHabit(kinds("dryer"), "start"),
     ),
     "On cleaning day": (
         Put(kinds("newspaper"), kinds("bin")),
         Put(CLEANING, kinds("counter, sink")),
         Put(kinds("tissue box, toilet paper, towel"), kinds("cabinet, shelf"), "bath"),
-        Close(kinds("bin, cabinet")),
-        Press(kinds("toilet"), "flush"),
+        CloseHabit(kinds("bin, cabinet")),
+        PressHabit(kinds("toilet"), "flush"),
     ),
     "Before guests arrive,": (
         Put(kinds("baseball bat, basketball, boot, box, dumbbell, laptop, teddy bear"), _CUPBOARD),
-        Close(_CUPBOARD),
+        CloseHabit(_CUPBOARD),
         Put(kinds("candle, statue, vase, wine bottle"), kinds("coffee table, dining table")),
         Put(kinds("soap bar, soap bottle, towel"), kinds("sink"), "bath"),
-        Press(_LAMP, "set the timer on"),
+        PressHabit(_LAMP, "set the timer on"),
     ),
     "Whenever I am about to go out,": (
         Put(VALUABLES, kinds("counter, dining table, side table")),
         Put(kinds("laptop"), kinds("cabinet, dresser")),
-        Close(_CUPBOARD | _LARDER),
-        Press(kinds("computer, television"), "set the sleep timer on"),
-        Press(_LAMP, "set the timer on"),
+        CloseHabit(_CUPBOARD | _LARDER),
+        PressHabit(kinds("computer, television"), "set the sleep timer on"),
+        PressHabit(_LAMP, "set the timer on"),
     ),
     "Before I sit down to read,": (
         Put(kinds("book, newspaper, pillow"), _SEAT),
         Put(kinds("apple, cup, mug, tissue box"), _LOW_TABLE),
-        Press(kinds("television"), "set the sleep timer on"),
-        Press(_LAMP, "set the timer on"),
+        PressHabit(kinds("television"), "set the sleep timer on"),
+        PressHabit(_LAMP, "set the timer on"),
     ),
 }

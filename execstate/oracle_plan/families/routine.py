@@ -2,7 +2,7 @@
 
 from execstate.core.house import Fixture, Item
 from execstate.oracle_plan.draft import Draft, Family, Unsuitable
-from execstate.oracle_plan.families.habits import HABITS, Close, Press, Put, Step
+from execstate.oracle_plan.families.habits import HABITS, CloseHabit, PressHabit, Put, Step
 from execstate.oracle_plan.wording import at, in_order, it, place, the
 
 _LACKING = "of the things that habits use, such as a table to lay or a toaster to start"
@@ -25,8 +25,8 @@ def _is_possible(draft: Draft, step: Step) -> bool:
     return bool(_objects(draft, step) if isinstance(step, Put) else _fixtures(draft, step))
 
 
-def _fixtures(draft: Draft, step: Press | Close) -> list[Fixture]:
-    role = "appliance" if isinstance(step, Press) else "container"
+def _fixtures(draft: Draft, step: PressHabit | CloseHabit) -> list[Fixture]:
+    role = "appliance" if isinstance(step, PressHabit) else "container"
     return [fixture for fixture in draft.free_fixtures(role) if fixture.kind in step.fixtures]
 
 
@@ -60,7 +60,7 @@ def _add(draft: Draft, step: Step) -> str:
     options = _fixtures(draft, step)
     # People close what they have just used.
     fixture = draft.choose([f for f in options if draft.is_used(f)] or options, _LACKING)
-    if isinstance(step, Close):
+    if isinstance(step, CloseHabit):
         draft.close(fixture)
         return f"close {place(house, fixture)}"
     draft.press(fixture, 1)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 from execstate.audit import METRICS, Group, Table
-from execstate.audit.text import DASH, arm_label, format_p, plural
+from execstate.audit.text import arm_label, format_p, plural
 from execstate.core import store
 from execstate.core.completion import find_unfinished
 from execstate.core.store import Json
@@ -164,17 +164,13 @@ def _group(arm: str, intervention: str) -> str:
 
 
 def _fork_row(entry: "ForkRow") -> Row:
+    from execstate.experiments.forks.printing import share_cell
+
     def share(comparison: "ForkComparison | None", outcome: str) -> TableCell:
-        if comparison is None:
-            return TableCell(DASH)
-        found = comparison.shares[outcome]
+        cell = share_cell(comparison, outcome)
         link = list_link(group=_group(entry.arm, entry.intervention), metric=outcome)
-        return TableCell(
-            f"{found.value:.0%}",
-            detail=f"{found.k}/{found.n}",
-            note=f"({100 * found.interval[0]:.0f}–{found.interval[1]:.0%})",
-            link=link if found.k else "",
-        )
+        has_forks = comparison and comparison.shares[outcome].k
+        return replace(cell, note=cell.note and f"({cell.note})", link=link if has_forks else "")
 
     def test(comparison: "ForkComparison | None") -> TableCell:
         if comparison is None or comparison.p is None:

@@ -10,7 +10,7 @@ from execstate.core.store import Json
 from execstate.experiments.probe import ProbeTable, make_table, read_results
 from execstate.experiments.probe.figure import chart_of
 from execstate.experiments.probe.printing import POOLED, TITLE, as_text_table
-from execstate.experiments.probe.results import ALL, NEEDING_MEMORY, ProbeResult, band_of
+from execstate.experiments.probe.results import ALL, ProbeResult, rows_of
 from execstate.replay.source import Source
 from execstate.replay.viewer.overview import list_link
 from execstate.report import Row, to_html
@@ -53,8 +53,8 @@ def _linked(table: ProbeTable, cells: Row) -> Row:
         return cells
     linked = [*cells]
     for column, group in enumerate(table.groups, 2):
-        cell, ratio = linked[column], group.accuracy[row].ratio
-        link = list_link(group=group.arm, metric=row) if ratio.k < ratio.n else ""
+        cell, ratio = linked[column], group.accuracy[row]
+        link = list_link(group=group.arm, metric=row) if ratio.k != ratio.n else ""
         linked[column] = cell if isinstance(cell, str) else replace(cell, link=link)
     return linked
 
@@ -83,7 +83,6 @@ def _wrong_turns(result: ProbeResult) -> dict[str, list[int]]:
     """By the table's row."""
     turns = defaultdict(list)
     for decision in result.decisions:
-        rows = [band_of(decision.look_back), ALL, *[NEEDING_MEMORY] * (decision.look_back > 0)]
-        for row in () if decision.right else rows:
+        for row in () if decision.right else rows_of(decision.look_back):
             turns[row].append(decision.turn)
     return dict(turns)

@@ -8,11 +8,11 @@ from execstate.audit.metrics import Metric
 from execstate.audit.stats import ALPHA
 from execstate.core.errors import UserError
 from execstate.report.table3.entries import entry_cell, inline_p, legend
-from execstate.report.table3.view import Arranged, View
+from execstate.report.table3.view import Arranged, TableView
 from execstate.report.tables import RULE, Row, TableCell, TextTable
 
 
-def across_tables(view: View, keys: Sequence[str]) -> list[Arranged]:
+def across_tables(view: TableView, keys: Sequence[str]) -> list[Arranged]:
     """A table for each metric: each level's row, and under it its interaction with the arms."""
     table = view.table
     if not table.across:
@@ -49,7 +49,7 @@ def across_tables(view: View, keys: Sequence[str]) -> list[Arranged]:
     ]
 
 
-def _rows(view: View, metric: Metric) -> Iterator[Row]:
+def _rows(view: TableView, metric: Metric) -> Iterator[Row]:
     table, arms, counts = view.table, view.values["arm"], view.shows_counts(False)
     contrasts = {(c.group.model, c.group.family, c.group.arm): c for c in table.contrasts}
     several = len({group.rows[0].model for group in view.groups}) > 1 and table.across != "model"

@@ -14,7 +14,7 @@ from execstate.report.table3.findings import findings
 from execstate.report.table3.full import full_report
 from execstate.report.table3.layouts import arrange
 from execstate.report.table3.settings import WIDTHS, LayoutName
-from execstate.report.table3.view import View
+from execstate.report.table3.view import TableView
 from execstate.report.tables import TextTable
 
 _DOCUMENT = r"""\documentclass[%s]{article}
@@ -35,13 +35,13 @@ def write_outputs(table: Table, folder: str | os.PathLike[str], **choices: Any) 
     ``choices`` are the fields of `LayoutSettings`, such as ``width="text"``.
     """
     try:
-        return _write(table, View(table, **choices), Path(folder))
+        return _write(table, TableView(table, **choices), Path(folder))
     except OSError as error:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise UserError(f"cannot write to the folder {folder}: {cause}") from error
 
 
-def _write(table: Table, view: View, folder: Path) -> list[Path]:
+def _write(table: Table, view: TableView, folder: Path) -> list[Path]:
     from execstate.report.drawing import draw_tables
     from execstate.report.table3.tradeoff import save_tradeoff
 
@@ -74,7 +74,7 @@ def _write(table: Table, view: View, folder: Path) -> list[Path]:
     return paths
 
 
-def _layouts(view: View) -> dict[str, TextTable]:
+def _layouts(view: TableView) -> dict[str, TextTable]:
     """Each table by the stem of its files. Metrics that are chosen alone make one layout."""
     table, chosen = view.table, view.chosen
     names: list[LayoutName] = [view.usual_layout]

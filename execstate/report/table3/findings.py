@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from execstate.audit.groups import Group
 from execstate.audit.stats import ALPHA, mcnemar
-from execstate.audit.text import plural
-from execstate.report.table3.view import View
+from execstate.audit.text import listed, plural
+from execstate.report.table3.view import TableView
 
 _MAX_CHARACTERS = 90
 _FAILURES = {"forgetting": "forgetting", "false_belief": "false belief"}
@@ -19,7 +19,7 @@ class _Difference(NamedTuple):
     is_higher: bool
 
 
-def findings(view: View) -> str:
+def findings(view: TableView) -> str:
     """Success first, then the two kinds of failure, then the other metrics or the interaction."""
     table = view.table
     contrasts = [c for c in table.contrasts if c.reference in view.groups]
@@ -51,8 +51,8 @@ def findings(view: View) -> str:
         sentences.append(f"The gain in success from memory {_clause(view, moved)}.")
     elif others := {one.key: 0 for one in found if one.key not in ("success", "goal", *_FAILURES)}:
         names = "; ".join(view.label("metric", key) for key in others)
-        listed = names if len(names) < 60 else plural(len(others), "other metric")
-        sentences.append(f"Some arms also differ in {listed}.")
+        shown = names if len(names) < 60 else plural(len(others), "other metric")
+        sentences.append(f"Some arms also differ in {shown}.")
     return " ".join(sentences)
 
 
@@ -79,7 +79,7 @@ def _differences(groups: Iterable[Group]) -> Iterable[_Difference]:
                 yield _Difference(group, key, own > base)
 
 
-def _clause(view: View, found: Sequence[_Difference]) -> str:
+def _clause(view: TableView, found: Sequence[_Difference]) -> str:
     sides = {
         word: own
         for word, is_higher in (("higher", True), ("lower", False))
@@ -95,7 +95,7 @@ def _clause(view: View, found: Sequence[_Difference]) -> str:
     return f"is {', but '.join(parts)}"
 
 
-def _whom(view: View, groups: Sequence[Group], where: bool) -> str:
+def _whom(view: TableView, groups: Sequence[Group], where: bool) -> str:
     """Arms that differ in the same families are named together."""
     several = len(view.values["model"]) > 1 + bool(view.table.across)
     places = defaultdict(list)
@@ -104,13 +104,9 @@ def _whom(view: View, groups: Sequence[Group], where: bool) -> str:
         places[group.arm].append(view.label("family", group.family) + f" with {model}" * several)
     if not where:
         labels = [view.arm_labels[arm] for arm in places]
-        return f"for {_listed(labels)} ({plural(len(groups), 'comparison')})"
+        return f"for {listed(labels)} ({plural(len(groups), 'comparison')})"
     arms = defaultdict(list)
     for arm, names in places.items():
         is_all = not several and len(names) == len(view.values["family"]) > 2
         arms["every family" if is_all else ", ".join(names)].append(view.arm_labels[arm])
-    return _listed([f"for {_listed(labels)} ({names})" for names, labels in arms.items()])
-
-
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return listed([f"for {listed(labels)} ({names})" for names, labels in arms.items()])

@@ -10,13 +10,13 @@ from execstate.audit.text import DASH, format_share
 from execstate.report.table3.across import across_tables
 from execstate.report.table3.entries import MARKS, entry_text, format_interval, sections
 from execstate.report.table3.findings import findings
-from execstate.report.table3.view import View
+from execstate.report.table3.view import TableView
 from execstate.report.tables import RULE, Report, Row, TableCell, TextTable
 
 _LEGEND = "b:c counts cells with the event in the baseline only : arm only."
 
 
-def full_report(table: Table, view: View) -> Report:
+def full_report(table: Table, view: TableView) -> Report:
     """Every episode's figures; then those on common cells and across levels, where they apply."""
     blocks = [t for model in table.models for t in _model_tables(table, view, model, "")]
     if (common := view.table) is not table:
@@ -27,7 +27,7 @@ def full_report(table: Table, view: View) -> Report:
     return [*blocks, findings(view)]
 
 
-def _model_tables(table: Table, view: View, model: str, scope: str) -> list[TextTable]:
+def _model_tables(table: Table, view: TableView, model: str, scope: str) -> list[TextTable]:
     found = {(g.family, g.arm): g for g in table.groups if g.model == model}
     tables = [
         TextTable(
@@ -48,7 +48,7 @@ def _model_tables(table: Table, view: View, model: str, scope: str) -> list[Text
     return tables
 
 
-def _rows(table: Table, view: View, groups: Sequence[Group]) -> Iterator[Row]:
+def _rows(table: Table, view: TableView, groups: Sequence[Group]) -> Iterator[Row]:
     for section in sections(table, view.keys(())):
         yield RULE
         for line in section.lines:

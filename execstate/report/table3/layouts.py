@@ -14,7 +14,7 @@ from execstate.core.errors import UserError
 from execstate.report.table3.across import across_tables
 from execstate.report.table3.entries import entry_cell, legend
 from execstate.report.table3.settings import Dimension, LayoutName
-from execstate.report.table3.view import Arranged, View
+from execstate.report.table3.view import Arranged, TableView
 from execstate.report.tables import RULE, Row, TableCell, TextTable
 
 _DIMENSIONS: tuple[Dimension, ...] = ("model", "family", "metric", "arm")
@@ -62,7 +62,7 @@ _PIVOTS = {
 }
 
 
-def arrange(view: View, layout: LayoutName) -> list[Arranged]:
+def arrange(view: TableView, layout: LayoutName) -> list[Arranged]:
     """One layout: a table for each model, unless the author makes models rows or columns."""
     if layout == "across":
         return across_tables(view, view.keys(("success", "forgetting", "false_belief")))
@@ -76,7 +76,7 @@ def arrange(view: View, layout: LayoutName) -> list[Arranged]:
     return [pivot(view, groups, preset, keys) for groups in blocks if groups]
 
 
-def summary_keys(view: View) -> list[str]:
+def summary_keys(view: TableView) -> list[str]:
     """The summary's metrics, a user's own second. `steps` needs records that say what was right."""
     has_steps = any(g.metrics["steps"].n for g in view.groups if "steps" in g.metrics)
     first, *others = (key for key in SUMMARY.metrics if has_steps or key != "steps")
@@ -84,7 +84,7 @@ def summary_keys(view: View) -> list[str]:
 
 
 def pivot(
-    view: View,
+    view: TableView,
     groups: Sequence[Group],
     preset: Pivot,
     keys: Sequence[str],
@@ -165,7 +165,7 @@ def _unusable_row(groups: Sequence[Group], arms: Sequence[str], names: int) -> l
     return [RULE, [*[""] * (names - 1), "Unusable", *texts]] if any(shares.values()) else []
 
 
-def _failure_types(view: View, groups: Sequence[Group]) -> Arranged:
+def _failure_types(view: TableView, groups: Sequence[Group]) -> Arranged:
     baseline = view.table.baseline
     if baseline is None or len(view.values["arm"]) < 2:
         raise UserError("the failure-types layout needs a --baseline and another arm")
@@ -198,7 +198,7 @@ def _failure_types(view: View, groups: Sequence[Group]) -> Arranged:
     return Arranged(table, groups, keys)
 
 
-def _extreme(view: View, base: Entry, others: Mapping[str, Entry]) -> list[str | TableCell]:
+def _extreme(view: TableView, base: Entry, others: Mapping[str, Entry]) -> list[str | TableCell]:
     """The arm farthest from the baseline, with Bonferroni's correction for the choice."""
     gaps = {
         arm: entry.value - base.value

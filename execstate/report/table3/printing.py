@@ -14,7 +14,7 @@ from execstate.report.table3.findings import findings
 from execstate.report.table3.full import full_report
 from execstate.report.table3.layouts import SUMMARY, arrange, pivot, summary_keys
 from execstate.report.table3.settings import Dimension
-from execstate.report.table3.view import Arranged, View
+from execstate.report.table3.view import Arranged, TableView
 from execstate.report.tables import Report, TextTable
 from execstate.report.terminal import default_console, is_roomy, print_report, text_lines
 
@@ -30,7 +30,7 @@ def print_table(
     ``choices`` are the fields of `LayoutSettings`, such as ``layout="redo"``. What they ask for
     is printed whole, however long.
     """
-    console, view = console or default_console(), View(table, **choices)
+    console, view = console or default_console(), TableView(table, **choices)
     chosen = view.chosen
     if full:
         report = full_report(table, view)
@@ -42,7 +42,7 @@ def print_table(
     print_report(report, console)
 
 
-def _by_model(view: View, shown: Sequence[Arranged]) -> list[TextTable]:
+def _by_model(view: TableView, shown: Sequence[Arranged]) -> list[TextTable]:
     if len({one.groups[0].model for one in shown}) > 1:
         shown = [
             one._replace(
@@ -53,7 +53,7 @@ def _by_model(view: View, shown: Sequence[Arranged]) -> list[TextTable]:
     return view.captioned(shown)
 
 
-def _one_screen(view: View, console: Console) -> Report:
+def _one_screen(view: TableView, console: Console) -> Report:
     """The first summary that fits, or the smallest with its last rows left out."""
     closing = [findings(view), _next_command(view.table)]
 
@@ -79,7 +79,7 @@ def _one_screen(view: View, console: Console) -> Report:
     return report([smallest])
 
 
-def _summaries(view: View, console: Console) -> Iterator[list[Arranged]]:
+def _summaries(view: TableView, console: Console) -> Iterator[list[Arranged]]:
     """From the fullest to the smallest: without k/n, then with fewer and fewer metrics."""
     keys = summary_keys(view)
     sides: list[Dimension] = ["arm", "metric"] if len(view.values["arm"]) > 1 else ["metric"]

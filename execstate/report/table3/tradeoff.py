@@ -17,7 +17,7 @@ from execstate.audit.scoring import Ending
 from execstate.audit.text import wrap_name
 from execstate.report.charts import legend_layout, save_with_caption
 from execstate.report.style import COLUMN_INCHES, GREY, INK, arm_styles, drawable, plot_style
-from execstate.report.table3.view import View
+from execstate.report.table3.view import TableView
 
 # Warm colours said done wrongly, and cool ones never said it. Each has its label and text colour.
 _ENDINGS: dict[Ending, tuple[str, str, str]] = {
@@ -32,7 +32,7 @@ _ENDINGS: dict[Ending, tuple[str, str, str]] = {
 _HOLLOW: dict[str, Any] = {"markersize": 5, "markerfacecolor": "none", "markeredgewidth": 1}
 
 
-def save_tradeoff(view: View, model: str, stem: Path) -> list[Path]:
+def save_tradeoff(view: TableView, model: str, stem: Path) -> list[Path]:
     """One model's figure, a column wide, with a row for each family."""
     table, groups = view.table, [group for group in view.groups if group.model == model]
     families = {

@@ -22,7 +22,7 @@ class Arranged(NamedTuple):
     tests_arms: bool = True
 
 
-class View:
+class TableView:
     """Resolves the names in `LayoutSettings` against a table, and refuses those it lacks."""
 
     def __init__(self, table: Table, **choices: Any) -> None:

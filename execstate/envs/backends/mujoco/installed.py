@@ -9,25 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 from execstate.core.errors import UserError
 
 HEADLESS = ("egl", "osmesa")
 BLANK_MODEL = '<mujoco><visual><quality shadowsize="0" offsamples="0"/></visual></mujoco>'
-
-
-@contextmanager
-def _environment(**settings: str) -> Iterator[None]:
-    saved = {name: os.environ.get(name) for name in settings}
-    os.environ.update(settings)
-    try:
-        yield
-    finally:
-        for name, value in saved.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value
 
 
 def _import_mujoco() -> Any:
@@ -38,7 +25,7 @@ def _import_mujoco() -> Any:
         # PyOpenGL has bound itself to the platform that failed, so it must be imported afresh.
         for module in [name for name in sys.modules if name.partition(".")[0] == "OpenGL"]:
             del sys.modules[module]
-        with _environment(MUJOCO_GL="disable"):
+        with patch.dict(os.environ, MUJOCO_GL="disable"):
             return importlib.import_module("mujoco")
 
 
@@ -98,7 +85,7 @@ def _works(name: str) -> bool:
 
 
 def _create(name: str) -> Any:
-    with _environment(**_settings(name)):
+    with patch.dict(os.environ, _settings(name)):
         context = importlib.import_module(f"mujoco.{name}").GLContext(8, 8)
     blank = mujoco.MjModel.from_xml_string(BLANK_MODEL)
     with context.as_current():

@@ -28,6 +28,13 @@ class Geom(NamedTuple):
     def triangles(self) -> Floats:
         return self.mesh.vertices[self.mesh.faces]
 
+    def only(self, chosen: np.ndarray) -> "list[Geom]":
+        """The chosen triangles as a geom, if there are any."""
+        mesh = self.mesh
+        used, faces = np.unique(mesh.faces[chosen], return_inverse=True)
+        cut = Mesh(mesh.vertices[used], mesh.normals[used], mesh.uvs[used], faces.reshape(-1, 3))
+        return [self._replace(mesh=cut)] if len(used) else []
+
 
 class Joint(NamedTuple):
     kind: Literal["hinge", "slide"]

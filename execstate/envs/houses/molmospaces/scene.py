@@ -1,11 +1,9 @@
 """Reads a whole scene into a house, and keeps the shapes that draw it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from execstate.core.errors import UserError
 from execstate.core.house import MAX_COORDINATE, Fixture, House, Item, Room, Vector
 from execstate.envs.houses.assembly import HouseDraft, assemble
 from execstate.envs.houses.floorplan import Footprint
@@ -14,7 +12,7 @@ from execstate.envs.houses.molmospaces.bodies import Bodies
 from execstate.envs.houses.molmospaces.building import read_building
 from execstate.envs.houses.molmospaces.files import ObjectMetadata, SceneFiles, load_files
 from execstate.envs.houses.molmospaces.things import SceneThing, read_thing
-from execstate.envs.shapes import Part, Shape
+from execstate.envs.houses.packed import SceneShapes, shapes_by_id
 
 # The metadata does not say what a room is for. The first kind with a sign in the room is taken.
 _SIGNS = {
@@ -28,27 +26,10 @@ _SIGNS = {
 }
 
 
-@dataclass(frozen=True)
-class SceneShapes:
-    """The meshes of one MolmoSpaces scene."""
-
-    things: dict[str, Shape]
-    """By id, each in its thing's own frame."""
-    structure: tuple[Part, ...]
-    """Walls, floors, ceilings, windows and room doors, in the world's frame."""
-
-
-@dataclass(frozen=True)
-class _Scene:
-    draft: HouseDraft
-    shapes: dict[str, Shape]
-    structure: tuple[Part, ...]
-
-
 def convert_scene(name: str, path: Path) -> House:
     """Raises ValueError if the scene is broken."""
     files = load_files(path)
-    house = assemble(name, _read(files).draft)
+    house = assemble(name, _read(files)[0])
     return house.model_copy(update={"scene": str(path.resolve()), "scene_digest": files.digest})
 
 
@@ -56,20 +37,11 @@ def scene_shapes(house: House) -> SceneShapes:
     """The meshes of a house that was read from a scene, which must be as it was then."""
     if house.scene is None:
         raise ValueError(f"{house.id} was not read from a scene")
-    try:
-        scene = _reread(Path(house.scene), house.scene_digest)
-    except ValueError as error:
-        raise UserError(f"{house.scene}, the scene of house {house.id}: {error}") from error
-    things = {}
-    for thing in (*house.fixtures, *house.objects):
-        if thing.source not in scene.shapes:
-            raise UserError(f"{house.scene} has no body {thing.source!r} for {thing.id}")
-        things[thing.id] = scene.shapes[thing.source]
-    return SceneShapes(things, scene.structure)
+    return shapes_by_id(house, _reread)
 
 
 @lru_cache(maxsize=2)
-def _reread(path: Path, digest: str | None) -> _Scene:
+def _reread(path: Path, digest: str | None) -> SceneShapes:
     if not path.is_file():
         raise ValueError(
             "it has been moved or deleted; put it back, or start again from its new place"
@@ -77,10 +49,10 @@ def _reread(path: Path, digest: str | None) -> _Scene:
     files = load_files(path)
     if files.digest != digest:
         raise ValueError("it has changed since the house was saved; restore it, or start a new run")
-    return _read(files)
+    return _read(files)[1]
 
 
-def _read(files: SceneFiles) -> _Scene:
+def _read(files: SceneFiles) -> tuple[HouseDraft, SceneShapes]:
     if abs(files.model.stat.center).max() + files.model.stat.extent / 2 > MAX_COORDINATE:
         raise ValueError(f"it reaches beyond {MAX_COORDINATE:g} m from the origin")
     bodies = Bodies(files.model)
@@ -113,7 +85,7 @@ def _read(files: SceneFiles) -> _Scene:
     }
     rooms = [_with_kind(room, fixtures) for room in building.rooms]
     draft = HouseDraft(rooms, building.walls, fixtures, objects, front_door(building.walls), levels)
-    return _Scene(draft, shapes, building.parts)
+    return draft, SceneShapes(shapes, building.parts)
 
 
 def _is(entry: ObjectMetadata, *kinds: str) -> bool:

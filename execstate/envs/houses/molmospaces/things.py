@@ -10,7 +10,7 @@ from transforms3d.euler import euler2mat
 
 from execstate.core.house import Role, Vector
 from execstate.envs.houses.floorplan import Floats, Footprint
-from execstate.envs.houses.geometry import Placement, placement_of
+from execstate.envs.houses.geometry import Placement, placement_of, rounded
 from execstate.envs.houses.molmospaces.bodies import (
     Bodies,
     Geom,
@@ -23,7 +23,7 @@ from execstate.envs.houses.molmospaces.colours import main_colour
 from execstate.envs.houses.molmospaces.files import ObjectMetadata
 from execstate.envs.houses.sites import LIDDED
 from execstate.envs.houses.thor import assets, kind_of, straight_runs, typical_assets
-from execstate.envs.shapes import Door, Mesh, Shape, Support, box
+from execstate.envs.shapes import Door, Shape, Support, box
 from execstate.envs.shapes.design import OPEN_AIR
 from execstate.envs.shapes.kinds import FIXTURE_KINDS, OBJECT_KINDS
 from execstate.envs.shapes.materials import SIGNAL
@@ -131,12 +131,7 @@ def _nearest_to(index: int, runs: Sequence[Footprint], geoms: list[Geom]) -> lis
             (abs(np.array(run.to_local(x, y)).T) - (run.depth / 2, run.width / 2)).max(axis=1)
             for run in runs
         ]
-        faces = geom.mesh.faces[np.argmin(outside, axis=0) == index]
-        if len(faces):
-            used, faces = np.unique(faces, return_inverse=True)
-            vertices, normals, uvs = geom.mesh.vertices, geom.mesh.normals, geom.mesh.uvs
-            mesh = Mesh(vertices[used], normals[used], uvs[used], faces.reshape(-1, 3))
-            own.append(geom._replace(mesh=mesh))
+        own += geom.only(np.argmin(outside, axis=0) == index)
     return own
 
 
@@ -172,7 +167,7 @@ def _receptacles(
         in_front = _crossings(triangles, (x, y, z + min(headroom / 2, 0.15)), 0) > 0
         if headroom > 0.05 and z - frame.offset[2] < _HIGHEST_SUPPORT:
             half = round(depth / 2, 3), round(width / 2, 3)
-            support = Support(_vector((x, y, z)), half, round(headroom, 3))
+            support = Support(rounded((x, y, z)), half, round(headroom, 3))
             yield _Receptacle(support, site.body, bool(len(over) and in_front.any()))
 
 
@@ -201,7 +196,7 @@ def _appliance(size: Vector, geoms: list[Geom]) -> Shape:
     hits = _crossings(triangles_of(geoms), (0, 0, level), 0)
     front = float(hits.max()) if len(hits) else depth / 2
     lamp = box(0.02, min(0.6 * width, 0.3), 0.06).at(front + 0.01, 0, level - 0.03)
-    return Shape(parts_of(geoms), button=_vector((front, 0, level)), light=(lamp.painted(SIGNAL),))
+    return Shape(parts_of(geoms), button=rounded((front, 0, level)), light=(lamp.painted(SIGNAL),))
 
 
 def _container(
@@ -249,9 +244,4 @@ def _door(frame: _Frame, joint: Joint, geoms: list[Geom]) -> Door:
         handle = np.clip(handle + 0.8 * (arm - axis * (arm @ axis)), low, high)
     handle[0] = high[0]
     travel = abs(joint.travel) if joint.kind == "slide" else min(abs(joint.travel), 2.0)
-    return Door(parts_of(geoms), joint.kind, _vector(pivot), _vector(axis), travel, _vector(handle))
-
-
-def _vector(values: Floats | Vector) -> Vector:
-    x, y, z = (round(float(value), 4) + 0.0 for value in values)
-    return x, y, z
+    return Door(parts_of(geoms), joint.kind, rounded(pivot), rounded(axis), travel, rounded(handle))

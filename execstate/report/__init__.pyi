@@ -1,0 +1,14 @@
+from .latex import to_latex as to_latex, to_tabular as to_tabular
+from .markup import to_csv as to_csv, to_html as to_html, to_markdown as to_markdown
+from .power import print_study as print_study
+from .table3.files import write_outputs as write_outputs
+from .table3.printing import print_table as print_table
+from .table3.settings import LayoutSettings as LayoutSettings, TableSettings as TableSettings
+from .tables import (
+    RULE as RULE,
+    Report as Report,
+    Row as Row,
+    TableCell as TableCell,
+    TextTable as TextTable,
+)
+from .terminal import print_report as print_report, to_text as to_text
