@@ -29,12 +29,10 @@ def public_modules() -> list[griffe.Module]:
 
 
 def exported(module: griffe.Module) -> dict[str, griffe.Object]:
-    """A lazy package names them in its stub. Those that have moved elsewhere are left out."""
+    """A lazy package names them in its stub, which lacks those that have moved elsewhere."""
+    names = list(map(str, module.exports or ()))
     if module.filepath.with_suffix(".pyi").exists():
         names = sorted(name for name, m in module.members.items() if m.is_alias and not m.runtime)
-    else:
-        has_moved_names = "moved_name" in module.source
-        names = [n for n in map(str, module.exports) if n in module.members or not has_moved_names]
     members = {name: module.members[name] for name in names}
     return {name: m.final_target if m.is_alias else m for name, m in members.items()}
 

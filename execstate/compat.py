@@ -1,10 +1,12 @@
 """Keeps the import paths of earlier releases working. Nothing in execstate uses them."""
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
@@ -35,8 +37,8 @@ MOVED_MODULES = {
 """A package takes its modules along."""
 
 MOVED_NAMES = {
-    **_into("audit.", "report.", "print_study print_table write_outputs"),
-    **_into("runs.", "experiments.", "EpisodeJob plan_run run"),
+    **_into("audit.", "report:", "print_study print_table write_outputs"),
+    **_into("runs.", "experiments:", "EpisodeJob plan_run run"),
 }
 
 FIELD_MEANINGS = {
@@ -50,13 +52,17 @@ FIELD_MEANINGS = {
 """A user's reply field of such a name needs no `Meaning` for `builtin` to answer it."""
 
 
-def moved_name(package: str, name: str) -> Any:
-    """For a package's ``__getattr__``: the member that now lives elsewhere."""
-    path = MOVED_NAMES.get(f"{package}.{name}".removeprefix("execstate."))
-    if path is None:
-        raise AttributeError(f"module {package!r} has no attribute {name!r}")
-    module, _, member = path.rpartition(".")
-    return getattr(import_module(f"execstate.{module}"), member)
+def with_moved_names(
+    package: str, own: Callable[[str], Any], names: list[str]
+) -> tuple[Callable[[str], Any], list[str]]:
+    """A lazy package's ``__getattr__`` and ``__all__``, with the members that have left it."""
+    start = f"{package.removeprefix('execstate.')}."
+    moved = {old[len(start) :]: new for old, new in MOVED_NAMES.items() if old.startswith(start)}
+
+    def find(name: str) -> Any:
+        return resolve_name(f"execstate.{moved[name]}") if name in moved else own(name)
+
+    return find, [*names, *moved]
 
 
 class _Aliases(MetaPathFinder, Loader):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from execstate import runs
 from execstate.cli.audit_options import AsJson, print_json
 
 
@@ -13,8 +14,6 @@ def cost(
     as_json: AsJson = False,
 ) -> None:
     """Print the calls, tokens, dollars and time that each arm of a run took."""
-    from execstate import runs
-
     report = runs.cost_report(run)
     if as_json:
         print_json(report.to_json())

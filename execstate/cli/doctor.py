@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from execstate import agent, report
 from execstate.cli.run_options import with_settings
 from execstate.core.errors import UserError
 from execstate.core.progress import dollars
@@ -21,8 +22,6 @@ def doctor(
     **settings: Any,
 ) -> None:
     """Spend a few cents to check a model's key, images, schema, usage and stop reasons."""
-    from execstate import agent, report
-
     found = agent.doctor(**settings)
     if as_json:
         print(json.dumps(asdict(found) | {"passed": found.passed}, indent=2))

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from execstate import audit
 from execstate.cli import audit_options as shared
 from execstate.cli.run_options import with_settings
 from execstate.report.table3.settings import AuditSettings
@@ -25,8 +26,6 @@ def evidence(
     **given: Any,
 ) -> None:
     """List the episodes and turns behind an entry of the table."""
-    from execstate import audit
-
     own = [audit.load_metric(metric)] if ":" in metric else []
     metric = own[0].key if own else metric
     table = AuditSettings.load(**given).audit(sources, own)

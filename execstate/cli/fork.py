@@ -5,10 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from execstate import runs
 from execstate.cli.audit_options import print_json
 from execstate.cli.run_options import exit_if_incomplete, show_estimates, with_settings
 from execstate.core.errors import UserError
+from execstate.core.progress import say
 from execstate.core.settings import flag
+from execstate.experiments import forks
 from execstate.experiments.forks.settings import ForkSettings
 
 
@@ -28,9 +31,6 @@ def fork(
     By default it forks every ghost pick and false done with --blank, --truth and --told. The
     model and its options are the run's; another --model or --thinking is tried beside them.
     """
-    from execstate import runs
-    from execstate.core.progress import say
-    from execstate.experiments import forks
 
     def show(report: forks.ForkReport) -> None:
         if as_json:

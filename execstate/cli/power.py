@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from execstate import audit, report
 from execstate.cli import audit_options as shared
 from execstate.cli.run_options import with_settings
 from execstate.report.table3.settings import AuditSettings
@@ -27,8 +28,6 @@ def power(
     **given: Any,
 ) -> None:
     """From a pilot run, say how many cells detect a difference, and at what cost."""
-    from execstate import audit, report
-
     pilot = AuditSettings.load(**given).audit(sources)
     sizes = audit.plan_study(
         pilot, metric, difference, power=target, alpha=alpha, cost_per_episode=cost_per_episode

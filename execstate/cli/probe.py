@@ -4,9 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
+from execstate import runs
 from execstate.cli import audit_options as shared
 from execstate.cli.run_options import exit_if_incomplete, filters, show_estimates, with_settings
 from execstate.core.errors import UserError
+from execstate.experiments import probe as experiment
 from execstate.experiments.probe.settings import ProbeSettings
 
 
@@ -19,9 +21,6 @@ def probe(
     **settings: Any,
 ) -> None:
     """Let the oracle drive, ask the policy at each decision, and print accuracy by look-back."""
-    from execstate import runs
-    from execstate.experiments import probe as experiment
-
     outcome, kept = None, {}
     if folder is not None:
         kept = filters(folder, settings, "arms", "families")

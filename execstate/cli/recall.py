@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
+from execstate import runs
 from execstate.cli import audit_options as shared
 from execstate.cli.run_options import exit_if_incomplete, filters, show_estimates, with_settings
+from execstate.experiments import recall as phase
 from execstate.experiments.recall.settings import RecallSettings
 
 
@@ -23,9 +25,6 @@ def recall(
     **settings: Any,
 ) -> None:
     """Write recorded episodes to each memory, question it, and print the accuracies."""
-    from execstate import runs
-    from execstate.experiments import recall as phase
-
     outcome, arms = None, ()
     if folder is not None:
         arms = filters(folder, settings, "arms")["arms"]

@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
+from execstate import audit, experiments, report, runs
 from execstate.cli.audit_options import Full, Metrics, print_json
 from execstate.cli.run_options import exit_if_incomplete, show_estimates, with_settings
+from execstate.core import store
 from execstate.runs.settings import RunSettings
 
 
@@ -19,8 +21,6 @@ def run(
     **settings: Any,
 ) -> None:
     """Run the experiment, or resume it, and print Table 3."""
-    from execstate import audit, experiments, report, runs
-    from execstate.core import store
     from execstate.replay.viewer.index import audit_and_index
 
     own = [audit.load_metric(text) for text in metrics or ()]  # before any call is paid for

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from execstate import oracle_plan
 from execstate.cli.run_options import with_settings
 from execstate.core.errors import UserError
 from execstate.core.progress import say
@@ -33,7 +34,6 @@ def suite(
     **settings: Any,
 ) -> None:
     """Build, save or check a suite of cells, and print what it holds and the memory it needs."""
-    from execstate import oracle_plan
     from execstate.oracle_plan.files import check_unused
     from execstate.report import print_report
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from execstate.cli.run_options import exit_if_incomplete, show_estimates, with_settings
+from execstate.core.progress import say
+from execstate.experiments import sweeps
 from execstate.experiments.sweeps.settings import FACTORS, SweepSettings
 
 
@@ -16,9 +18,6 @@ def sweep(
     **settings: Any,
 ) -> None:
     """Run the experiment at several values of one factor, and plot each arm's rates."""
-    from execstate.core.progress import say
-    from execstate.experiments import sweeps
-
     result = sweeps.sweep(factor=factor.lower(), **settings)
     if isinstance(result, list):
         show_estimates(result, as_json)

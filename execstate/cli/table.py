@@ -4,6 +4,7 @@ from typing import Any
 
 import typer
 
+from execstate import report
 from execstate.cli import audit_options as shared
 from execstate.cli.run_options import with_settings
 from execstate.report.table3.settings import TableSettings
@@ -14,8 +15,6 @@ def table(
     sources: shared.Sources, as_json: shared.AsJson = False, full: shared.Full = False, **given: Any
 ) -> None:
     """Print Table 3 from runs or episode records."""
-    from execstate import report
-
     settings = TableSettings.load(**given)
     result, out = settings.audit(sources, settings.own_metrics.values()), settings.out
     # Files come first, so that a reader who leaves early, such as `head`, does not cost them.

@@ -83,15 +83,6 @@ class ForkNote(BaseModel):
         )
 
 
-class ProbeAnswer(BaseModel):
-    """What the policy said at a decision of a probe. The oracle's action was carried out."""
-
-    turn: int
-    look_back: int
-    answer: Action
-    right: bool
-
-
 class TraceSummary(BaseModel):
     start: StoredShot
     unfinished_calls: list[StoredCall] = []

@@ -13,7 +13,8 @@ from execstate.core import store
 from execstate.core.errors import UserError, naming_field
 from execstate.core.record import Episode
 from execstate.core.seeding import digest
-from execstate.replay.lines import ProbeAnswer, TraceSummary, TraceTurn
+from execstate.experiments.probe.results import ProbedDecision
+from execstate.replay.lines import TraceSummary, TraceTurn
 from execstate.runs.folder import SUITE
 from execstate.runs.stored import StoredRun, open_run
 
@@ -80,7 +81,7 @@ class Recorded:
     episode: Episode
     summary: TraceSummary | None = None
     lines: Sequence[TraceTurn] = ()
-    answers: Sequence[ProbeAnswer] | None = None
+    answers: Sequence[ProbedDecision] | None = None
     """Only a probe has these, and its episode is the oracle's."""
 
 
@@ -160,7 +161,7 @@ class Source:
         if not self.is_probe:
             return parse_trace(path, trace)
         recorded = parse_trace(path, replace(trace, record=trace.summary.get("episode", {})))
-        return replace(recorded, answers=[ProbeAnswer(**d) for d in trace.record["decisions"]])
+        return replace(recorded, answers=[ProbedDecision(**d) for d in trace.record["decisions"]])
 
     def record(self, key: str) -> Episode:
         """Quicker than `load`, as it reads one line."""

@@ -6,11 +6,7 @@ An experiment describes itself as `Work` made of `Job`s, and hands that to `exec
 
 import lazy_loader
 
-from execstate.compat import moved_name
+from execstate.compat import with_moved_names
 
-_own, _, _OWN = lazy_loader.attach_stub(__name__, __file__)
-__all__ = [*_OWN, "EpisodeJob", "plan_run", "run"]
-
-
-def __getattr__(name: str) -> object:
-    return _own(name) if name in _OWN else moved_name(__name__, name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __all__ = with_moved_names(__name__, __getattr__, __all__)

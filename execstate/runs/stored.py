@@ -68,10 +68,8 @@ class StoredRun:
 
     def results(self, kind: str, shape: type[ResultT]) -> list[ResultT]:
         """The first line of every trace, in a folder that ``execstate KIND`` made."""
-        if self.manifest.kind != kind:
-            raise UserError(
-                f"{self.folder} was made by `execstate {self.manifest.kind}`, not by {kind}"
-            )
+        if (made_by := self.manifest.kind) != kind:
+            raise UserError(f"{self.folder} was made by `execstate {made_by}`, not by {kind}")
         results = []
         for path in self.trace_paths():
             with naming_field(f"{path}, line 1"):

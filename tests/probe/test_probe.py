@@ -42,7 +42,9 @@ def test_the_table_recounts_from_the_decisions(folder):
         for row, entry in group.accuracy.items():
             rows = [(band_of(d.look_back), "all", "1+" * bool(d.look_back)) for d in asked]
             marks = [d.right for d, its in zip(asked, rows, strict=True) if row in its]
-            assert (entry.k, entry.n) == (sum(marks), table.decisions[row]) == (sum(marks), len(marks))
+            assert (
+                (entry.k, entry.n) == (sum(marks), table.decisions[row]) == (sum(marks), len(marks))
+            )
             assert (entry.p is None) == (group.arm == "nomem")
     overall = {group.arm: group.accuracy["all"].value for group in table.groups}
     assert overall["nomem"] < overall["window:k=60"] == overall["truth"] == 1

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from execstate.envs.houses.floorplan import doorways, solid_spans
 from execstate.envs.scene.backend import Layout
 from execstate.envs.scene.bodies import STRUCTURE, Scene
 from execstate.envs.scene.geometry import ASPECT, Floats, lengths, rotation
-from execstate.envs.scene.structure import doorways, solid_spans
 from execstate.envs.scene.view import Camera
 
 BEARINGS = 180

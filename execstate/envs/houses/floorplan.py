@@ -1,7 +1,7 @@
 """Where the robot can stand in a house, and the short ways between those places."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +9,16 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from execstate.core.house import ROBOT_RADIUS, WALL_THICKNESS, House, Point, Room, Thing, Wall
+from execstate.core.house import (
+    ROBOT_RADIUS,
+    WALL_THICKNESS,
+    House,
+    Opening,
+    Point,
+    Room,
+    Thing,
+    Wall,
+)
 
 Floats = NDArray[np.float64]
 
@@ -46,18 +55,48 @@ class Footprint(NamedTuple):
         return abs(ahead) < self.depth / 2 + margin and abs(left) < self.width / 2 + margin
 
 
+def along(start: Point, end: Point) -> Footprint:
+    """The frame of a line: ahead runs from its start to its end, which is ``depth`` away."""
+    heading = math.atan2(end[1] - start[1], end[0] - start[0])
+    return Footprint(*start, heading, math.dist(start, end), 0)
+
+
+class RoomFinder:
+    def __init__(self, rooms: Sequence[Room]) -> None:
+        self._ids = [room.id for room in rooms]
+        self._outlines = [shapely.Polygon(room.outline) for room in rooms]
+        shapely.prepare(self._outlines)
+
+    def holding(self, point: Point) -> str | None:
+        inside = shapely.intersects_xy(self._outlines, *point)
+        return self._ids[inside.argmax()] if inside.any() else None
+
+    def nearest(self, point: Point) -> str:
+        return self._ids[shapely.distance(self._outlines, shapely.Point(point)).argmin()]
+
+
+def solid_spans(wall: Wall, openings: list[Opening]) -> list[tuple[float, float]]:
+    """The stretches of a wall, measured from its start, that none of these openings cut."""
+    spans, reached = [], 0.0
+    for opening in sorted(openings, key=lambda opening: opening.start):
+        spans.append((reached, opening.start))
+        reached = max(reached, opening.end)
+    spans.append((reached, math.dist(wall.start, wall.end)))
+    return [(start, end) for start, end in spans if end - start > 1e-4]
+
+
+def doorways(wall: Wall) -> list[Opening]:
+    return [opening for opening in wall.openings if opening.kind == "doorway"]
+
+
 def wall_blocks(walls: Iterable[Wall]) -> Iterator[Footprint]:
     """The stretches of wall between doorways."""
     for wall in walls:
-        heading = math.atan2(wall.end[1] - wall.start[1], wall.end[0] - wall.start[0])
-        line = Footprint(*wall.start, heading, 0, 0)
-        gaps = sorted((gap.start, gap.end) for gap in wall.openings if gap.kind == "doorway")
-        start = 0.0
-        for end, next_start in [*gaps, (math.dist(wall.start, wall.end), 0.0)]:
+        line = along(wall.start, wall.end)
+        for start, end in solid_spans(wall, doorways(wall)):
             if end - start > _TOLERANCE:
                 middle = line.to_world((start + end) / 2, WALL_THICKNESS / 2)
-                yield Footprint(*middle, heading, end - start, WALL_THICKNESS)
-            start = max(start, next_start)
+                yield Footprint(*middle, line.yaw, end - start, WALL_THICKNESS)
 
 
 def obstructs(thing: Thing) -> bool:
@@ -98,17 +137,13 @@ class FloorPlan:
 
     def __init__(self, house: House) -> None:
         self.house = house
-        self._outlines = [shapely.Polygon(room.outline) for room in house.rooms]
-        shapely.prepare(self._outlines)
+        self._rooms = RoomFinder(house.rooms)
         self._paths: dict[tuple[Point, Point], list[Point]] = {}
         self._views: dict[Point, Floats] = {}
 
     def room_at(self, point: Point) -> Room:
         """The room that holds the point, or else the nearest one."""
-        inside = shapely.intersects_xy(self._outlines, point[0], point[1])
-        if inside.any():
-            return self.house.rooms[inside.argmax()]
-        return self.house.rooms[shapely.distance(self._outlines, shapely.Point(point)).argmin()]
+        return self.house.room_by_id[self._rooms.holding(point) or self._rooms.nearest(point)]
 
     @cached_property
     def free(self) -> shapely.Polygon:

@@ -6,8 +6,8 @@ from typing import TypedDict
 
 import shapely
 
-from execstate.core.house import Point, Room, Vector, Wall
-from execstate.envs.houses.floorplan import Footprint
+from execstate.core.house import Point, Vector, Wall
+from execstate.envs.houses.floorplan import Footprint, along
 
 
 class Placement(TypedDict):
@@ -35,25 +35,6 @@ def anticlockwise(room: str, corners: Sequence[Point]) -> tuple[Point, ...]:
         raise ValueError(f"the outline of room {room!r} crosses itself or has no area")
     ring = shapely.normalize(polygon).simplify(0.001).boundary.coords
     return tuple((round(x, 3) + 0.0, round(y, 3) + 0.0) for x, y in reversed(ring[1:]))
-
-
-def along(start: Point, end: Point) -> Footprint:
-    """The frame of a line: ahead runs from its start to its end, which is ``depth`` away."""
-    heading = math.atan2(end[1] - start[1], end[0] - start[0])
-    return Footprint(*start, heading, math.dist(start, end), 0)
-
-
-class RoomFinder:
-    def __init__(self, rooms: Sequence[Room]) -> None:
-        self._ids = [room.id for room in rooms]
-        self._outlines = [shapely.Polygon(room.outline) for room in rooms]
-
-    def holding(self, point: Point) -> str | None:
-        inside = shapely.intersects_xy(self._outlines, *point)
-        return self._ids[inside.argmax()] if inside.any() else None
-
-    def nearest(self, point: Point) -> str:
-        return self._ids[shapely.distance(self._outlines, shapely.Point(point)).argmin()]
 
 
 def front_door(walls: Sequence[Wall]) -> Point | None:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
-from execstate.core.house import WALL_HEIGHT, WALL_THICKNESS, Fixture, House, Opening, Room, Wall
+from execstate.core.house import WALL_HEIGHT, WALL_THICKNESS, Fixture, House, Room, Wall
+from execstate.envs.houses.floorplan import doorways, solid_spans
 from execstate.envs.shapes import (
     Material,
     Mesh,
@@ -57,20 +58,6 @@ def room_parts(house: House, room: Room) -> tuple[Part, ...]:
             face = merge(group).at(x=WALL_THICKNESS).scaled(y=-1)
             meshes[material].append(face.turned("z", inward).at(*wall.start))
     return tuple(merge(group).painted(material) for material, group in meshes.items())
-
-
-def solid_spans(wall: Wall, openings: list[Opening]) -> list[tuple[float, float]]:
-    """The stretches of a wall, measured from its start, that none of these openings cut."""
-    spans, reached = [], 0.0
-    for opening in sorted(openings, key=lambda opening: opening.start):
-        spans.append((reached, opening.start))
-        reached = max(reached, opening.end)
-    spans.append((reached, math.dist(wall.start, wall.end)))
-    return [(start, end) for start, end in spans if end - start > 1e-4]
-
-
-def doorways(wall: Wall) -> list[Opening]:
-    return [opening for opening in wall.openings if opening.kind == "doorway"]
 
 
 def _floor(room: Room) -> Mesh:

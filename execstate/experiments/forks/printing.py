@@ -1,14 +1,14 @@
-"""The fork report in a terminal."""
+"""The fork report as tables."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from execstate.audit.text import DASH, arm_label, format_p, plural
-from execstate.experiments.forks.comparison import FAILURE_OUTCOMES, ForkComparison
+from execstate.experiments.forks.comparison import FAILURE_OUTCOMES, ForkComparison, ForkRow
 from execstate.experiments.forks.report import ArmReport, ForkReport
 from execstate.report import Row, TableCell, TextTable, print_report
 
-_HEADINGS = ("cured", "p, Holm p", "repeated", "swapped", "healthy broken", "p, Holm p")
+HEADINGS = ("cured", "p, Holm p", "repeated", "swapped", "healthy broken", "p, Holm p")
 
 
 def print_fork_report(report: ForkReport) -> None:
@@ -16,7 +16,7 @@ def print_fork_report(report: ForkReport) -> None:
     length = "to the end" if report.to_end else "for one turn"
     blocks: list[TextTable | str] = [f"Forks {length}, of {report.model}"]
     for arm in report.arms:
-        blocks += [TextTable(["", *_HEADINGS], list(_rows(arm)), _heading(arm)), *_actions(arm)]
+        blocks += [TextTable(["", *HEADINGS], list(fork_rows(arm)), _heading(arm)), *_actions(arm)]
         blocks += [arm.verdict.text, " "] if arm.verdict else []
     print_report([*blocks, *report.notes()])
 
@@ -32,20 +32,28 @@ def _heading(arm: ArmReport) -> str:
     )
 
 
-def _rows(arm: ArmReport) -> Iterator[Row]:
+def fork_rows(arm: ArmReport, link: Callable[[ForkRow, str], str] | None = None) -> Iterator[Row]:
+    """``link`` gives the address of the forks with an outcome."""
+
+    def share(entry: ForkRow, comparison: ForkComparison | None, outcome: str) -> TableCell:
+        if comparison is None:
+            return TableCell(DASH)
+        found = comparison.shares[outcome]
+        interval = f"{100 * found.interval[0]:.0f}–{found.interval[1]:.0%}"
+        address = link(entry, outcome) if link and found.k else ""
+        return TableCell(f"{found.value:.0%}", "", f"{found.k}/{found.n}", interval, link=address)
+
     for entry in arm.entries:
-        cured, *others = (share_cell(entry.failures, outcome) for outcome in FAILURE_OUTCOMES)
-        broken = share_cell(entry.healthy, "broken")
-        cells = [cured, _test(entry.failures), *others, broken, _test(entry.healthy)]
-        yield [entry.intervention, *cells]
-
-
-def share_cell(comparison: ForkComparison | None, outcome: str) -> TableCell:
-    if comparison is None:
-        return TableCell(DASH)
-    share = comparison.shares[outcome]
-    interval = f"{100 * share.interval[0]:.0f}–{share.interval[1]:.0%}"
-    return TableCell(f"{share.value:.0%}", detail=f"{share.k}/{share.n}", note=interval)
+        cured, *others = (share(entry, entry.failures, outcome) for outcome in FAILURE_OUTCOMES)
+        broken = share(entry, entry.healthy, "broken")
+        yield [
+            entry.intervention,
+            cured,
+            _test(entry.failures),
+            *others,
+            broken,
+            _test(entry.healthy),
+        ]
 
 
 def _test(comparison: ForkComparison | None) -> TableCell:

@@ -6,11 +6,10 @@ lists the episodes behind it.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 from execstate.audit import METRICS, Group, Table
-from execstate.audit.text import arm_label, format_p, plural
+from execstate.audit.text import arm_label, plural
 from execstate.core import store
 from execstate.core.completion import find_unfinished
 from execstate.core.store import Json
@@ -20,9 +19,6 @@ from execstate.replay.source import Source
 from execstate.replay.viewer.forking import MEANINGS
 from execstate.report import RULE, Row, TableCell, TextTable, to_html
 from execstate.report.table3 import entries
-
-if TYPE_CHECKING:
-    from execstate.experiments.forks.comparison import ForkComparison, ForkRow
 
 _FORK_OUTCOMES = ("cured", "repeated", "swapped", "broken", "kept")
 _COUNTED = {
@@ -123,15 +119,19 @@ def _table_entry(group: Group, line: entries.MetricRow) -> TableCell:
 
 def fork_overview(source: Source) -> Json:
     from execstate.experiments.forks import fork_report
+    from execstate.experiments.forks.printing import HEADINGS, fork_rows
 
     report = fork_report(source.path)
     episodes = list(_forks(source))
     meanings = {e["fork"]["intervention"]: MEANINGS.get(e["fork"]["kind"], "") for e in episodes}
-    columns = ["cured", "vs control", "repeated", "swapped", "healthy broken", "vs control"]
     tables = [
         TextTable(
-            [arm_label(arm.arm), *columns],
-            [*map(_fork_row, arm.entries)],
+            [arm_label(arm.arm), *HEADINGS],
+            [
+                *fork_rows(
+                    arm, lambda e, o: list_link(group=_group(e.arm, e.intervention), metric=o)
+                )
+            ],
             caption=f"{plural(sum(arm.failures.values()), 'failure')} and "
             f"{plural(arm.healthy, 'healthy turn')}. {arm.verdict.text if arm.verdict else ''}",
         )
@@ -161,30 +161,6 @@ def fork_overview(source: Source) -> Json:
 
 def _group(arm: str, intervention: str) -> str:
     return f"{arm}, {intervention}"
-
-
-def _fork_row(entry: "ForkRow") -> Row:
-    from execstate.experiments.forks.printing import share_cell
-
-    def share(comparison: "ForkComparison | None", outcome: str) -> TableCell:
-        cell = share_cell(comparison, outcome)
-        link = list_link(group=_group(entry.arm, entry.intervention), metric=outcome)
-        has_forks = comparison and comparison.shares[outcome].k
-        return replace(cell, note=cell.note and f"({cell.note})", link=link if has_forks else "")
-
-    def test(comparison: "ForkComparison | None") -> TableCell:
-        if comparison is None or comparison.p is None:
-            return TableCell()
-        p = f"p {format_p(comparison.p)}, Holm {format_p(comparison.p_holm)}"
-        return TableCell(f"{100 * comparison.gain:+.0f} points", detail=p)
-
-    failures, healthy = entry.failures, entry.healthy
-    return [
-        entry.intervention,
-        *(share(failures, "cured"), test(failures)),
-        *(share(failures, "repeated"), share(failures, "swapped")),
-        *(share(healthy, "broken"), test(healthy)),
-    ]
 
 
 def _forks(source: Source) -> Iterator[Json]:

@@ -51,17 +51,17 @@ class MujocoBackend:
         distances[geoms == NOTHING] = np.inf
         return Hits(geoms.astype(np.intp), distances)
 
+    @opengl()
     def render(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.uint8]:
-        with opengl():
-            return self._renderer.render(layout, camera, size)
+        return self._renderer.render(layout, camera, size)
 
+    @opengl()
     def depth(self, layout: Layout, camera: Camera, size: Size) -> NDArray[np.float32]:
-        with opengl():
-            return self._renderer.depth(layout, camera, size)
+        return self._renderer.depth(layout, camera, size)
 
+    @opengl()
     def segment(self, layout: Layout, camera: Camera, size: Size) -> Ints:
-        with opengl():
-            return self._renderer.segment(layout, camera, size)
+        return self._renderer.segment(layout, camera, size)
 
     @cached_property
     def _renderer(self) -> MujocoRenderer:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from execstate.core.house import MAX_COORDINATE, Fixture, House, Item, Room, Vector
 from execstate.envs.houses.assembly import HouseDraft, assemble
-from execstate.envs.houses.floorplan import Footprint
-from execstate.envs.houses.geometry import RoomFinder, front_door
+from execstate.envs.houses.floorplan import Footprint, RoomFinder
+from execstate.envs.houses.geometry import front_door
 from execstate.envs.houses.molmospaces.bodies import Bodies
 from execstate.envs.houses.molmospaces.building import read_building
 from execstate.envs.houses.molmospaces.files import ObjectMetadata, SceneFiles, load_files

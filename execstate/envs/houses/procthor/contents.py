@@ -15,8 +15,8 @@ from execstate.core.house import (
     Vector,
     Wall,
 )
-from execstate.envs.houses.floorplan import Footprint
-from execstate.envs.houses.geometry import RoomFinder, along, placement_of
+from execstate.envs.houses.floorplan import Footprint, RoomFinder, along
+from execstate.envs.houses.geometry import placement_of
 from execstate.envs.houses.procthor.schema import ThorHouse, ThorObject
 from execstate.envs.houses.sites import resting_height
 from execstate.envs.houses.thor import assets, kind_of, straight_runs, typical_assets

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from execstate.core.house import WALL_HEIGHT, Opening, Point, Room, Wall
-from execstate.envs.houses.geometry import RoomFinder, along, anticlockwise
+from execstate.envs.houses.floorplan import RoomFinder, along
+from execstate.envs.houses.geometry import anticlockwise
 from execstate.envs.houses.procthor.schema import ThorHouse, ThorRoom
 from execstate.envs.houses.thor import words
 

@@ -1,6 +1,6 @@
 """What a skill is made of: its rule, its motion and its words."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 from execstate.core.record import TaskType
 
@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from execstate.envs.motion.poses import Poses
     from execstate.envs.scene.view import View
     from execstate.envs.world.house_state import HouseState
+
+WorldState: TypeAlias = "HouseState"
+"""What a rule reads. It holds the skills, so they cannot import it."""
 
 
 class Effect(NamedTuple):
@@ -31,7 +34,7 @@ class Skill:
     driving_frames: ClassVar[tuple[float, ...]] = (0.5,)
     """If the base moves, the first frames are taken at these shares of the way."""
 
-    def rule(self, world: "HouseState", item: str | None, fixture: str | None) -> Effect:
+    def rule(self, world: WorldState, item: str | None, fixture: str | None) -> Effect:
         """``fixture``, if the skill takes one, is one that the robot can stand at."""
         return IMPOSSIBLE
 

@@ -1,9 +1,4 @@
-from typing import TYPE_CHECKING
-
-from execstate.envs.world.skills.base import IMPOSSIBLE, Effect, Skill
-
-if TYPE_CHECKING:
-    from execstate.envs.world.house_state import HouseState
+from execstate.envs.world.skills.base import IMPOSSIBLE, Effect, Skill, WorldState
 
 
 class Navigate(Skill):
@@ -11,5 +6,5 @@ class Navigate(Skill):
     words = "go to {fixture}"
     driving_frames = (0.2, 0.5, 0.8)
 
-    def rule(self, world: "HouseState", item: str | None, fixture: str | None) -> Effect:
+    def rule(self, world: WorldState, item: str | None, fixture: str | None) -> Effect:
         return Effect({"at": fixture}, {}) if fixture else IMPOSSIBLE

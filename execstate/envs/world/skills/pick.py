@@ -1,5 +1,3 @@
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from execstate.core.record import FLOOR
@@ -7,17 +5,14 @@ from execstate.envs.motion.animator import Try
 from execstate.envs.motion.poses import LIFT, PART_WAY, Poses
 from execstate.envs.scene.robot import SHUT
 from execstate.envs.scene.view import Placed, Transform, View, quantize
-from execstate.envs.world.skills.base import IMPOSSIBLE, Effect, Skill
-
-if TYPE_CHECKING:
-    from execstate.envs.world.house_state import HouseState
+from execstate.envs.world.skills.base import IMPOSSIBLE, Effect, Skill, WorldState
 
 
 class Pick(Skill):
     name = "pick"
     words = "pick up the {item}"
 
-    def rule(self, world: "HouseState", item: str | None, fixture: str | None) -> Effect:
+    def rule(self, world: WorldState, item: str | None, fixture: str | None) -> Effect:
         state = world.state
         if state.held:
             return Effect({"held": None, "on": state.on | {state.held: FLOOR}})
@@ -45,7 +40,7 @@ class Pick(Skill):
         return [reach, grasp, withdraw]
 
 
-def _within_reach(world: "HouseState", item: str) -> bool:
+def _within_reach(world: WorldState, item: str) -> bool:
     at, place = world.state.at, world.state.on.get(item)
     if place == FLOOR:
         return item in world.dropped_at and world.dropped_at[item] == at

@@ -1,20 +1,15 @@
-from typing import TYPE_CHECKING
-
 from execstate.envs.motion.animator import Try
 from execstate.envs.motion.arrangement import Spot
 from execstate.envs.motion.poses import LIFT, PART_WAY, Poses
 from execstate.envs.scene.view import View
-from execstate.envs.world.skills.base import IMPOSSIBLE, Effect, Skill
-
-if TYPE_CHECKING:
-    from execstate.envs.world.house_state import HouseState
+from execstate.envs.world.skills.base import IMPOSSIBLE, Effect, Skill, WorldState
 
 
 class PickAndPlace(Skill):
     name = "pick_and_place"
     words = "put the {item} {on} {fixture}"
 
-    def rule(self, world: "HouseState", item: str | None, fixture: str | None) -> Effect:
+    def rule(self, world: WorldState, item: str | None, fixture: str | None) -> Effect:
         if not fixture:
             return IMPOSSIBLE
         state = world.state
