@@ -38,6 +38,7 @@ class Call:
     arrived: float = field(default_factory=time.monotonic)
     answered: bool = False
     batch: bool = False
+    query: str = ""
 
     @cached_property
     def body(self):
@@ -292,6 +293,7 @@ class Loopback:
             raise web.HTTPNotFound
         headers = {name.lower(): value for name, value in request.headers.items()}
         call = Call(dialect[ending], request.path, headers, await request.read())
+        call.query = request.query_string
         if self._keep_calls:
             self.calls.append(call)
         self.in_flight += 1

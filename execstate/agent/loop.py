@@ -225,12 +225,15 @@ class Rollout:
             **({} if error is None else {"end": "error", "error": error}),
         )
         record.conditions.update(arm.conditions)
-        summary = self.client.summary() | {
-            "simulator_seconds": self._simulator_seconds + self.client.render_seconds,
-            "start": self._start.to_json(),
-            "unfinished_calls": self.client.take_calls(),
-        }
+        summary = self._summary() | {"start": self._start.to_json()}
         return Trace(record.model_dump(mode="json"), summary, self._turns)
+
+    def _summary(self) -> Json:
+        seconds, calls = (
+            self._simulator_seconds + self.client.render_seconds,
+            self.client.take_calls(),
+        )
+        return self.client.summary() | {"simulator_seconds": seconds, "unfinished_calls": calls}
 
     @property
     def _needs(self) -> list[str]:

@@ -11,6 +11,7 @@ from execstate.agent.client import Client
 from execstate.agent.replies import Unusable
 from execstate.core.conditions import Conditions
 from execstate.core.record import USES_FIXTURE, USES_OBJECT, WORDS_FOR_NULL, Action
+from execstate.core.settings import snake_case
 from execstate.memory import Candidate, Query, resolve
 from execstate.prompts import Frame, Part, render, render_fixed, render_text
 
@@ -18,10 +19,6 @@ _DOUBT_OR_DENIAL = re.compile(
     r"\b(un(known|sure|clear|certain)|no|not|none|nothing|null|empty|cannot)\b|n['’]t\b|\?",
     re.IGNORECASE,
 )
-
-
-def _as_skill(value: Any) -> Any:
-    return re.sub(r"[\s-]+", "_", value.strip().lower()) if isinstance(value, str) else value
 
 
 def _as_id(value: Any) -> Any:
@@ -34,7 +31,7 @@ OptionalId = Annotated[str | None, BeforeValidator(_as_id)]
 
 class Choice(BaseModel):
     reasoning: str = ""
-    task_type: Annotated[Skill, BeforeValidator(_as_skill)]
+    task_type: Annotated[Skill, BeforeValidator(snake_case)]
     object_id: OptionalId = None
     surface_id: OptionalId = None
 

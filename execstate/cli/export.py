@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from execstate import audit
 from execstate.cli import audit_options as shared
 from execstate.core.errors import UserError
 
@@ -25,14 +26,12 @@ def export(
     metrics: shared.Metrics = None,
 ) -> None:
     """Print a run's episode records as JSON Lines, or write its turns or training data."""
-    from execstate.audit import export_records, load_metric
-
     if (pixels and not training) or (metrics and not turns):
         raise UserError("--pixels goes with --training, and --metric with --turns")
     if turns:
         from execstate.exports import write_turns
 
-        write_turns(run, turns, [load_metric(text) for text in metrics or ()])
+        write_turns(run, turns, [audit.load_metric(text) for text in metrics or ()])
         typer.echo(f"Wrote {turns}", err=True)
     if training:
         from execstate.exports import write_training_data
@@ -41,4 +40,4 @@ def export(
         listed = ", ".join(f"{count:,} {split}" for split, count in counts.items())
         typer.echo(f"Wrote examples to {training}, split by house: {listed}", err=True)
     for folder in () if turns or training else run:
-        export_records(folder, sys.stdout.buffer)
+        audit.export_records(folder, sys.stdout.buffer)

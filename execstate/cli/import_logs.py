@@ -3,14 +3,12 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from execstate.core.errors import UserError
-
-if TYPE_CHECKING:
-    from execstate.core.record import Episode
+from execstate.core.record import Episode
 
 import_logs = typer.Typer(
     help="Print another simulator's logs as episode records, for `table` and `replay`.",
@@ -63,7 +61,7 @@ def embodiedbench(
     _print(import_embodiedbench(folder, model=model, arm=arm))
 
 
-def _print(episodes: Iterable["Episode"]) -> None:
+def _print(episodes: Iterable[Episode]) -> None:
     found = False
     for episode in episodes:
         # ASCII, so that the records survive any shell's redirection.

@@ -1,100 +1,73 @@
 """`execstate replay`, `execstate clip` and `execstate sheet`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from pydantic import Field
 
+from execstate import audit, replay as replays
+from execstate.audit.text import plural
 from execstate.cli.audit_options import Metrics
+from execstate.cli.run_options import with_settings
 from execstate.core.errors import UserError
+from execstate.core.settings import Metavar, Repeatable, Settings, UserPath
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run or fork folder.")]
-Cells = Annotated[
-    list[str] | None, typer.Option("--cell", metavar="ID", help="Only this cell. Repeatable.")
-]
-Arms = Annotated[
-    list[str] | None, typer.Option("--arm", metavar="ARM", help="Only this arm. Repeatable.")
-]
-Families = Annotated[
-    list[str] | None,
-    typer.Option("--family", metavar="FAMILY", help="Only this family. Repeatable."),
-]
-Seeds = Annotated[
-    list[int] | None, typer.Option("--seed", metavar="S", help="Only this seed. Repeatable.")
+AnyRun = Annotated[
+    Path, typer.Argument(metavar="RUN", help="A run, fork or probe folder, or a file of records.")
 ]
 
 
-def replay(
-    run: Annotated[
-        Path,
-        typer.Argument(metavar="RUN", help="A run, fork or probe folder, or a file of records."),
-    ],
-    cells: Cells = None,
-    arms: Arms = None,
-    families: Families = None,
-    seeds: Seeds = None,
-    models: Annotated[
-        list[str] | None,
-        typer.Option("--model", metavar="NAME", help="Only this model. Repeatable."),
-    ] = None,
-    own_metrics: Metrics = None,
-    turn: Annotated[
-        int | None, typer.Option(metavar="N", help="In the terminal, start at this turn, from 0.")
-    ] = None,
-    requests: Annotated[
-        bool, typer.Option("--requests", help="In the terminal, show requests and replies too.")
-    ] = False,
-    verify: Annotated[
-        bool, typer.Option("--verify", help="Re-execute the traces, and fail if one differs.")
-    ] = False,
-    html: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write a copy that works offline.")
-    ] = None,
-    failures: Annotated[
-        bool, typer.Option("--failures", help="Copy only episodes with an A or B failure.")
-    ] = False,
-    no_pixels: Annotated[
-        bool, typer.Option("--no-pixels", help="Copy captions, and no pictures.")
-    ] = False,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="The viewer's port; 0 is any.")
-    ] = 0,
-    no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Print the viewer's address, and open nothing.")
-    ] = False,
-) -> None:
+class _Chosen(Settings):
+    cell: Annotated[Repeatable[str], Metavar("ID")] = Field((), description="Only this cell.")
+    arms: Repeatable[str] = Field((), description="Only this arm.")
+    families: Repeatable[str] = Field((), description="Only this family.")
+    seeds: Repeatable[int] = Field((), description="Only this seed.")
+
+
+class _ReplaySettings(_Chosen):
+    model: Repeatable[str] = Field((), description="Only this model.")
+    turn: int | None = Field(None, description="In the terminal, start at this turn, from 0.")
+    requests: bool = Field(False, description="In the terminal, show requests and replies too.")
+    verify: bool = Field(False, description="Re-execute the traces, and fail if one differs.")
+    html: UserPath | None = Field(None, description="Write a copy that works offline here.")
+    failures: bool = Field(False, description="Copy only episodes with an A or B failure.")
+    pixels: bool = Field(True, description="Copy pictures, and not only captions.")
+    port: int = Field(0, ge=0, le=65535, description="The viewer's port; 0 is any.")
+    browser: bool = Field(True, description="Open the viewer, and not only print its address.")
+
+
+@with_settings(_ReplaySettings)
+def replay(run: AnyRun, own_metrics: Metrics = None, **settings: Any) -> None:
     """Open a run in the browser, or with --cell and --arm step through it in the terminal."""
-    from execstate import replay
-    from execstate.audit import load_metric
-    from execstate.audit.text import plural
-
-    chosen = replay.Selection(families or (), cells or (), arms or (), seeds or (), models or ())
-    in_terminal = bool(cells and arms) and not (verify or html)
-    if (failures or no_pixels) and not html:
+    asked = _ReplaySettings.load(**settings)
+    chosen = replays.Selection(asked.families, asked.cell, asked.arms, asked.seeds, asked.model)
+    verify, html = asked.verify, asked.html
+    in_terminal = bool(asked.cell and asked.arms) and not (verify or html)
+    if (asked.failures or not asked.pixels) and not html:
         raise UserError("--failures and --no-pixels go with --html")
-    if (turn is not None or requests) and not in_terminal:
+    if (asked.turn is not None or asked.requests) and not in_terminal:
         raise UserError("--turn and --requests go with --cell and --arm, in the terminal")
-    if port and (in_terminal or verify or html):
+    if asked.port and (in_terminal or verify or html):
         raise UserError("--port has no use with --html, --verify, or both --cell and --arm")
     if own_metrics and (in_terminal or (verify and not html)):
         raise UserError("--metric goes with the viewer, served or copied by --html")
-    metrics = [*map(load_metric, own_metrics or ())]
+    metrics = [*map(audit.load_metric, own_metrics or ())]
     if verify:
-        result = replay.verify(run, chosen)
+        result = replays.verify(run, chosen)
         result.raise_if_different()
         counts = f"{plural(result.episodes, 'episode')}, {plural(result.turns, 'turn')}"
         print(
             f"Verified {counts}: re-execution gives what the traces hold.", *result.notes, sep="\n"
         )
     if html:
-        pixels = not no_pixels
-        print(
-            replay.write_html(run, html, chosen, failures=failures, pixels=pixels, metrics=metrics)
-        )
+        copied = asked.model_dump(include={"failures", "pixels"})
+        print(replays.write_html(run, html, chosen, metrics=metrics, **copied))
     elif in_terminal:
-        replay.step_through(run, chosen, turn=turn, requests=requests)
+        replays.step_through(run, chosen, turn=asked.turn, requests=asked.requests)
     elif not verify:
-        replay.serve(run, chosen, port=port, browser=not no_browser, metrics=metrics)
+        replays.serve(run, chosen, port=asked.port, browser=asked.browser, metrics=metrics)
 
 
 def clip(
@@ -107,29 +80,22 @@ def clip(
     ] = None,
 ) -> None:
     """Write an episode as an MP4 or a GIF."""
-    from execstate import replay
-
-    chosen = replay.Selection(cells=[cell], arms=[arm], seeds=() if seed is None else [seed])
-    print(replay.write_clip(run, out, chosen))
+    chosen = replays.Selection(cells=[cell], arms=[arm], seeds=() if seed is None else [seed])
+    print(replays.write_clip(run, out, chosen))
 
 
+class _SheetSettings(_Chosen):
+    failure: str | None = Field(None, description="Show this failure, A1 to B3. Default: any.")
+    rows: int = Field(8, ge=0, description="Turns shown, around the failure; 0 is all.")
+
+
+@with_settings(_SheetSettings)
 def sheet(
     run: Run,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")],
-    cells: Cells = None,
-    arms: Arms = None,
-    families: Families = None,
-    seeds: Seeds = None,
-    failure: Annotated[
-        str | None,
-        typer.Option(metavar="KEY", help="Show this failure, A1 to B3.  [default: any]"),
-    ] = None,
-    rows: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Turns shown, around the failure; 0 is all.")
-    ] = 8,
+    **settings: Any,
 ) -> None:
     """Write example sheets for a paper, as PDF and PNG: one episode of each family or --cell."""
-    from execstate import replay
-
-    chosen = replay.Selection(families or (), cells or (), arms or (), seeds or ())
-    print(*replay.write_sheets(run, out, chosen, failure=failure, rows=rows), sep="\n")
+    asked = _SheetSettings.load(**settings)
+    chosen = replays.Selection(asked.families, asked.cell, asked.arms, asked.seeds)
+    print(*replays.write_sheets(run, out, chosen, failure=asked.failure, rows=asked.rows), sep="\n")

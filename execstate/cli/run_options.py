@@ -3,11 +3,12 @@
 import inspect
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
 
+from execstate import runs
 from execstate.cli.audit_options import print_json
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
@@ -15,9 +16,6 @@ from execstate.core.progress import dollars
 from execstate.core.settings import Metavar, Settings, UserPath, flag, is_switch
 from execstate.models import ModelOptions
 from execstate.runs.settings import EngineSettings
-
-if TYPE_CHECKING:
-    from execstate.runs import Estimate, Outcome
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -51,12 +49,10 @@ def with_settings(
     return decorate
 
 
-def show_estimates(result: "Estimate | list[Estimate]", as_json: bool) -> None:
+def show_estimates(result: "runs.Estimate | list[runs.Estimate]", as_json: bool) -> None:
     """Print a dry run. A list is of the runs that a sweep or a fork is made of."""
-    from execstate.runs import print_estimate
-
     if not isinstance(result, list):
-        print_json(result.to_json()) if as_json else print_estimate(result)
+        print_json(result.to_json()) if as_json else runs.print_estimate(result)
         return
     bills = [estimate.dollars for estimate in result]
     whole = None if None in bills else sum(filter(None, bills))
@@ -65,7 +61,7 @@ def show_estimates(result: "Estimate | list[Estimate]", as_json: bool) -> None:
         return
     for estimate in result:
         print(f"{estimate.folder}:")
-        print_estimate(estimate)
+        runs.print_estimate(estimate)
     if len(result) > 1:
         print(f"All {len(result)} together, under one --max-cost: {dollars(whole)}")
 
@@ -78,7 +74,7 @@ def filters(folder: Path, settings: dict[str, Any], *names: str) -> dict[str, An
     return {name: settings[name] or () for name in names}
 
 
-def exit_if_incomplete(*outcomes: "Outcome | None") -> None:
+def exit_if_incomplete(*outcomes: "runs.Outcome | None") -> None:
     """End with a status that tells a script to run the command again."""
     if any(outcome and not outcome.complete for outcome in outcomes):
         raise typer.Exit(INCOMPLETE)

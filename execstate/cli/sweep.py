@@ -18,7 +18,7 @@ def sweep(
     **settings: Any,
 ) -> None:
     """Run the experiment at several values of one factor, and plot each arm's rates."""
-    result = sweeps.sweep(factor=factor.lower(), **settings)
+    result = sweeps.sweep(factor=factor, **settings)
     if isinstance(result, list):
         show_estimates(result, as_json)
         return

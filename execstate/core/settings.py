@@ -27,6 +27,11 @@ MAX_CONFIG_BYTES = 1_000_000
 _SINGULAR = {"families": "family", "arms": "arm", "seeds": "seed", "wrappers": "wrapper"}
 
 
+def snake_case(word: Any) -> Any:
+    """A validator that takes a name however it is spelled, as in ``Pick and-place``."""
+    return re.sub(r"[\s-]+", "_", word.strip().lower()) if isinstance(word, str) else word
+
+
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int) else value
 

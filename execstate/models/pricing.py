@@ -89,18 +89,8 @@ class Pricing:
 
     def reply(self, completion: Completion, seconds: float = 0.0, batch: bool = False) -> Reply:
         """The completion with its cost, as a run stores it."""
-        reply = Reply(
-            completion.text,
-            completion.served_by,
-            completion.input_tokens,
-            completion.output_tokens,
-            seconds=seconds,
-            cut_off=completion.cut_off,
-            cached_tokens=completion.cached_tokens,
-            cache_write_tokens=completion.cache_write_tokens,
-            batch=batch,
-            estimated=completion.estimated,
-        )
+        reported = {k: v for k, v in vars(completion).items() if k not in ("stop", "thought")}
+        reply = Reply(**reported, seconds=seconds, batch=batch)
         return replace(reply, cost=self.cost_of(reply))
 
     def cost_of(self, reply: Reply) -> float | None:

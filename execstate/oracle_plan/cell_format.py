@@ -18,6 +18,7 @@ from execstate.core.errors import UserError, did_you_mean, naming_field
 from execstate.core.house import House, Strict
 from execstate.core.mechanisms import Mechanisms
 from execstate.core.record import Action, State, TaskType, Unit, UnitKind
+from execstate.core.settings import snake_case
 from execstate.oracle_plan.check import check_cell, check_units
 from execstate.oracle_plan.families import FAMILIES
 from execstate.oracle_plan.planner import make_plan
@@ -32,10 +33,6 @@ MAX_STEPS = 500
 MAX_PRESSES = 20
 MAX_INSTRUCTION = 20_000
 _CELL_ID = re.compile(r"\w[\w.-]{0,63}")
-
-
-def _word(value: Any) -> Any:
-    return re.sub(r"[\s-]+", "_", value.strip().lower()) if isinstance(value, str) else value
 
 
 def _not_a_truth_value(value: Any) -> Any:
@@ -68,11 +65,11 @@ class _Written(Strict):
             raise ValueError(f"should be an object with the keys {', '.join(cls.model_fields)}")
         known: dict[str, Any] = {}
         for key, value in fields.items():
-            if _word(key) not in cls.model_fields:
+            if snake_case(key) not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}{did_you_mean(key, cls.model_fields)}")
-            if _word(key) in known:
-                raise ValueError(f"the key {_word(key)!r} appears twice")
-            known[_word(key)] = value
+            if snake_case(key) in known:
+                raise ValueError(f"the key {snake_case(key)!r} appears twice")
+            known[snake_case(key)] = value
         return {key: value for key, value in known.items() if value is not None}
 
 
@@ -85,7 +82,7 @@ class _Start(_Written):
 
 
 class _Unit(_Written):
-    kind: Annotated[UnitKind, BeforeValidator(_word)]
+    kind: Annotated[UnitKind, BeforeValidator(snake_case)]
     object: Name | None = None
     fixture: Name | None = None
     count: Presses | None = None
@@ -99,15 +96,15 @@ class _Mechanisms(_Written, Mechanisms):
 
 
 class _Step(_Written):
-    task_type: Annotated[TaskType, BeforeValidator(_word)]
+    task_type: Annotated[TaskType, BeforeValidator(snake_case)]
     object_id: Name | None = None
     surface_id: Name | None = None
 
 
 class WrittenCell(_Written):
-    format: Annotated[Literal["execstate.cell/1", "execstate.cell/2"], BeforeValidator(_word)] = (
-        "execstate.cell/1"
-    )
+    format: Annotated[
+        Literal["execstate.cell/1", "execstate.cell/2"], BeforeValidator(snake_case)
+    ] = "execstate.cell/1"
     id: Name
     family: Name = "custom"
     house: Name

@@ -15,6 +15,8 @@ from execstate.core.errors import UserError
 from execstate.core.seeding import digest
 from execstate.prompts.parts import Frame, Part, Picture
 
+PROMPTS_VERSION = 2
+"""Goes up whenever a model would be sent something else. Runs of two versions are never mixed."""
 SUFFIX = ".jinja"
 
 _Overrides = tuple[tuple[str, str], ...]

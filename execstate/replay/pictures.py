@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from execstate import envs
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
 from execstate.core.house import House
@@ -38,29 +39,25 @@ def rendered_jpeg(
     run: StoredRun, house: House, shot: StoredShot, width: int | None = None
 ) -> bytes:
     """Render at the run's own size, or scaled to ``width``. Keep all calls on one thread."""
-    from execstate.envs import View, stage_for
-
     conditions = run.conditions
     if fault := rendering_fault(conditions):
         raise UserError(fault)
     try:
-        view = View.from_json(shot.view)
+        view = envs.View.from_json(shot.view)
     except (LookupError, TypeError, AttributeError) as error:
         raise UserError(f"{run.folder}: the stored poses of frame {shot.id} are damaged") from error
     width = width or conditions.image_width
     height = round(width * conditions.image_height / conditions.image_width)
-    return stage_for(house, conditions.sim).jpeg(view, (width, height))
+    return envs.stage_for(house, conditions.sim).jpeg(view, (width, height))
 
 
 def redrawn_notice(run: StoredRun) -> str | None:
     """A warning if the world has changed its looks since the run."""
-    from execstate.envs import WORLD_VERSION
-
-    if (then := run.manifest.versions["world"]) == str(WORLD_VERSION):
+    if (then := run.manifest.versions["world"]) == str(envs.WORLD_VERSION):
         return None
     return (
         f"This run is of world version {then}. Re-rendered frames are drawn by version "
-        f"{WORLD_VERSION}, and may not match their captions."
+        f"{envs.WORLD_VERSION}, and may not match their captions."
     )
 
 

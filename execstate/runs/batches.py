@@ -12,6 +12,7 @@ from time import time
 from typing import Any, TypeVar
 
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential
+from tenacity.stop import StopBaseT
 
 from execstate.core.errors import UserError
 from execstate.core.progress import say
@@ -204,11 +205,8 @@ class Batches(Waves):
     async def _find(self, job: BatchJob) -> bool:
         """Anthropic shows whose a job is only once it has ended, which is worth the wait."""
         deadline = time() + 3600 * self._api.limits.hours
-        until_it_can_tell = AsyncRetrying(
-            retry=retry_if_exception(lambda e: isinstance(e, CallFailed) and e.fault is Fault.BUSY),
-            wait=wait_exponential(multiplier=_FIRST_WAIT, max=_LONGEST_WAIT),
-            stop=lambda _: time() > deadline,
-            reraise=True,
+        until_it_can_tell = _retrying(
+            lambda fault: fault is Fault.BUSY, lambda _: time() > deadline
         )
         id: str | None = await self._patiently(
             job, lambda: until_it_can_tell(self._api.find, job.label, job.count, job.since)
@@ -224,17 +222,18 @@ class Batches(Waves):
 
     async def _patiently(self, job: BatchJob, step: Callable[[], Awaitable[T]]) -> T:
         """For the steps that can be repeated without harm."""
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda e: isinstance(e, CallFailed) and e.fault.is_passing),
-            wait=wait_exponential(multiplier=_FIRST_WAIT, max=_LONGEST_WAIT),
-            stop=stop_after_attempt(self._settings.retries + 1),
-            reraise=True,
-        )
+        tries = stop_after_attempt(self._settings.retries + 1)
         try:
-            async for attempt in retrying:
+            async for attempt in _retrying(lambda fault: fault.is_passing, tries):
                 with attempt:
                     result = await step()
         except CallFailed as failure:
             name = job.id or job.label
             raise UserError(f"{self._settings.model}: batch job {name}: {failure}") from None
         return result
+
+
+def _retrying(passes: Callable[[Fault], bool], stop: StopBaseT) -> AsyncRetrying:
+    retry = retry_if_exception(lambda error: isinstance(error, CallFailed) and passes(error.fault))
+    wait = wait_exponential(multiplier=_FIRST_WAIT, max=_LONGEST_WAIT)
+    return AsyncRetrying(retry=retry, wait=wait, stop=stop, reraise=True)

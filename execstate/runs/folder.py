@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from execstate import oracle_plan
 from execstate.core.errors import UserError
 from execstate.core.progress import say
 from execstate.core.seeding import digest
@@ -27,9 +27,6 @@ from execstate.runs.journal import JOURNAL
 from execstate.runs.manifest import Manifest, code_digest
 from execstate.runs.settings import EngineSettings
 from execstate.runs.work import Batch, Work
-
-if TYPE_CHECKING:
-    from execstate.oracle_plan import Suite
 
 SUITE = "suite"
 _LOCKS = "locks"
@@ -147,16 +144,15 @@ def _update(run: Path, work: Work, wanted: Manifest, *, alone: bool) -> None:
     stored.extended(wanted).write(run)
 
 
-def _store_suite(run: Path, suite: "Suite", *, keep_earlier: bool) -> None:
-    from execstate.oracle_plan import Suite, load_suite, save_suite
+def _store_suite(run: Path, suite: "oracle_plan.Suite", *, keep_earlier: bool) -> None:
 
     if keep_earlier:
-        earlier = load_suite(run / SUITE)
+        earlier = oracle_plan.load_suite(run / SUITE)
         cells = {cell.id: cell for cell in (*earlier.cells, *suite.cells)}
-        suite = Suite(earlier.houses | suite.houses, list(cells.values()))
+        suite = oracle_plan.Suite(earlier.houses | suite.houses, list(cells.values()))
     draft = run / f".{SUITE}.partial"
     shutil.rmtree(draft, ignore_errors=True)
-    save_suite(suite, draft)
+    oracle_plan.save_suite(suite, draft)
     # Houses first, so that the stored cells never name a house that is not there.
     for path in (*draft.glob("*/*.*"), *draft.glob("*.*")):
         write_atomically(run / SUITE / path.relative_to(draft), path.read_bytes())

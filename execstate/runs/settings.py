@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
+from execstate import oracle_plan
 from execstate.core.conditions import Conditions, Observe
 from execstate.core.errors import UserError, did_you_mean, explain
 from execstate.core.mechanisms import CLASSIC, SUITES, Dials
@@ -17,7 +18,6 @@ from execstate.models import BUILTIN, MODEL_FACTORS, ModelOptions, Pricing
 
 if TYPE_CHECKING:
     from execstate.memory import Arm
-    from execstate.oracle_plan import Suite
 
 FACTORS = {"model", *MODEL_FACTORS, "writer_model", "writer_thinking"}
 """The engine's settings that results depend on."""
@@ -235,26 +235,25 @@ class SuiteSettings(HouseSettings, Dials):
     def has_dials(self) -> bool:
         return not self.saved_suite and str(self.suite or CLASSIC).casefold() != CLASSIC
 
-    def make_suite(self) -> "Suite":
+    def make_suite(self) -> "oracle_plan.Suite":
         """Build the cells, or read them."""
-        from execstate.oracle_plan import build_suite, load_suite
-
         if saved := self.saved_suite:
-            return load_suite(saved).select(self.families, self.cells)
+            return oracle_plan.load_suite(saved).select(self.families, self.cells)
         name = str(self.suite or CLASSIC)
-        return build_suite(self.families, self.cells, self.houses, self.suite_seed, name, self)
+        return oracle_plan.build_suite(
+            self.families, self.cells, self.houses, self.suite_seed, name, self
+        )
 
     @model_validator(mode="after")
     def _has_one_source_of_cells(self) -> Self:
         saved, dials = self.saved_suite, ", ".join(map(flag, self.turned))
-        is_misspelt = saved and not saved.exists() and did_you_mean(str(saved), SUITES)
-        if saved and not is_misspelt and (self.houses is not None or self.suite_seed):
-            raise ValueError("--suite brings its own houses and cells: drop --houses, --suite-seed")
         if saved and not saved.exists():
             raise ValueError(
                 f"--suite: {saved} does not exist{did_you_mean(str(saved), SUITES)}; "
                 f"give a saved suite, or one of {', '.join(SUITES)}"
             )
+        if saved and (self.houses is not None or self.suite_seed):
+            raise ValueError("--suite brings its own houses and cells: drop --houses, --suite-seed")
         if dials and not self.has_dials:
             raise ValueError(f"{dials}: only --suite hard and --suite long have dials")
         return self

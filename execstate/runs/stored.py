@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import BaseModel
 
+from execstate import oracle_plan
 from execstate.core import store
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError, did_you_mean, naming_field
@@ -15,7 +16,6 @@ from execstate.runs.manifest import Manifest
 
 if TYPE_CHECKING:
     from execstate.memory import Arm
-    from execstate.oracle_plan import Suite
 
 ResultT = TypeVar("ResultT", bound=BaseModel)
 
@@ -43,11 +43,9 @@ class StoredRun:
         return Conditions(**{name: fixed[name] for name in Conditions.model_fields.keys() & fixed})
 
     @cached_property
-    def suite(self) -> "Suite":
+    def suite(self) -> "oracle_plan.Suite":
         """The cells of all invocations."""
-        from execstate.oracle_plan import load_suite
-
-        return load_suite(self.folder / SUITE)
+        return oracle_plan.load_suite(self.folder / SUITE)
 
     def arm(self, name: str) -> "Arm":
         """An arm as it was run. For a user's own arm this executes its stored source."""

@@ -181,3 +181,11 @@ def test_the_gripper_stays_before_a_door_that_has_swung_back():
     shot = Simulation(house, cell, 0, Conditions(slip=0, miss=0)).current
     assert 0 < dict(shot.view.doors)[container] < 1
     assert "Hand: empty" in shot.caption
+
+
+def test_an_object_in_the_air_looks_otherwise_than_one_that_stands_there():
+    episode = simulation(at="desk")
+    stage, standing = episode.stage, episode.current.view
+    aloft = standing._replace(objects=tuple(o._replace(place=None) for o in standing.objects))
+    assert (stage.render(standing, SIZE) != stage.render(aloft, SIZE)).any()
+    assert stage.jpeg(standing, SIZE) != stage.jpeg(aloft, SIZE)

@@ -50,7 +50,8 @@ def run(episode, arm, reply=None, model="builtin"):
         return builtin.answer(request)
 
     arm = parse_arm(arm, OWN if ":Own" in arm else None)
-    trace = RecallJob(*episode, arm, 0, model, BLIND).run(ask)
+    house, script = episode
+    trace = RecallJob(house, script.cell, arm, 0, model, BLIND, script=script).run(ask)
     return Result.model_validate(trace.record), trace, requests
 
 

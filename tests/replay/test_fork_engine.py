@@ -315,3 +315,16 @@ def test_the_first_error_of_a_failing_episode_can_be_forked(planted, tmp_path):
 
     assert forked_at() == (3, ("B2",), True)
     assert forked_at(first_error=True) == (0, ("other",), False)
+
+
+def test_turns_keep_their_numbers_after_those_that_the_world_took(tmp_path):
+    hard = {"suite": "hard", "families": ["restore"], "cells": 1, "workers": 1}
+    folder = run(**hard, arms=["truth"], out=tmp_path / "run").folder
+    [path] = store.trace_paths(folder)
+    turns = store.read_trace(path).record["turns"]
+    scripted = [number for number, turn in enumerate(turns) if turn.get("scripted")]
+    for turn in (scripted[-1] + 1, len(turns) - 1):
+        result = fork(folder, turn=turn, blank=True, repeats=1, workers=1, out=tmp_path / str(turn))
+        assert turn in {one.turn for one in result.report.arms[0].turns}
+    with pytest.raises(UserError, match=f"the world took turn {scripted[0]}"):
+        fork(folder, turn=scripted[0], out=tmp_path / "never")

@@ -54,7 +54,7 @@ def test_a_faulty_file_is_named_with_the_cause(tmp_path, text, message):
         ({"input_price": 1}, "both --input-price and --output-price"),
         ({"base_url": "http://127.0.0.1:1"}, "--model builtin takes no --base-url"),
         ({"model": "anthropic/m", "temperature": 0}, "takes no --temperature"),
-        ({"suite": "s", "houses": "h"}, "--suite brings its own houses"),
+        ({"suite": ".", "houses": "h"}, "--suite brings its own houses"),
     ],
 )
 def test_faulty_flags(settings, message):

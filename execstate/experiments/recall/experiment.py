@@ -38,10 +38,11 @@ def plan_recall(settings: RecallSettings) -> Work:
     dealt, skipped = draw_scripts(pool, settings.episodes, seed, settings.slip, settings.suite)
     for name, reason in skipped.items():
         say(f"Note: skipped {name}: {reason}")
+    asked = settings.seed, settings.model, conditions
     batches = [
         Batch(
             script.cell.id,
-            [RecallJob(house, script, a, settings.seed, settings.model, conditions) for a in arms],
+            [RecallJob(house, script.cell, arm, *asked, script=script) for arm in arms],
             shared=house,
         )
         for house, script in sorted(dealt, key=lambda pair: pair[0].id)

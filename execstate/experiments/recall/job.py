@@ -1,7 +1,7 @@
 """One recorded episode under one arm: write the memory once, then put each question to it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import NoReturn
 
@@ -10,18 +10,17 @@ import orjson
 from execstate.agent.loop import Rollout
 from execstate.agent.policy import Decision
 from execstate.agent.showing import as_parts
-from execstate.core.conditions import Conditions
-from execstate.core.house import House
 from execstate.core.messages import Ask, ProviderFault, Usage, parts_to_json
 from execstate.core.seeding import digest
-from execstate.core.store import Json, Trace, trace_name
+from execstate.core.store import Json, Trace
+from execstate.experiments.episodes import EpisodeJob
 from execstate.experiments.recall.diagnosis import Fact, diagnose
 from execstate.experiments.recall.questions import questions_about
 from execstate.experiments.recall.reader import Reader
 from execstate.experiments.recall.recording import record, script_digest
 from execstate.experiments.recall.results import MOVED, Asked, Question, Result, Spent
 from execstate.experiments.recall.scripts import Script
-from execstate.memory import Arm, Memory, Model, Query, Truth, stored_state
+from execstate.memory import Memory, Model, Query, Truth, stored_state
 from execstate.models import BUILTIN
 from execstate.models.builtin.questions import Report
 from execstate.prompts import Frame, Part, using
@@ -31,31 +30,18 @@ _MOST_QUESTIONS = {"classic": 8, "hard": 10}
 
 
 @dataclass(frozen=True)
-class RecallJob:
-    house: House
-    script: Script
-    arm: Arm
-    seed: int
-    model: str
-    conditions: Conditions
-
-    @property
-    def name(self) -> str:
-        return trace_name(self.script.cell.id, self.arm.name, self.seed)
-
-    @property
-    def label(self) -> str:
-        return self.arm.name
+class RecallJob(EpisodeJob):
+    script: Script = field(kw_only=True)
 
     @property
     def max_calls(self) -> int:
-        return len(self.script.cell.plan) + 1 + _MOST_QUESTIONS[self.script.suite]
+        return len(self.cell.plan) + 1 + _MOST_QUESTIONS[self.script.suite]
 
     @property
     def digest(self) -> str:
         return digest(self.house.digest, script_digest(self.script))
 
-    def run(self, ask: Ask) -> Trace:
+    def run(self, ask: Ask, drive: object = None) -> Trace:
         with using(self.arm.prompts):
             quiz = _Quiz(self, ask)
             try:
@@ -63,9 +49,6 @@ class RecallJob:
                 return quiz.result(quiz.examine())
             except ProviderFault as fault:
                 return quiz.result([], str(fault))
-
-    def in_captions(self) -> "RecallJob":
-        return replace(self, conditions=self.conditions.observing("captions"))
 
 
 class _Quiz(Rollout):
@@ -150,11 +133,7 @@ class _Quiz(Rollout):
             reading=_spent(client.usage["read"], client.usage["policy"]),
             asked=tuple(asked),
         )
-        summary = client.summary() | {
-            "simulator_seconds": self._simulator_seconds + client.render_seconds,
-            "unfinished_calls": client.take_calls(),
-        }
-        return Trace(result.model_dump(mode="json"), summary, self._lines)
+        return Trace(result.model_dump(mode="json"), self._summary(), self._lines)
 
     def _read(self, memory: Memory, question: Question, chunks: int, model: Model) -> list[Part]:
         turns = tuple(self.recording.simulation.world.turns[:chunks])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from execstate.core.mechanisms import MAX_INTERRUPTION, Dials
-from execstate.core.settings import Repeatable
+from execstate.core.settings import Repeatable, snake_case
 from execstate.runs.settings import RunSettings
 
 FactorName = Literal[
@@ -20,10 +20,6 @@ FactorName = Literal[
     "drops",
     "housemate",
 ]
-
-
-def _spelled(name: object) -> object:
-    return name.replace("-", "_") if isinstance(name, str) else name
 
 
 class Factor(NamedTuple):
@@ -49,7 +45,7 @@ FACTORS: dict[FactorName, Factor] = {
 class SweepSettings(RunSettings):
     """The settings of ``execstate sweep``: a run's, and what to vary."""
 
-    factor: Annotated[FactorName, BeforeValidator(_spelled)] = Field(description="What to vary.")
+    factor: Annotated[FactorName, BeforeValidator(snake_case)] = Field(description="What to vary.")
     at: Repeatable[Annotated[float, Field(ge=0, le=100)]] = Field(
         default=(), description="A value of the factor. Default: five, or 0 and 1 for a switch."
     )
