@@ -1,5 +1,6 @@
-"""Ctrl-C while the command line is still importing, when there is nothing to save or to say."""
+"""The start of our own processes. While they import, Ctrl-C has nothing to save or to say."""
 
+import gc
 import os
 import signal
 import sys
@@ -12,6 +13,9 @@ def _quit(*_: object) -> None:
 
 def finish() -> None:
     """From here on Ctrl-C raises ``KeyboardInterrupt`` as usual."""
+    # Searching the imported modules for garbage took 6% of a run against a fast server.
+    gc.freeze()
+    gc.set_threshold(10_000)
     if signal.getsignal(signal.SIGINT) is _quit:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 

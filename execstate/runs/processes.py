@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 
+from execstate import startup
 from execstate.runs.pool import WorkerLost
 from execstate.runs.worker import Event, Order, Worker
 
@@ -117,6 +118,7 @@ def serve() -> None:
             with suppress(OSError):
                 fcntl.fcntl(events, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         worker = Worker()
+        startup.finish()
         with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
             while size := int.from_bytes(orders.read(_HEADER_BYTES)):
                 events.write(_framed(worker.step(pickle.loads(orders.read(size)))))
