@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from tests import warm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # With every SDK imported, a full collection takes a third of a second.
 
 
 def pytest_addoption(parser):

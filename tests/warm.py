@@ -74,9 +74,11 @@ def _serve():
     import importlib
     import signal
 
+    gc.disable()
     for module in PRELOADED.split():
         importlib.import_module(module)
     gc.freeze()
+    gc.enable()
     listener, pytest = socket.socket(fileno=os.dup(0)), os.getppid()
     listener.settimeout(5)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

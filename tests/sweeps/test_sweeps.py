@@ -7,6 +7,7 @@ from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError
 from execstate.experiments import run
 from execstate.experiments.sweeps import sweep
+from execstate.oracle_plan import build_suite, save_suite
 from tests.loopback import Loopback, from_builtin
 
 SMALL = {"families": "resume", "cells": 6, "workers": 1}
@@ -41,7 +42,9 @@ def test_one_cap_covers_all_values_and_a_resumed_sweep_pays_for_nothing_twice(tm
     with Loopback(from_builtin) as server:
         hosted = {"model": "openai/test", "base_url": server.url(), "observe": "captions"}
         prices = {"input_price": 1, "output_price": 1, "max_output_tokens": 100}
-        settings = SMALL | hosted | prices | {"factor": "feedback", "arms": "mem"}
+        save_suite(build_suite(["resume"], 4), tmp_path / "suite")
+        settings = hosted | prices | {"factor": "feedback", "arms": "mem", "workers": 1}
+        settings["suite"] = tmp_path / "suite"
         whole = sweep(out=tmp_path / "whole", **settings)
         calls, costs = len(server.calls), [outcome.cost for outcome in whole.outcomes]
         cap = costs[0] + costs[1] / 2
