@@ -11,7 +11,7 @@ from tests import warm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
-gc.set_threshold(50_000)  # With every SDK imported, a full collection takes a third of a second.
+gc.set_threshold(50_000)  # With every SDK imported, each collection has much to search.
 
 
 def pytest_addoption(parser):
