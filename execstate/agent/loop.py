@@ -149,7 +149,7 @@ class Rollout:
         _, item, fixture = self._issued.key
         issued = Action(task_type=self._issued.task_type, object_id=item, surface_id=fixture)
         chunk = Chunk(
-            self.client.frames(self._shots),
+            self._frames,
             self._query.candidates,
             goal=self._query.text if conditions.writer_goal else None,
             action=issued if conditions.writer_action else None,
@@ -162,7 +162,7 @@ class Rollout:
         """What the memory shows for this turn."""
         self._turn["memory"] = stored_state(self.memory)
         truth = self._truth() if self.memory.privileged else None
-        query = replace(self._query, truth=truth, view=Frame(id=self._view.id))
+        query = replace(self._query, truth=truth, view=self._view_frame)
         with self.client.phase("read", *self._sampling, len(self.world.turns)):
             shown = self.memory.read(query, self.client)
         return as_parts(shown, self.memory)
@@ -172,7 +172,7 @@ class Rollout:
         self._turn["shown"] = parts_to_json(self.client.shown(shown))
         if self._conditions.observe == "captions" and (pictures := unsent_pictures(shown)):
             self._turn["pictures"] = pictures
-        worked, view = self._worked if told else None, Frame(id=self._view.id)
+        worked, view = self._worked if told else None, self._view_frame
         with self.client.phase("policy", *self._sampling, len(self.world.turns)):
             ours = partial(self._policy.decide, self.client, view=view, worked=worked)
             if self.own_policy is None:
@@ -243,9 +243,9 @@ class Rollout:
     def _situation(self, shown: Sequence[Part], told: bool) -> Situation:
         env = self.house_env
         return Situation(
-            replace(self._query, view=Frame(id=self._view.id)),
+            replace(self._query, view=self._view_frame),
             shown,
-            self.client.frames(self._shots),
+            self._frames,
             self._worked if told else None,
             int(chance(*self._sampling, "own policy", len(self.world.turns)) * 2**31),
             env.objects,
@@ -262,7 +262,8 @@ class Rollout:
     def _observe(self, observation: Observation) -> None:
         self._observation = observation
         self._shots, self._view = observed_shots(observation, self.house_env)
-        self.client.frames([*self._shots, self._view])
+        self._frames = self.client.frames([*self._shots, self._view])[:-1]
+        self._view_frame = Frame(id=self._view.id)
         step = self.house_env.last_step
         self._worked = bool(observation.get("worked", step.outcome.ok)) if step else None
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator
@@ -13,7 +14,7 @@ from execstate.core.conditions import Conditions
 from execstate.core.record import USES_FIXTURE, USES_OBJECT, WORDS_FOR_NULL, Action
 from execstate.core.settings import snake_case
 from execstate.memory import Candidate, Query, resolve
-from execstate.prompts import Frame, Part, render, render_fixed, render_text
+from execstate.prompts import Frame, Part, render, render_fixed
 
 _DOUBT_OR_DENIAL = re.compile(
     r"\b(un(known|sure|clear|certain)|no|not|none|nothing|null|empty|cannot)\b|n['’]t\b|\?",
@@ -53,16 +54,16 @@ class Policy:
 
     def __init__(self, query: Query, conditions: Conditions) -> None:
         self._candidates = query.candidates
-        self._conditions = conditions
-        self._task = render_text("policy/task", query=query)
+        # A fork can tell an outcome in a run that tells none, and the rules must not deny it.
+        self._rules = cache(lambda told: _rules(conditions, conditions.feedback or told))
+        self._task = render_fixed("policy/task", query=query)
         self._shape = ChoiceWithHand if conditions.ask_holding else Choice
 
     def decide(
         self, client: Client, memory: Sequence[Part], view: Frame, worked: bool | None
     ) -> Decision:
         prompt = render("policy/turn", task=self._task, memory=memory, view=view, worked=worked)
-        # A fork can tell an outcome in a run that tells none, and the rules must not deny it.
-        rules = _rules(self._conditions, told=worked is not None)
+        rules = self._rules(worked is not None)
         decision = client.converse(rules, prompt, self._shape, self._interpret)
         return decision or Decision(Action(task_type="invalid"))
 
@@ -91,9 +92,8 @@ class Policy:
         return Decision(action, repairs)
 
 
-def _rules(conditions: Conditions, *, told: bool) -> str:
-    feedback = conditions.feedback or told
-    return render_fixed("policy/system", **dict(conditions) | {"feedback": feedback})
+def _rules(conditions: Conditions, feedback: bool) -> str:
+    return render_fixed("policy/system", **vars(conditions) | {"feedback": feedback})
 
 
 def _required(name: str, written: str | None, candidates: Sequence[Candidate]) -> str:

@@ -95,10 +95,10 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
         window = text[start : start + size]
         try:
             fields, length = _DECODER.raw_decode(window)
-            # Half an emoji is valid JSON, but could not be stored as UTF-8.
-            return json.loads(
-                json.dumps(fields, ensure_ascii=False).encode(errors="replace")
-            ), length
+            if "\\u" in window or not window.isascii():
+                # Half an emoji is valid JSON, but could not be stored as UTF-8.
+                fields = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
+            return fields, length
         except json.JSONDecodeError as error:
             read = len(window) if error.msg.startswith("Unterminated") else error.pos
             if read < size - _LONGEST_TOKEN or len(window) < size:

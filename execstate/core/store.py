@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from isal import igzip
 
 from execstate.core.errors import UserError
 from execstate.core.messages import Image
@@ -37,7 +38,7 @@ class Trace:
 
     def to_bytes(self) -> bytes:
         lines = (orjson.dumps(line) + b"\n" for line in (self.record, self.summary, *self.turns))
-        return gzip.compress(b"".join(lines), compresslevel=3, mtime=0)
+        return igzip.compress(b"".join(lines), mtime=0)
 
 
 def safe_name(text: str) -> str:

@@ -4,9 +4,10 @@ import traceback
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from jinja2 import FunctionLoader, StrictUndefined, Template
 from jinja2.nativetypes import NativeEnvironment
@@ -75,12 +76,14 @@ def using(prompts: Mapping[str, str]) -> Iterator[None]:
 def render(template: str, /, **values: object) -> list[Part]:
     """Fill a template, such as ``mem/write``, giving its text and frames in order."""
     overrides = _overrides.get()
-    pieces: Iterable[object] = _template(overrides, template).generate(values)
+    pieces: Iterable[Any] = _template(overrides, template).generate(values)
     parts: list[Part] = []
     try:
-        for is_image, run in groupby(pieces, key=lambda piece: type(piece) in (Frame, Picture)):
-            if is_image:
-                parts.extend(piece for piece in run if isinstance(piece, Frame | Picture))
+        for kind, run in groupby(pieces, key=type):
+            if kind in (Frame, Picture):
+                parts.extend(run)
+            elif parts and isinstance(parts[-1], str):
+                parts[-1] += "".join(map(str, run))
             else:
                 parts.append("".join(map(str, run)))
     except Exception as error:
@@ -99,11 +102,11 @@ def render_text(template: str, /, **values: object) -> str:
 
 
 def render_fixed(template: str, /, **values: Hashable) -> str:
-    """`render_text`, remembered: for rules that every request repeats."""
+    """`render_text`, remembered: for what many requests repeat."""
     return _remembered(_overrides.get(), template, **values)
 
 
-@cache
+@lru_cache(maxsize=256)
 def _remembered(_: _Overrides, template: str, /, **values: Hashable) -> str:
     return render_text(template, **values)
 

@@ -56,14 +56,14 @@ class Animation(NamedTuple):
 class Animator:
     def __init__(self, stage: Stage, cell: Cell) -> None:
         self.poses = Poses(stage, cell)
-        self._hides_hand = bool(cell.mechanisms and cell.mechanisms.hand_out_of_view)
+        self.hides_hand = bool(cell.mechanisms and cell.mechanisms.hand_out_of_view)
         self.animate = lru_cache(maxsize=1024)(self._animate)
 
     def at_rest(self, now: RestState) -> View:
         return self._as_carried(self.poses.at_rest(now))
 
     def hand_is_hidden(self, view: View) -> bool:
-        return self._hides_hand and view.motion in ("at rest", "driving")
+        return self.hides_hand and view.motion in ("at rest", "driving")
 
     def _animate(self, skill: Animated, attempt: Try) -> Animation:
         before, after = attempt.before, attempt.after

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+from cachetools import LRUCache, cached
+
 from execstate.core.cell import Cell
 from execstate.core.conditions import DEFAULT_SLIP
 from execstate.core.house import House
@@ -15,6 +17,7 @@ from execstate.envs.world.house_state import HouseState
 from execstate.envs.world.oracle import Oracle, action_of
 
 GUARD_TURNS = 5
+_oracle = cached(LRUCache(8), lambda house, cell: (house.digest, cell.model_dump_json()))(Oracle)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class World(HouseState):
 
     @cached_property
     def oracle(self) -> Oracle:
-        return Oracle(self.house, self.cell)
+        return _oracle(self.house, self.cell)
 
     @property
     def success(self) -> bool:

@@ -138,7 +138,7 @@ class _Quiz(Rollout):
     def _read(self, memory: Memory, question: Question, chunks: int, model: Model) -> list[Part]:
         turns = tuple(self.recording.simulation.world.turns[:chunks])
         truth = Truth(self._cell.start, turns) if memory.privileged else None
-        query = Query(question.text, self._names, truth=truth, view=Frame(id=self._view.id))
+        query = Query(question.text, self._names, truth=truth, view=self._view_frame)
         with sensing(self.sensors):
             return as_parts(memory.read(query, model), memory)
 

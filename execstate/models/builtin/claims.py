@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from execstate.models.builtin.captions import CAPTION, ParsedCaption, read_caption
 
@@ -70,7 +71,7 @@ def outcome_in(text: str) -> bool | None:
 
 
 def claims_in(text: str) -> list[Claim]:
-    return with_events(claim for line in text.splitlines() for claim in _claims_in_line(line))
+    return with_events(chain.from_iterable(map(_claims_in_line, text.splitlines())))
 
 
 def with_events(claims: Iterable[Claim]) -> list[Claim]:

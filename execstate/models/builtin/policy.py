@@ -1,6 +1,7 @@
 """The built-in policy: find the plan positions that fit view and memory, and sample one."""
 
 from dataclasses import replace
+from functools import lru_cache
 from random import Random
 
 from execstate.core.record import FLOOR, Action
@@ -31,9 +32,9 @@ def choose(prompt: Prompt, random: Random) -> Json:
 
     def misfit(index: int) -> tuple[int, ...]:
         position = plan.positions[index]
-        nothing_to_retry = position.step.task_type in ("navigate", "done")
-        conflicts = plan.conflicts(position, view, anywhere=story.waited)
-        conflicts += prompt.worked is False and nothing_to_retry
+        conflicts = plan.conflicts(index, view, story.waited)
+        # Such a step cannot have failed.
+        conflicts += prompt.worked is False and position.step.task_type in ("navigate", "done")
         missing = plan.missing(position, seen) if by_eye and not conflicts else 0
         return conflicts, missing, min((abs(index - other) for other in remembered), default=0)
 
@@ -59,6 +60,7 @@ def choose(prompt: Prompt, random: Random) -> Json:
     }
 
 
+@lru_cache(maxsize=256)
 def _trusting(view: ParsedCaption, held: str | None) -> ParsedCaption:
     """The view with the hand as memory has it."""
     sightings = tuple(sighting for sighting in view.sightings if sighting[0] != held)

@@ -54,10 +54,12 @@ class PlanPositions:
         self.alike: dict[str, list[str]] = defaultdict(list)
         for item in candidates.objects:
             self.alike[item.description].append(item.id)
+        self.conflicts = lru_cache(maxsize=2048)(self._conflicts)
         self.fitting = lru_cache(maxsize=256)(self._fitting)
 
-    def conflicts(self, position: Position, view: ParsedCaption, anywhere: bool = False) -> int:
+    def _conflicts(self, index: int, view: ParsedCaption, anywhere: bool) -> int:
         """How many things in the view speak against a position. What is unseen never does."""
+        position = self.positions[index]
         # A placement that slipped leaves the robot at its target with the step still to do.
         slipped = position.step.task_type == "pick_and_place" and faces(view, position.target)
         here, held = position.target if slipped else position.at, position.held
@@ -95,7 +97,7 @@ class PlanPositions:
             index
             for index, position in enumerate(self.positions)
             if (faces(view, position.at) or faces(view, position.target))
-            and not self.conflicts(position, view)
+            and not self.conflicts(index, view, False)
         ]
 
 
