@@ -3,7 +3,6 @@
 import hashlib
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,13 +13,13 @@ from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.house import House, Point
 from execstate.core.record import FLOOR, Action, ActionKey
-from execstate.core.seeding import chance, digest
+from execstate.core.seeding import digest
 from execstate.envs.backends import require_backend
 from execstate.envs.camera.stage import Stage, stage_for, to_jpeg
 from execstate.envs.motion.animator import Animator, Try
 from execstate.envs.motion.arrangement import Spot
 from execstate.envs.motion.poses import RestState
-from execstate.envs.scene.view import Size, View
+from execstate.envs.scene.view import View
 from execstate.envs.world.rules import Outcome, World
 from execstate.envs.world.skills import Skill
 
@@ -141,27 +140,8 @@ class Simulation:
         return RestState(state.at, state.held, whereabouts, state.open)
 
     def _shot(self, view: View, time: float) -> Shot:
-        frame_id, caption = _describe(self.animator, self._seed, self._miss, self._size, view)
+        frame_id, caption = self.animator.describe(view, self._size, self._seed, self._miss)
         return Shot(frame_id, time, caption, view)
-
-
-@lru_cache(maxsize=512)
-def _describe(
-    animator: Animator, seed: int, miss: float, size: Size, view: View
-) -> tuple[str, str]:
-    """A frame's id and caption. The arms of a cell mostly see the same views."""
-    stage = animator.poses.stage
-    sight = stage.look(view)
-    # A hidden hand shows its load only as it withdraws, so that frame must be readable.
-    is_telling = animator.hides_hand and view.motion == "withdrawing"
-    if animator.hand_is_hidden(view):
-        sight = replace(sight, hand="out of view", held=None)
-    # Keyed on what shows and nothing else, so a miss tells no tales of what is hidden.
-    elif not is_telling and chance("miss", seed, stage.house.id, *view.base, sight) < miss:
-        sight = replace(sight, hand="unclear", held=None)
-    carried = [stage.house.object_by_id[o.id] for o in view.objects if o.place is None]
-    person = f"holding the {carried[0].description}" if carried else "empty-handed"
-    return stage.frame_id(view, size), sight.caption(person if view.housemate else None)
 
 
 @cached(

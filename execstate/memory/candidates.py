@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 from execstate.core.house import House, Role, Thing, preposition
 from execstate.core.record import FLOOR, Action, State
 from execstate.envs.world.skills import SKILLS
-from execstate.prompts import render_fixed
+from execstate.prompts import render_text
 
 _MAX_TYPOS = 2
 
@@ -60,7 +60,7 @@ class Candidates:
     @cached_property
     def table(self) -> str:
         """Both lists as prompts show them."""
-        return render_fixed("shared/candidates", candidates=self)
+        return render_text("shared/candidates", candidates=self)
 
     def alike(self, item: str) -> list[str]:
         """The ids of all objects that look exactly like this one, its own included."""

@@ -1,15 +1,17 @@
 """The four frames of a try, and when each is taken: the skill's own motion, after any drive."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from execstate.core.cell import Cell
 from execstate.core.house import Point
+from execstate.core.seeding import chance
 from execstate.envs.camera.stage import Stage
 from execstate.envs.motion.poses import Poses, RestState
 from execstate.envs.scene import robot
 from execstate.envs.scene.geometry import from_screen
-from execstate.envs.scene.view import View
+from execstate.envs.scene.view import Size, View
 
 SPEED = 0.5
 """Metres a second."""
@@ -56,14 +58,30 @@ class Animation(NamedTuple):
 class Animator:
     def __init__(self, stage: Stage, cell: Cell) -> None:
         self.poses = Poses(stage, cell)
-        self.hides_hand = bool(cell.mechanisms and cell.mechanisms.hand_out_of_view)
+        self._hides_hand = bool(cell.mechanisms and cell.mechanisms.hand_out_of_view)
         self.animate = lru_cache(maxsize=1024)(self._animate)
+        self.describe = lru_cache(maxsize=256)(self._describe)
 
     def at_rest(self, now: RestState) -> View:
         return self._as_carried(self.poses.at_rest(now))
 
-    def hand_is_hidden(self, view: View) -> bool:
-        return self.hides_hand and view.motion in ("at rest", "driving")
+    def _hand_is_hidden(self, view: View) -> bool:
+        return self._hides_hand and view.motion in ("at rest", "driving")
+
+    def _describe(self, view: View, size: Size, seed: int, miss: float) -> tuple[str, str]:
+        """A frame's id and caption. The arms of a cell mostly see the same views."""
+        stage = self.poses.stage
+        sight = stage.look(view)
+        # A hidden hand shows its load only as it withdraws, so that frame must be readable.
+        is_telling = self._hides_hand and view.motion == "withdrawing"
+        if self._hand_is_hidden(view):
+            sight = replace(sight, hand="out of view", held=None)
+        # Keyed on what shows and nothing else, so a miss tells no tales of what is hidden.
+        elif not is_telling and chance("miss", seed, stage.house.id, *view.base, sight) < miss:
+            sight = replace(sight, hand="unclear", held=None)
+        carried = [stage.house.object_by_id[o.id] for o in view.objects if o.place is None]
+        person = f"holding the {carried[0].description}" if carried else "empty-handed"
+        return stage.frame_id(view, size), sight.caption(person if view.housemate else None)
 
     def _animate(self, skill: Animated, attempt: Try) -> Animation:
         before, after = attempt.before, attempt.after
@@ -88,7 +106,7 @@ class Animator:
 
     def _as_carried(self, view: View) -> View:
         """A hand below the camera looks the same, to the byte, whatever it holds."""
-        if not self.hand_is_hidden(view):
+        if not self._hand_is_hidden(view):
             return view
         gripper, gap, _ = robot.empty_hand(
             view.camera, from_screen(view.camera, *STOWED), robot.OPEN

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Lock
 from typing import Any, Self
 
 from cachetools import LRUCache, cached
@@ -17,7 +18,7 @@ from execstate.envs.world.house_state import HouseState
 from execstate.envs.world.oracle import Oracle, action_of
 
 GUARD_TURNS = 5
-_oracle = cached(LRUCache(8), lambda house, cell: (house.digest, cell.model_dump_json()))(Oracle)
+_oracle = cached(LRUCache(8), lambda h, cell: (h.digest, cell.model_dump_json()), Lock())(Oracle)
 
 
 @dataclass(frozen=True)
