@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from execstate.envs import Conditions, Simulation, stage_for
+from execstate.envs.camera.stage import Stage, to_jpeg
 from execstate.envs.houses import generate_house
 from execstate.envs.shapes import shape_of
 from execstate.oracle_plan import build_suite
@@ -35,15 +36,21 @@ def build_seconds():
     return len(things), sum(seconds(shape_of, t.kind, t.size, t.colour) for t in things)
 
 
-def frame_times(suite, method):
+def fresh_jpeg(stage, view, size):
+    """`Stage.jpeg` would answer a second try from its cache."""
+    return to_jpeg(stage.render(view, size))
+
+
+def frame_times(suite, draw):
     """For each view, the least of a few tries in the detailed look and in the plain."""
     for cell in suite.cells:
         house = suite.houses[cell.house]
         simulation = Simulation(house, cell, 0, Conditions(slip=0))
         views = [shot.view for action in cell.plan for shot in simulation.step(action).shots]
-        looks = [getattr(stage_for(house, plain=plain), method) for plain in (False, True)]
+        looks = [stage_for(house, plain=plain) for plain in (False, True)]
         for view in dict.fromkeys(views):
-            yield np.min([[seconds(draw, view, SIZE) for draw in looks] for _ in range(REPEATS)], 0)
+            tries = [[seconds(draw, look, view, SIZE) for look in looks] for _ in range(REPEATS)]
+            yield np.min(tries, 0)
 
 
 def main():
@@ -56,12 +63,12 @@ def main():
     print(f"shapes of {things:,} things in {HOUSES} houses: {building:.2f} s")
     suite = build_suite(cells=options.cells, houses=options.houses)
     ratios = {}
-    for method, label in (("jpeg", "a frame, as JPEG"), ("render", "drawing alone")):
-        times = np.array(list(frame_times(suite, method))) * 1000
+    for draw, label in ((fresh_jpeg, "a frame, as JPEG"), (Stage.render, "drawing alone")):
+        times = np.array(list(frame_times(suite, draw))) * 1000
         detailed, plain = times.mean(axis=0)
-        ratios[method] = detailed / plain
+        ratios[label] = detailed / plain
         print(f"{label}, {len(times)} views: {detailed:.2f} ms, plain {plain:.2f} ms,", end=" ")
-        print(f"ratio {ratios[method]:.2f}")
+        print(f"ratio {ratios[label]:.2f}")
     return max(ratios.values()) > MAX_RATIO or building > MAX_BUILD_SECONDS
 
 
