@@ -259,11 +259,14 @@ class Rollout:
         self.sensors = Sensors(simulation, self._conditions, needs, self.client.shot)
         self.client.sensors = self.sensors
 
+    @property
+    def _view_frame(self) -> Frame:
+        return Frame(id=self._view.id)
+
     def _observe(self, observation: Observation) -> None:
         self._observation = observation
         self._shots, self._view = observed_shots(observation, self.house_env)
         self._frames = self.client.frames([*self._shots, self._view])[:-1]
-        self._view_frame = Frame(id=self._view.id)
         step = self.house_env.last_step
         self._worked = bool(observation.get("worked", step.outcome.ok)) if step else None
 

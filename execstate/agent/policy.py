@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator
@@ -54,8 +53,7 @@ class Policy:
 
     def __init__(self, query: Query, conditions: Conditions) -> None:
         self._candidates = query.candidates
-        # A fork can tell an outcome in a run that tells none, and the rules must not deny it.
-        self._rules = cache(lambda told: _rules(conditions, conditions.feedback or told))
+        self._conditions = conditions
         self._task = render_fixed("policy/task", query=query)
         self._shape = ChoiceWithHand if conditions.ask_holding else Choice
 
@@ -63,7 +61,8 @@ class Policy:
         self, client: Client, memory: Sequence[Part], view: Frame, worked: bool | None
     ) -> Decision:
         prompt = render("policy/turn", task=self._task, memory=memory, view=view, worked=worked)
-        rules = self._rules(worked is not None)
+        # A fork can tell an outcome in a run that tells none, and the rules must not deny it.
+        rules = _rules(self._conditions, told=worked is not None)
         decision = client.converse(rules, prompt, self._shape, self._interpret)
         return decision or Decision(Action(task_type="invalid"))
 
@@ -92,7 +91,8 @@ class Policy:
         return Decision(action, repairs)
 
 
-def _rules(conditions: Conditions, feedback: bool) -> str:
+def _rules(conditions: Conditions, *, told: bool) -> str:
+    feedback = conditions.feedback or told
     return render_fixed("policy/system", **vars(conditions) | {"feedback": feedback})
 
 

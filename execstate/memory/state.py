@@ -2,7 +2,6 @@
 
 import base64
 import zlib
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ from pydantic import BaseModel
 
 from execstate.core.errors import UserError
 from execstate.core.store import Json
-from execstate.prompts import Frame
 
 _ARRAY_KEYS = {"ndarray", "dtype", "shape"}
+_PLAIN = (str, int, float, bool, type(None))
 
 
 def stored_state(memory: BaseModel) -> Json:
@@ -66,16 +65,17 @@ def _encoded(value: object) -> object:
 
 def _sort_sets(value: Any, stored: Any) -> None:
     """A set's own order differs from one process to the next."""
-    pairs: Iterable[tuple[Any, Any]] = ()
-    if isinstance(stored, list):
-        if isinstance(value, set | frozenset):
-            stored.sort(key=orjson.dumps)
-        elif isinstance(value, list | tuple):
-            pairs = zip(value, stored, strict=False)
+    if isinstance(value, set | frozenset) and isinstance(stored, list):
+        stored.sort(key=orjson.dumps)
+        return
+    if isinstance(value, BaseModel) and isinstance(stored, dict):
+        pairs: Any = ((item, stored.get(name)) for name, item in vars(value).items())
     elif isinstance(value, dict) and isinstance(stored, dict):
         pairs = zip(value.values(), stored.values(), strict=False)
-    elif isinstance(value, BaseModel) and isinstance(stored, dict):
-        pairs = ((item, stored.get(name)) for name, item in vars(value).items())
+    elif isinstance(value, list | tuple) and isinstance(stored, list):
+        pairs = zip(value, stored, strict=False)
+    else:
+        return
     for item, kept in pairs:
-        if type(item) is not Frame and isinstance(kept, (list, dict)):
+        if not isinstance(kept, _PLAIN):
             _sort_sets(item, kept)

@@ -7,7 +7,6 @@ from contextvars import ContextVar
 from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from jinja2 import FunctionLoader, StrictUndefined, Template
 from jinja2.nativetypes import NativeEnvironment
@@ -76,14 +75,12 @@ def using(prompts: Mapping[str, str]) -> Iterator[None]:
 def render(template: str, /, **values: object) -> list[Part]:
     """Fill a template, such as ``mem/write``, giving its text and frames in order."""
     overrides = _overrides.get()
-    pieces: Iterable[Any] = _template(overrides, template).generate(values)
+    pieces: Iterable[object] = _template(overrides, template).generate(values)
     parts: list[Part] = []
     try:
-        for kind, run in groupby(pieces, key=type):
-            if kind in (Frame, Picture):
-                parts.extend(run)
-            elif parts and isinstance(parts[-1], str):
-                parts[-1] += "".join(map(str, run))
+        for is_image, run in groupby(pieces, key=lambda piece: type(piece) in (Frame, Picture)):
+            if is_image:
+                parts.extend(piece for piece in run if isinstance(piece, Frame | Picture))
             else:
                 parts.append("".join(map(str, run)))
     except Exception as error:

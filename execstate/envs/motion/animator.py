@@ -79,9 +79,13 @@ class Animator:
         # Keyed on what shows and nothing else, so a miss tells no tales of what is hidden.
         elif not is_telling and chance("miss", seed, stage.house.id, *view.base, sight) < miss:
             sight = replace(sight, hand="unclear", held=None)
-        carried = [stage.house.object_by_id[o.id] for o in view.objects if o.place is None]
-        person = f"holding the {carried[0].description}" if carried else "empty-handed"
-        return stage.frame_id(view, size), sight.caption(person if view.housemate else None)
+        caption = sight.caption(self._person(view) if view.housemate else None)
+        return stage.frame_id(view, size), caption
+
+    def _person(self, view: View) -> str:
+        objects = self.poses.stage.house.object_by_id
+        carried = [objects[placed.id] for placed in view.objects if placed.place is None]
+        return f"holding the {carried[0].description}" if carried else "empty-handed"
 
     def _animate(self, skill: Animated, attempt: Try) -> Animation:
         before, after = attempt.before, attempt.after

@@ -80,10 +80,10 @@ class View(NamedTuple):
             "motion": self.motion,
             "gripper": list(self.gripper),
             "gap": self.gap,
-            "held": self.held and [*self.held[:2], *self.held.pose],
+            "held": _placed_to_json(self.held) if self.held else None,
             "doors": dict(self.doors),
             "light": self.light,
-            "objects": [[name, place, *pose] for name, place, pose in self.objects],
+            "objects": [_placed_to_json(placed) for placed in self.objects],
             "cleared": list(self.cleared),
             # Left out when there is none, as frames' ids are hashes of this.
             **({"housemate": list(self.housemate)} if self.housemate else {}),
@@ -105,6 +105,10 @@ class View(NamedTuple):
             cleared=tuple(data["cleared"]),
             housemate=tuple(data["housemate"]) if "housemate" in data else None,
         )
+
+
+def _placed_to_json(placed: Placed) -> list[Any]:
+    return [placed.id, placed.place, *placed.pose]
 
 
 def _placed_from_json(data: list[Any]) -> Placed:
