@@ -15,6 +15,7 @@ from execstate.cli.evidence import evidence
 from execstate.cli.export import export
 from execstate.cli.fork import fork
 from execstate.cli.habitat import habitat
+from execstate.cli.help import Command, Commands
 from execstate.cli.import_logs import import_logs
 from execstate.cli.power import power
 from execstate.cli.probe import probe
@@ -32,30 +33,37 @@ from execstate.core.errors import UserError
 from execstate.core.progress import say
 
 app = typer.Typer(
-    help="Measure how a robot policy's memory changes its execution of a known plan.",
+    cls=Commands,
+    help="Measure how a robot policy's memory changes its execution of a known plan.\n\n"
+    "A cell is one task in one house. An arm is one memory design. The policy is the model that "
+    "chooses each action, and the oracle is a program that always chooses correctly.",
+    epilog="`execstate COMMAND --help` gives a command's options and more examples.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(run)
-app.command()(doctor)
-app.command()(cost)
-app.command()(sweep)
-app.command()(probe)
-app.command()(recall)
-app.command()(suite)
-app.command()(check_arm)
-app.command()(prompts)
-app.command()(table)
-app.command()(evidence)
-app.command()(replay)
-app.command()(fork)
-app.command()(sheet)
-app.command()(clip)
-app.command()(power)
-app.command()(export)
-app.command()(schema)
+for command in (
+    run,
+    doctor,
+    cost,
+    sweep,
+    probe,
+    recall,
+    suite,
+    check_arm,
+    prompts,
+    table,
+    evidence,
+    replay,
+    fork,
+    sheet,
+    clip,
+    power,
+    export,
+    schema,
+):
+    app.command(cls=Command)(command)
 app.add_typer(habitat, name="habitat")
 app.add_typer(import_logs, name="import")
 

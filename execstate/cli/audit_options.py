@@ -9,13 +9,13 @@ import typer
 
 Sources = Annotated[
     list[Path],
-    typer.Argument(metavar="RUN_OR_FILE...", help="Run folders, or files of episode records."),
+    typer.Argument(metavar="RUN_OR_FILE", help="Run folders, or files of episode records."),
 ]
 Finished = Annotated[
-    Path | None, typer.Argument(metavar="[RUN]", help="Only report on this folder. Needs no key.")
+    Path | None, typer.Argument(metavar="RUN", help="Only report on this folder. Needs no key.")
 ]
 Baseline = Annotated[
-    str | None, typer.Option(metavar="ARM", help="The arm to compare with.  [default: nomem]")
+    str | None, typer.Option(metavar="ARM", help="The arm to compare with. Default: nomem.")
 ]
 Metrics = Annotated[
     list[str] | None,

@@ -7,12 +7,14 @@ from typing import Annotated, Any
 import typer
 
 from execstate import oracle_plan
+from execstate.cli.help import Command, Commands
 from execstate.cli.run_options import with_settings
 from execstate.core.progress import say
 from execstate.mechanisms import Dials
 from execstate.runs.settings import SuiteSettings
 
 habitat = typer.Typer(
+    cls=Commands,
     help="Exchange scenes and rearrange episodes with Habitat.",
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -22,7 +24,7 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")
 _with_suite = with_settings(SuiteSettings, without=("families", "mechanisms", *Dials.model_fields))
 
 
-@habitat.command()
+@habitat.command(cls=Command)
 @_with_suite
 def export_scenes(out: Out, **settings: Any) -> None:
     """Write a suite's houses as a Habitat scene dataset."""
@@ -36,7 +38,7 @@ def export_scenes(out: Out, **settings: Any) -> None:
     print(f"Saved {config}. Houses: {len(chosen)}")
 
 
-@habitat.command()
+@habitat.command(cls=Command)
 @_with_suite
 def export_episodes(out: Out, **settings: Any) -> None:
     """Write a suite's restore cells as rearrange episodes, with their scene dataset."""
@@ -46,9 +48,11 @@ def export_episodes(out: Out, **settings: Any) -> None:
     print(f"Saved {habitat_lab.export_episodes(chosen, out)}. Episodes: {len(chosen.cells)}")
 
 
-@habitat.command()
+@habitat.command(cls=Command)
 def import_episodes(
-    file: Annotated[Path, typer.Argument(help="Rearrange episodes, as .json.gz or .json.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Rearrange episodes, as .json.gz or .json.")
+    ],
     out: Out,
     root: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder that the file's paths start from.")

@@ -7,24 +7,26 @@ from typing import Annotated
 
 import typer
 
+from execstate.cli.help import Command, Commands
 from execstate.core.errors import UserError
 from execstate.core.record import Episode
 
 import_logs = typer.Typer(
+    cls=Commands,
     help="Print another simulator's logs as episode records, for `table` and `replay`.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
 
 
-@import_logs.command()
+@import_logs.command(cls=Command)
 def alfworld(
     logs: Annotated[
-        list[Path], typer.Argument(metavar="LOG...", help="Text, JSON or a notebook; may be .gz.")
+        list[Path], typer.Argument(metavar="LOG", help="Text, JSON or a notebook; may be .gz.")
     ],
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="By default the name in the log, or its file's."),
+        typer.Option(metavar="NAME", help="The model. Default: the log's, or its file's name."),
     ] = None,
     arm: Annotated[str, typer.Option(metavar="NAME", help="The method's name.")] = "react",
     by_task: Annotated[
@@ -35,7 +37,7 @@ def alfworld(
         typer.Option("--resample-rooms", help="Intervals resample rooms, not tasks within them."),
     ] = False,
 ) -> None:
-    """ALFWorld logs: printed ReAct transcripts, or JSON steps or chats."""
+    """Import ALFWorld logs: printed ReAct transcripts, or JSON steps or chats."""
     from execstate.importers import import_alfworld
 
     episodes = import_alfworld(
@@ -44,7 +46,7 @@ def alfworld(
     _print(episodes)
 
 
-@import_logs.command()
+@import_logs.command(cls=Command)
 def embodiedbench(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="`running`, or a folder in it.")],
     model: Annotated[
@@ -55,7 +57,7 @@ def embodiedbench(
         typer.Option(metavar="NAME", help="With --model, by default the experiment folder's name."),
     ] = None,
 ) -> None:
-    """EmbodiedBench's logs of EB-ALFRED and EB-Habitat."""
+    """Import EmbodiedBench's logs of EB-ALFRED and EB-Habitat."""
     from execstate.importers import import_embodiedbench
 
     _print(import_embodiedbench(folder, model=model, arm=arm))

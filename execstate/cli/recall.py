@@ -19,14 +19,14 @@ def recall(
     as_json: shared.AsJson = False,
     baseline: shared.Baseline = None,
     full: shared.Full = False,
-    misses: Annotated[bool, typer.Option("--misses", help="List the misses instead.")] = False,
+    misses: Annotated[bool, typer.Option("--misses", help="List the wrong answers.")] = False,
     show: Annotated[
         str | None,
-        typer.Option(metavar="QUESTION", help="Show its answers, each with the memory shown."),
+        typer.Option(metavar="QUESTION", help="Show one question's answers, such as recall-007/3."),
     ] = None,
     **settings: Any,
 ) -> None:
-    """Write recorded episodes to each memory, question it, and print the accuracies."""
+    """Write recorded episodes to each memory, and then ask it where things are."""
     output = Output.taken_from(settings, as_json, full)
     outcome, arms, out = None, (), None
     if folder is not None:

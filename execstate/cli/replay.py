@@ -22,14 +22,16 @@ AnyRun = Annotated[
 
 
 class _Chosen(Settings):
-    cell: Annotated[Repeatable[str], Metavar("ID")] = Field((), description="Only this cell.")
+    cell: Annotated[Repeatable[str], Metavar("ID")] = Field(
+        (), description="Only the cell with this id."
+    )
     arms: Repeatable[str] = Field((), description="Only this arm.")
     families: Repeatable[str] = Field((), description="Only this family.")
     seeds: Repeatable[int] = Field((), description="Only this seed.")
 
 
 class _ReplaySettings(_Chosen):
-    model: Repeatable[str] = Field((), description="Only this model.")
+    model: Repeatable[str] = Field((), description="Only this model's episodes.")
     turn: int | None = Field(None, description="In the terminal, start at this turn, from 0.")
     requests: bool = Field(False, description="In the terminal, show requests and replies too.")
     verify: bool = Field(False, description="Re-execute the traces, and fail if one differs.")
@@ -83,7 +85,7 @@ def clip(
     arm: Annotated[str, typer.Option("--arm", metavar="ARM", help="Its arm.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The .mp4 or .gif to write.")],
     seed: Annotated[
-        int | None, typer.Option(metavar="S", help="Its seed.  [default: the lowest]")
+        int | None, typer.Option(metavar="S", help="Its seed. Default: the lowest.")
     ] = None,
     first: Annotated[int, typer.Option(metavar="N", help="The first turn to show.")] = 0,
     last: Annotated[int | None, typer.Option(metavar="N", help="The last turn to show.")] = None,
@@ -94,7 +96,7 @@ def clip(
 
 
 class _SheetSettings(_Chosen):
-    cells: int = Field(1, ge=1, description="Cells of each family, with one episode of each.")
+    cells: int = Field(1, ge=1, description="How many cells of each family to show.")
     failure: str | None = Field(None, description="Show this failure, A1 to B3. Default: any.")
     rows: int = Field(8, ge=0, description="Turns shown, around the failure; 0 is all.")
 

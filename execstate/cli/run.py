@@ -20,7 +20,10 @@ def run(
     metrics: Metrics = None,
     **settings: Any,
 ) -> None:
-    """Run the experiment, or resume it, and print Table 3."""
+    """Let the policy drive the robot, and print each arm's successes and failures.
+
+    This table is called Table 3. The same command resumes a run that has stopped.
+    """
     own = [audit.load_metric(text) for text in metrics or ()]  # before any call is paid for
     outcome = experiments.run(**settings)
     if isinstance(outcome, runs.Estimate):

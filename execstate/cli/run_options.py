@@ -20,7 +20,12 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 INCOMPLETE = 3
 _CONFIG = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A TOML file of settings. Flags override it.")
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="A TOML file with these options as keys. Flags override it, and --no-NAME turns a "
+        "switch off.",
+    ),
 ]
 
 

@@ -11,6 +11,8 @@ from execstate.core.errors import UserError
 from execstate.core.progress import say
 from execstate.runs.settings import SuiteSettings
 
+_CERTIFICATE_HELP = "Work out how far back each decision must look. Default: on."
+
 
 @with_settings(SuiteSettings)
 def suite(
@@ -28,9 +30,7 @@ def suite(
             help="List the ids in a generated house, such as house-0-17, or one of --houses.",
         ),
     ] = None,
-    certificate: Annotated[
-        bool, typer.Option(help="Work out how far back each decision must look.")
-    ] = True,
+    certificate: Annotated[bool, typer.Option(help=_CERTIFICATE_HELP, show_default=False)] = True,
     **settings: Any,
 ) -> None:
     """Build, save or check a suite of cells, and print what it holds and the memory it needs."""

@@ -14,7 +14,7 @@ from execstate.report.table3.settings import TableSettings
 def table(
     sources: shared.Sources, as_json: shared.AsJson = False, full: shared.Full = False, **given: Any
 ) -> None:
-    """Print Table 3 from runs or episode records."""
+    """Print Table 3, each arm's successes and failures, from runs or episode records."""
     settings = TableSettings.load(**given)
     result, out = settings.audit(sources, settings.own_metrics.values()), settings.out
     # Files come first, so that a reader who leaves early, such as `head`, does not cost them.

@@ -24,7 +24,9 @@ MODEL_FACTORS = {"thinking", "media_resolution", "temperature", "max_output_toke
 class ModelOptions(CallOptions):
     """Which model is asked, where, and how."""
 
-    model: str = Field(default=BUILTIN, description=f"One of {_MODEL_FORMS}.")
+    model: str = Field(
+        default=BUILTIN, description=f"One of {_MODEL_FORMS}. builtin is a free rule-based reader."
+    )
 
     def hosted(self) -> "HostedModel":
         """The model's provider, not yet opened. ``builtin`` has none."""

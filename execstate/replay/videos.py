@@ -26,6 +26,7 @@ _BEATS_FOR_A_FAILURE = 6
 _REASONING_LINES = 8
 
 TimedImage = tuple[Image.Image, int]
+"""A still, and for how many beats of half a second it is shown."""
 
 
 def write_clip(
@@ -48,7 +49,7 @@ def write_clip(
     turns = [t for t in replay.turns if t.number >= first and (last is None or t.number <= last)]
     if not turns:
         raise UserError(f"no turn is in that range: the turns are 0 to {len(replay.turns) - 1}")
-    data = (_mp4 if kind == ".mp4" else _gif)(_images(source, replay, turns))
+    data = (_mp4 if kind == ".mp4" else encode_gif)(_images(source, replay, turns))
     with naming_file(out):
         write_atomically(out, data, durable=False)
     return out
@@ -79,7 +80,7 @@ def _panel(source: ReplaySource, replay: Replay, turn: ReplayTurn) -> Image.Imag
         width = (_SIZE[0] - left - _MARGIN) * (0.88 if bold else 0.97)
         lines = wrap_to(drawable(" ".join(text.split())[:1000]), size, width)
         for line in lines if len(lines) <= most else [*lines[: most - 1], "…"]:
-            pen.text((left, top), line, colour, _font(size, bold))
+            pen.text((left, top), line, colour, font(size, bold))
             top += size * 1.3
         top += 8
 
@@ -102,12 +103,12 @@ def _panel(source: ReplaySource, replay: Replay, turn: ReplayTurn) -> Image.Imag
     return image
 
 
-def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
+def font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
     face = FontProperties(family="DejaVu Sans", weight="bold" if bold else "normal")
     return ImageFont.truetype(findfont(face), size)
 
 
-def _gif(stills: Iterator[TimedImage]) -> bytes:
+def encode_gif(stills: Iterator[TimedImage]) -> bytes:
     method = Image.Quantize.FASTOCTREE
 
     def timed(still: Image.Image, beats: int) -> Image.Image:

@@ -41,18 +41,20 @@ class EngineSettings(ModelOptions):
     """What every command that calls a model shares."""
 
     writer_model: Annotated[str | None, Metavar("MODEL")] = Field(
-        default=None, description="Another model for the memories' own calls. Default: --model."
+        default=None,
+        description="A second, often cheaper model that writes the memories. Default: --model.",
     )
     writer_base_url: Annotated[str | None, Metavar("URL")] = Field(
         default=None,
         repr=False,
-        description="Its server. Default: --base-url, if both models have one provider.",
+        description="The writer's server. Default: --base-url, if both models have one provider.",
     )
     writer_api_key_env: Annotated[str | None, Metavar("NAME")] = Field(
-        default=None, description="The environment variable that holds its key."
+        default=None, description="The environment variable that holds the writer's key."
     )
     writer_thinking: Literal["none", "minimal", "low", "medium", "high"] | None = Field(
-        default=None, description="Default: --thinking, if both models have one provider."
+        default=None,
+        description="How hard the writer thinks. Default: --thinking, if both have one provider.",
     )
     writer_input_price: Annotated[float | None, Metavar("USD")] = Field(
         default=None, ge=0, description="As --input-price, for --writer-model."
@@ -64,7 +66,8 @@ class EngineSettings(ModelOptions):
         default=False, description="Ask --writer-model directly, in spite of --batch or --exchange."
     )
     batch: bool = Field(
-        default=False, description="Ask in waves through the provider's batch API, at half price."
+        default=False,
+        description="Use the provider's batch API. It costs half, and can take hours or days.",
     )
     exchange: Annotated[UserPath | None, Metavar("DIR")] = Field(
         default=None,
@@ -82,32 +85,39 @@ class EngineSettings(ModelOptions):
         description="With --batch: cancel a job after this, and ask the rest live.",
     )
     share_replies: bool = Field(
-        default=True, description="Ask once where a cell's arms send the same request and seed."
+        default=True, description="Pay once where several arms of a cell send the same request."
     )
     max_unusable: float = Field(
-        default=0.5, ge=0, le=1, description="Stop once a larger share of replies is unusable."
+        default=0.5,
+        ge=0,
+        le=1,
+        description="Stop if more than this share of the replies cannot be used.",
     )
     accept_loss: bool = Field(
-        default=False, description="Go on although part of the journal, or a batch job, is lost."
+        default=False,
+        description="Go on although stored replies or a batch job are lost, and pay again.",
     )
-    concurrency: int = Field(default=32, ge=1, le=4096, description="The most calls in flight.")
+    concurrency: int = Field(default=32, ge=1, le=4096, description="The most calls at one time.")
     requests_per_minute: float | None = Field(
         default=None, gt=0, description="The most calls started in a minute."
     )
     retries: int = Field(
-        default=16, ge=0, description="How often a call is tried again after a passing fault."
+        default=16, ge=0, description="How often a call is tried again after a temporary fault."
     )
     max_cost: Annotated[float | None, Metavar("USD")] = Field(
-        default=None, ge=0, description="The most US dollars that the whole run may ever spend."
+        default=None,
+        ge=0,
+        description="The most US dollars that the run folder may spend, earlier starts included.",
     )
     dry_run: bool = Field(
-        default=False, description="Estimate calls, tokens and dollars; call and write nothing."
+        default=False,
+        description="Only estimate the dollars and the time. It needs no key and makes no call.",
     )
     workers: int | None = Field(
         default=None, ge=1, le=4096, description="Simulator processes. Default: one per core."
     )
     shard: Annotated[str, AfterValidator(_shard), Metavar("I/N")] = Field(
-        default="1/1", description="I/N: do only the I-th of N shares of the work."
+        default="1/1", description="Do only the I-th of N shares of the work."
     )
     ray: Annotated[str | None, Metavar("ADDRESS")] = Field(
         default=None, description="Simulate on the Ray cluster at this address, or 'auto'."
@@ -220,7 +230,11 @@ class HouseSettings(Settings):
         default=None, description="A file or folder of houses. Default: generated ones."
     )
     suite_seed: int = Field(
-        default=0, ge=0, lt=2**63, description="Decides the houses and the cells."
+        default=0,
+        ge=0,
+        lt=2**63,
+        description="Decides which houses and cells are built. On deep, 0 is for reporting "
+        "results, and 1 to 9 are for developing.",
     )
 
 
@@ -231,7 +245,8 @@ class SuiteSettings(HouseSettings, Dials):
         default=None, description="deep, hard, long, classic, or a saved suite. Default: classic."
     )
     families: Repeatable[str] = Field(
-        default=(), description="A task family, or yours as FILE:CLASS. Default: all of ours."
+        default=(),
+        description="find, restore, routine, resume, or yours as FILE:CLASS. Default: those four.",
     )
     cells: int | None = Field(
         default=None, ge=1, description="How many cells of each family. Default: all of them."
@@ -285,7 +300,9 @@ class WorldSettings(EngineSettings, Conditions):
     """The engine's settings, the arms and the conditions of the experiment, side by side."""
 
     arms: Repeatable[str] = Field(
-        default=(), description="A memory arm, such as memer:cap=16. Default: the study's five."
+        default=(),
+        description="A memory arm, such as mem, memer:cap=16 or yours as FILE:CLASS. "
+        "Default: nomem, uniform, mem, memer and rr.",
     )
     redo: Annotated[Repeatable[str], Metavar("ARM")] = Field(
         default=(),
@@ -328,13 +345,15 @@ class RunSettings(WorldSettings, SuiteSettings):
     """The settings of ``execstate run``."""
 
     seeds: Repeatable[Annotated[int, Field(ge=0, lt=2**63)]] = Field(
-        default=(0,), min_length=1, description="One repeat of the cells, with its own luck."
+        default=(0,),
+        min_length=1,
+        description="Decides the luck in each episode. Another seed plays the same cells again.",
     )
     policy: Annotated[str | None, Metavar("FILE:CLASS")] = Field(
         default=None, description="A policy of your own. The default arm is then nomem alone."
     )
     wrappers: Annotated[Repeatable[str], Metavar("FILE:CLASS")] = Field(
-        default=(), description="A Gymnasium wrapper round the environment, the first innermost."
+        default=(), description="A Gymnasium wrapper for the environment. The first is innermost."
     )
 
     def parse_arms(self, *beside_default: str) -> "tuple[list[Arm], list[str]]":

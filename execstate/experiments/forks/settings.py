@@ -40,7 +40,7 @@ class ForkSettings(EngineSettings):
     )
     arms: Repeatable[str] = Field(default=(), description="Only this arm.")
     families: Repeatable[str] = Field(default=(), description="Only this family.")
-    cell: Repeatable[str] = Field(default=(), description="Only this cell.")
+    cell: Repeatable[str] = Field(default=(), description="Only the cell with this id.")
     seeds: Repeatable[int] = Field(default=(), description="Only this seed.")
     turn: int | None = Field(
         default=None, ge=0, description="Fork this one turn, from 0, of --cell, --arm and --seed."
@@ -52,7 +52,10 @@ class ForkSettings(EngineSettings):
         default=None, ge=1, description="At most this many failures of each arm, drawn at random."
     )
     limit_seed: int = Field(
-        default=0, ge=0, lt=2**63, description="Decides which failures and healthy turns are drawn."
+        default=0,
+        ge=0,
+        lt=2**63,
+        description="Decides which failures, and which correct turns to match them, are drawn.",
     )
 
     blank: bool = Field(default=False, description="Empty the memory.")
@@ -69,7 +72,11 @@ class ForkSettings(EngineSettings):
     )
     to_end: bool = Field(default=False, description="Go on to the episode's end, not for one turn.")
     repeats: int = Field(
-        default=3, ge=1, le=1000, description="How often each fork is sampled afresh."
+        default=3,
+        ge=1,
+        le=1000,
+        description="How many times each fork is asked. This is a count, and not the --repeats "
+        "mechanism of run.",
     )
 
     model: str = Field(

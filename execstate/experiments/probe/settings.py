@@ -13,7 +13,9 @@ class ProbeSettings(RunSettings):
     """The settings of ``execstate probe``: those of a run, and how many decisions to ask."""
 
     arms: Repeatable[str] = Field(
-        default=(), description="A memory arm. Default: the study's five, and window:k=4."
+        default=(),
+        description="A memory arm, such as mem, memer:cap=16 or yours as FILE:CLASS. "
+        "Default: nomem, uniform, mem, memer, rr and window:k=4.",
     )
     suite: Annotated[UserPath | None, Metavar("NAME|PATH")] = Field(
         default=Path("hard"), description="deep, hard, long, classic, or a saved suite."

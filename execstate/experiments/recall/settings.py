@@ -15,11 +15,12 @@ class RecallSettings(WorldSettings, HouseSettings):
 
     suite: RecallSuite = Field(
         default="classic",
-        description="hard adds look-alikes, a housemate, and questions of order and count.",
+        description="These suites are recall's own. hard adds look-alikes, a housemate, "
+        "and questions of order and count.",
     )
     episodes: int = Field(default=100, ge=1, le=5000, description="How many episodes to record.")
     arms: Repeatable[str] = Field(
-        default=(), description="A memory arm. Default: the study's five, and truth."
+        default=(), description="A memory arm. Default: nomem, uniform, mem, memer, rr and truth."
     )
     suite_seed: int = Field(
         default=0, ge=0, lt=10**18, description="Decides the houses, episodes and questions."

@@ -23,7 +23,8 @@ class _Selection(Settings):
         default=(), description="Keep only these arms and the baseline, in this order."
     )
     families: Repeatable[str] = Field(
-        default=(), description="Keep only these families, in this order; all pools every family."
+        default=(),
+        description="Keep only these families, in this order. The name all gives one pooled row.",
     )
 
 
@@ -43,7 +44,7 @@ class LayoutSettings(ReportSettings, _Selection):
         default=(), description="What the rows are, outermost first."
     )
     tokens: bool = Field(
-        default=False, description="Add the tokens that each arm shows for a decision."
+        default=False, description="Add the model's input tokens for one decision, under each arm."
     )
 
 
@@ -61,17 +62,26 @@ class AuditSettings(_Selection):
         description="Test across model, run, or a condition such as prompts, policy or slip.",
     )
     reference: Annotated[str | None, Metavar("LEVEL")] = Field(
-        default=None, description="What --across tests against. Default: the first source's."
+        default=None,
+        description="The model, run or value that --across tests the others against. "
+        "Default: the first source's.",
     )
     common: bool = Field(default=False, description="Count only the cells that every arm finished.")
     pool: bool = Field(
-        default=False, description="Pool episodes of differing conditions or code, and say so."
+        default=False,
+        description="Let one column mix episodes whose conditions or code differ. It does not pool "
+        "families: --family all does that.",
     )
     strict: bool = Field(
-        default=False, description="Tokens keep driving destinations and failed tries."
+        default=False,
+        description="Also count failed tries, and drives to another place than the plan's.",
     )
-    immediate_free: bool = Field(default=False, description="An immediate repeat adds no token.")
-    multi: bool = Field(default=False, description="Keep only cells with two units or more.")
+    immediate_free: bool = Field(
+        default=False, description="Do not count a step that is repeated at once."
+    )
+    multi: bool = Field(
+        default=False, description="Keep only cells whose goal has two parts or more."
+    )
     manip2: bool = Field(
         default=False, description="Keep only plans with two manipulation steps or more."
     )
@@ -94,7 +104,8 @@ class TableSettings(AuditSettings, LayoutSettings):
     """The options of ``execstate table``."""
 
     out: Annotated[UserPath | None, Metavar("DIR")] = Field(
-        default=None, description="Also write LaTeX, PDF, PNG, Markdown, HTML, CSV and JSON."
+        default=None,
+        description="Also write LaTeX, PDF, PNG, Markdown, HTML, CSV and JSON to this folder.",
     )
 
     @cached_property
