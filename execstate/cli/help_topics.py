@@ -91,8 +91,8 @@ _DEEP_DIALS = OptionGroup(
 _DIALS = OptionGroup(
     "Dials of the hard, long and deep suites",
     " ".join(map(flag, DIALS)),
-    "Each sets a mechanism: an event that hides progress from the robot. The dial --repeats is "
-    "one of them, and is not a number of tries.",
+    "Each sets a mechanism: an event that hides progress from the robot. The dial "
+    "named --repeats is one of them, and is not a number of tries.",
 )
 _CONDITIONS = OptionGroup(
     "Conditions that all arms share",
