@@ -106,7 +106,7 @@ _WRITER = OptionGroup(
 )
 _WAVES = OptionGroup(
     "Asking in waves",
-    "--exchange --live-below --batch-wait --wave-size",
+    "--exchange --exchange-wait --live-below --batch-wait --wave-size",
     "A wave is all the requests that the episodes wait for, sent together. A live call is "
     "sent alone.",
 )

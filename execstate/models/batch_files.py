@@ -6,7 +6,6 @@ from pathlib import Path
 
 from execstate.core.errors import UserError
 from execstate.core.messages import Request
-from execstate.core.progress import say
 from execstate.models.base import Completion
 from execstate.models.faults import CallFailed
 from execstate.models.options import ModelOptions
@@ -16,15 +15,24 @@ from execstate.models.providers.openai import OpenAI
 _FORM = '{"custom_id": ID, "response": {"body": {"choices": [{"message": {"content": TEXT}}]}}}'
 
 
+class FileAnswers(Answers):
+    cut_short = ""
+    """The place of a last line that is not whole, perhaps since it is still being written."""
+
+
 def exchange_line(options: ModelOptions, id: str, request: Request) -> bytes:
     """One line of a file that ``vllm run-batch`` takes, with its line break."""
     return OpenAI(options).batch_api().line(id, request)
 
 
-def read_answers(options: ModelOptions, path: Path) -> Answers:
-    """A file of results by id. Raises ``UserError``, naming the line, if one is no answer."""
+def read_answers(options: ModelOptions, path: Path, known: set[int] | None = None) -> FileAnswers:
+    """A file of results by id. Raises ``UserError``, naming the line, if one is no answer.
+
+    Lines whose hashes are ``known`` are skipped, and the others' are added. So a file that grows
+    can be read again and again.
+    """
     dialect = OpenAI(options).batch_api()
-    answers = Answers()
+    answers, hashes = FileAnswers(), set()
     try:
         data = path.read_bytes()
         text = data.decode(json.detect_encoding(data), errors="replace")
@@ -37,14 +45,14 @@ def read_answers(options: ModelOptions, path: Path) -> Answers:
         else:
             lines = [json.dumps(whole)]
     for number, line in enumerate(lines, 1):
-        if not (line := line.strip("\ufeff \t\r")):
+        if not (line := line.strip("\ufeff \t\r")) or (known and hash(line) in known):
             continue
         place = f"{path}, {unit} {number}"
         try:
             found = dialect.answers([json.loads(line)])
         except (json.JSONDecodeError, RecursionError) as error:
-            if number == len(lines) and line.startswith("{"):  # It may still be being written.
-                say(f"Warning: {place} is cut short, so its request stays pending")
+            if number == len(lines) and line.startswith("{"):
+                answers.cut_short = place
                 break
             raise UserError(f"{place}: not JSON ({getattr(error, 'msg', 'too deep')})") from None
         except (LookupError, TypeError, AttributeError):
@@ -54,4 +62,7 @@ def read_answers(options: ModelOptions, path: Path) -> Answers:
                 raise UserError(f"{place}: an answer has the form {_FORM}")
             if not isinstance(answers.get(id), Completion):
                 answers[id] = answer
+        hashes.add(hash(line))
+    if known is not None:
+        known |= hashes
     return answers

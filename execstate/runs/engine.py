@@ -160,7 +160,7 @@ def _execute(work: Work, settings: EngineSettings, folder: Path, set_aside: floa
         cost=models.budget.cost if settings.is_priced else None,
         unconfirmed_cost=models.budget.unconfirmed,
         capped=isinstance(stopped, CapReached),
-        pending=sum(waves.pending for waves in status.pending_files(models)),
+        pending=models.pending,
     )
     _conclude(outcome, stopped, models, work.unit)
     return outcome
@@ -203,8 +203,9 @@ def _conclude(
         say(status.summary(outcome, unit, settings))
     for warning in status.warnings(models, unit):
         say(f"Warning: {warning}")
-    for waves in status.pending_files(models):
-        say(status.how_to_answer(waves))
+    for waves in models.files.values():
+        if waves.pending:
+            say(status.how_to_answer(waves))
     if isinstance(stopped, KeyboardInterrupt):
         queued = " and collects the batch jobs, which go on" if settings.batch else ""
         say(f"Interrupted. {_RESUME}{queued}.")

@@ -73,6 +73,10 @@ class EngineSettings(ModelOptions):
         default=None,
         description="Write each wave here as an OpenAI batch file, and read its answers back.",
     )
+    exchange_wait: bool = Field(
+        default=False,
+        description="With --exchange: do not exit after a wave, but take answers as they come.",
+    )
     wave_size: int = Field(
         default=5000, ge=1, description="About the most episodes that advance together in waves."
     )
@@ -216,6 +220,8 @@ class EngineSettings(ModelOptions):
                 raise ValueError(f"{flag(f'writer_{name}')} needs --writer-model")
         if (self.live_below or self.batch_wait is not None) and (not self.batch or self.exchange):
             raise ValueError("--live-below and --batch-wait need --batch, and no --exchange")
+        if self.exchange_wait and not self.exchange:
+            raise ValueError("--exchange-wait needs --exchange")
         try:
             self.for_writer()
         except ValidationError as error:

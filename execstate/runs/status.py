@@ -23,6 +23,7 @@ def progress(models: Models, calls_before: int) -> list[str]:
         f"{dollars(cost)}{cap}": cost,
         f"{tally.replies - calls_before:,} calls": True,
         f"wave {tally.waves}": tally.waves,
+        f"{models.pending:,} pending": models.pending,
         f"{models.in_flight}/{limit} in flight": models.in_flight or not settings.in_waves,
         f"{tally.faults:,} faults": tally.faults,
         f"{errors:,} errors": errors,
@@ -87,13 +88,11 @@ def warnings(models: Models, unit: str) -> Iterator[str]:
         yield f"{tally.workers_lost} worker(s) died and were replaced; no call was repeated"
 
 
-def pending_files(models: Models) -> list[FileWaves]:
-    return [waves for waves in models.waves if isinstance(waves, FileWaves) and waves.pending]
-
-
 def how_to_answer(waves: FileWaves) -> str:
+    if waves.settings.exchange_wait:
+        return f"{len(waves.pending):,} requests are pending in {waves.folder}."
     answers = str(waves.file).removesuffix("requests.jsonl") + "answers.jsonl"
     return (
-        f"{waves.pending:,} requests are pending in {waves.file}. "
+        f"{len(waves.pending):,} requests are pending in {waves.file}. "
         f"Put their answers in {answers}, and repeat this command."
     )

@@ -246,7 +246,7 @@ def test_an_exchange_line_is_openais_for_any_model_and_needs_no_key(server):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_answers_are_read_as_other_programs_write_them(tmp_path, encoding, capsys):
+def test_answers_are_read_as_other_programs_write_them(tmp_path, encoding):
     vllm_error = {"error": {"code": 400, "message": "maximum context length is 9"}}
     lines = [
         '{"custom_id": "a", "error": "out of memory"}',
@@ -259,7 +259,7 @@ def test_answers_are_read_as_other_programs_write_them(tmp_path, encoding, capsy
     (path := tmp_path / "out.jsonl").write_bytes("\r\n".join(lines).encode(encoding))
     got = read_answers(OWN, path)
     assert (got.pop("a").text, got.pop("b").fault, got) == ("first\u2028", Fault.CONTEXT, {})
-    assert "line 6 is cut short" in capsys.readouterr().err
+    assert got.cut_short.endswith("line 6")
 
 
 @pytest.mark.parametrize(

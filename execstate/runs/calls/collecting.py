@@ -5,8 +5,8 @@ from pathlib import Path
 
 from execstate.core.errors import UserError
 from execstate.models import CallFailed, connect_batches
+from execstate.runs.calls.answer_files import AnswerFiles
 from execstate.runs.calls.batch_jobs import BatchJobs
-from execstate.runs.calls.file_waves import read_folder
 from execstate.runs.folder.history import History
 from execstate.runs.folder.journal import Journal
 from execstate.runs.folder.manifest import Manifest
@@ -24,11 +24,11 @@ async def collect(
             if folder.is_file():
                 raise UserError(f"{folder} is a file; --exchange names a folder")
             folder.mkdir(parents=True, exist_ok=True)
-            failures |= read_folder(folder, settings, journal, history)
+            failures |= AnswerFiles(folder, settings, journal, history).collect()
         for folder, is_half_price in _earlier_folders(run, settings).items():
             if history.pending:
                 as_then = settings.model_copy(update={"batch": is_half_price})
-                read_folder(folder, as_then, journal, history)
+                AnswerFiles(folder, as_then, journal, history).collect()
         await journal.commit()
         for job in history.batch_jobs.values():
             if job.shard == settings.shard:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from execstate.models import CallFailed, connect, connect_batches
+from execstate.runs.calls.answer_files import AnswerFiles
 from execstate.runs.calls.batch_jobs import BatchJobs
 from execstate.runs.calls.batch_waves import BatchWaves
 from execstate.runs.calls.budget import Budget, CapReached
@@ -28,10 +29,19 @@ class Models:
     budget: Budget
     tally: Tally
     callers: dict[Role, Caller] = field(default_factory=dict)
+    _watched: AnswerFiles | None = None
 
     @property
     def waves(self) -> list[Waves]:
         return [caller.waves for caller in self.callers.values() if caller.waves]
+
+    @property
+    def files(self) -> dict[Role, FileWaves]:
+        return {waves.role: waves for waves in self.waves if isinstance(waves, FileWaves)}
+
+    @property
+    def pending(self) -> int:
+        return sum(len(waves.pending) for waves in self.files.values())
 
     @property
     def in_flight(self) -> int:
@@ -57,6 +67,9 @@ class Models:
             callers[role] = Caller(provider, waves, *parts)
             cleanup.push_async_callback(callers[role].finish_calls)
         self.callers = callers
+        if self.settings.exchange and self.settings.exchange_wait:
+            folder = self.settings.exchange
+            self._watched = AnswerFiles(folder, self.settings, journal, self.history)
 
     async def send_wave(self, groups: Sequence[JobGroup], tasks: Tasks) -> None:
         """Ask what these groups wait for. Where the cap has no room for all, the first go first."""
@@ -74,10 +87,20 @@ class Models:
                 break
         if sending := [waves for waves in self.waves if waves.next_wave]:
             self.tally.waves += 1
-        elif not is_live:
+        elif not is_live and not self.pending:
             tasks.stop(CapReached())
         for waves in sending:
             tasks.spawn(waves.send())
         await tasks.until_idle()
-        if self.settings.exchange and sending:
+        if self.pending and self._watched:
+            tasks.spawn(self._take_answers(self._watched))
+            await tasks.until_idle()
+        elif self.pending:
             tasks.stop(AnswersPending())
+
+    async def _take_answers(self, watched: AnswerFiles) -> None:
+        answers = await watched.wait()
+        charges = {id: watched.receive(id, answer) for id, answer in answers.items()}
+        await watched.journal.commit()
+        for id, charge in charges.items():
+            self.files[self.history.exchanged[id].role].deliver(id, answers[id], charge)

@@ -80,8 +80,8 @@ class History:
     """Every request that was written out for ``--exchange``, by id, in the order of writing."""
     pending: dict[str, str] = field(default_factory=dict)
     """Those of them that have no answer yet, each with the shard that wrote it."""
-    pending_cost: float = 0.0
-    """Their worst case, which is part of ``unconfirmed``."""
+    pending_costs: dict[str, float] = field(default_factory=dict)
+    """Their worst cases, which are part of ``unconfirmed``."""
     damage: dict[str, float] = field(default_factory=dict)
     """What is wrong with the journal, each with the dollars that it is known to hide."""
     accepted: dict[str, float] = field(default_factory=dict)
@@ -90,6 +90,10 @@ class History:
     @property
     def calls(self) -> int:
         return self.calls_of.total()
+
+    @property
+    def pending_cost(self) -> float:
+        return sum(self.pending_costs.values())
 
     @property
     def is_repriced(self) -> bool:
@@ -178,7 +182,7 @@ class _Reader:
         history = self.history
         asked = {*history.replies, *(history.exchanged[id].job for id in history.pending)}
         history.begun = asked & self._wanted
-        history.pending_cost = sum(self._unconfirmed[id][1] for id in history.pending)
+        history.pending_costs = {id: self._unconfirmed[id][1] for id in history.pending}
         lost = [("", sum((history.accepted | history.damage).values()))]
         for shard, dollars in (*self._unconfirmed.values(), *lost):
             history.unconfirmed += dollars
