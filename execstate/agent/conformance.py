@@ -52,7 +52,18 @@ class _Found(Exception):
 
 
 def check_arm(arm: Arm | str) -> list[str]:
-    """What is wrong with an arm, as sentences that follow its name. No paid call is made."""
+    """What is wrong with an arm, as sentences that follow its name. No paid call is made.
+
+    It plays four cells several times, and looks for these faults:
+
+    - State that is carried between episodes, or randomness with no seed. Results would then depend
+      on the order of the episodes.
+    - A field that changes when it is stored and restored. A fork would start from another memory.
+    - A ``read`` that changes a field. The read phase asks one memory several questions.
+    - A loop over a set without ``sorted``. A resumed run would ask in another order, and pay again.
+
+    It cannot find a fault in code that those episodes never reach.
+    """
     arm = parse_arm(arm) if isinstance(arm, str) else arm
     return [fault.text for fault in find_faults(arm, Conditions())]
 

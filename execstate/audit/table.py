@@ -127,6 +127,21 @@ class Table:
         return [*sentences, *self.servers, *common * is_unsaid]
 
     def to_json(self) -> dict[str, Any]:
+        """What ``--json`` prints. ``groups`` has an entry for each model, family and arm.
+
+        Each of a group's ``metrics`` has these keys, where they apply:
+
+        - ``k``, ``n``, ``value``, ``ci_low`` and ``ci_high``: the figure and its 95% interval.
+        - ``reason``: why the records cannot support the metric.
+        - ``episodes_with`` and ``episodes_eligible``: the episodes with k > 0, and with n > 0.
+        - ``b``, ``c``, ``p`` and ``p_holm``: the test of the share of episodes.
+        - ``n_both``, ``p_both`` and ``disagree``: that test over the cells eligible in both arms.
+        - ``p_mean`` and ``p_mean_holm``: the test of a rate or a mean.
+
+        After requests that were too long, ``common_groups`` counts only the cells that every arm
+        finished. With ``across``, ``contrasts`` has the tests against the reference level, each
+        with its ``interaction``.
+        """
         fields = {
             "baseline": self.baseline,
             "variant": asdict(self.variant),

@@ -16,7 +16,15 @@ _PATTERNS = {"item": r"(?P<item>(?:(?!the ).)+?)", "fixture": r"(?P<fixture>the 
 
 
 class Event(Frozen):
-    """Declare one with its words, and fill it in with `about` each time that it happens."""
+    """Declare one with its words, and fill it in with `about` each time that it happens.
+
+    Its ``sign`` says what the frames show:
+
+    - ``bring`` or ``take``: a person's hand puts the item down at the fixture faced, or takes it.
+    - ``show`` or ``touch``: a person's hand holds the item up, or points at it.
+    - ``fall``: the item lies on the floor as the robot drives off. Use it in ``instead_of``.
+    - ``call``: the robot drives, and memories are told that it did not choose to.
+    """
 
     name: str
     words: str

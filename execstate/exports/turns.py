@@ -43,6 +43,21 @@ def turn_rows(sources: Sources, metrics: Sequence[Metric] = ()) -> list[dict[str
     is not eligible for it, such as one that ended in ``error``. If a user's metric names no turns,
     each row has the episode's value. What only a trace knows, such as the cost, is None for a
     bare record.
+
+    The columns that the record does not explain are:
+
+    - ``states_holding`` and ``claimed_held``: whether the policy said what it held, and what.
+    - ``ok`` and ``slipped``: whether the skill worked, and whether bad luck was the cause.
+    - ``oracle`` and ``right``: the oracle's action, and whether the policy's was right.
+    - ``searching``: whether the turn is part of a search after a wrong first try.
+    - ``at_before``, ``held_before``, ``at``, ``held``, ``units_reached`` and ``goal_holds``: the
+      true state.
+    - ``memory_characters`` and ``memory_images``: the size of what the memory showed.
+    - ``calls``, ``unusable``, ``input_tokens``, ``output_tokens`` and ``cost``: the turn's calls,
+      with the writer's. A reply that arms shared counts for each of them.
+    - ``end``, ``ending``, ``success`` and ``open_steps``: values of the whole episode.
+    - ``warning``: set if the run is unfinished.
+    - ``condition_slip`` and the like: each condition and each setting of the model.
     """
     with ColumnStore(_episodes(sources, metrics)) as table:
         return [

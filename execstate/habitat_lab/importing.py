@@ -54,6 +54,19 @@ def import_episodes(
 
     ``root`` is the folder that the file's paths start from. The suite keeps its own copy of the
     scenes' meshes. An episode that makes no cell is listed in ``skipped``, with the reason.
+
+    Each episode becomes a restore cell in a house of its own:
+
+    - Each target is a unit: carry it from the fixture that bears it to the one under its goal.
+    - Other rigid objects are in play, up to 12 objects in all. The rest are scenery.
+    - An object's receptacles in the open make one surface, and those behind doors make one
+      container. A container starts open if a door is over 30% open.
+    - Semantic regions are rooms. A thing's kind comes from the lexicon, or else from its asset's
+      name.
+    - Fixtures that look alike in one room are numbered. Only captions can show that number.
+
+    Only one storey is used, and no shelf above 1.6 m or on a door. Meshes keep their base colour
+    and its texture, but not glass, normal maps or the scene's lights.
     """
     path, folder, root = Path(path), Path(folder), Path(root)
     if episodes is not None and not 1 <= episodes <= MAX_CELLS:

@@ -25,6 +25,10 @@ def export_scenes(houses: Iterable[House], folder: Path, navmeshes: bool = True)
     """Write the houses into a new or empty folder, and return the dataset's config file.
 
     Only the navmeshes need habitat-sim.
+
+    Give Habitat that file as ``scene_dataset_config_file``, and a house's id as ``scene_id``. Each
+    house is also there as ``ID_uncluttered``, without its small objects. Containers are articulated
+    objects, rooms are semantic regions, and the navmeshes are for a robot of radius 0.2 m.
     """
     houses = list(houses)
     kinds = sorted({thing.kind for house in houses for thing in (*house.fixtures, *house.objects)})

@@ -65,6 +65,11 @@ def import_embodiedbench(
 
     A log lies in ``EXPERIMENT/EVALUATION_SET/``. The experiment's name is the model's, unless
     ``model`` is given: then it is the arm's, unless ``arm`` is given too.
+
+    ``find a`` and ``navigate to`` become ``navigate``. ``put down`` and ``place at`` become
+    ``pick_and_place`` of what is held. ``turn on``, ``turn off``, ``slice`` and ``drop`` become
+    ``other``. The planner's ``empty plan`` becomes ``done``. EB-Navigation and EB-Manipulation have
+    no household skills, and are skipped.
     """
     summary = Summary(folder, say)
     logs = _find_logs(Path(folder), summary)

@@ -62,7 +62,12 @@ class Incident:
 
 @dataclass(frozen=True)
 class Moment:
-    """An episode under way. Draw luck only through it, so that every arm meets the same."""
+    """An episode under way. Draw luck only through it, so that every arm meets the same.
+
+    ``now.house`` and ``now.cell`` are the house and the cell. The robot can reach the fixtures that
+    have a ``site``. ``now.notes`` is a dict for what you must keep between turns: replace its
+    values, and do not edit them.
+    """
 
     now: HouseState
     seed: int

@@ -10,7 +10,11 @@ class Guess(BaseModel):
 
 
 class ActionLog(Memory):
-    """Keeps the actions issued. Where they are withheld, it keeps the model's guess at each."""
+    """Keeps the actions issued. Where they are withheld, it keeps the model's guess at each.
+
+    It does not know whether an action worked, except under ``--feedback``. It is a control and not
+    a published method: it shows how far the robot gets by counting its own steps.
+    """
 
     entries: list[str] = []
 

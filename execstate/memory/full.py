@@ -4,7 +4,12 @@ from execstate.prompts import Part, render
 
 
 class FullHistory(Memory):
-    """Keeps every chunk whole: all its frames, and the action issued."""
+    """Keeps every chunk whole: all its frames, and the action issued.
+
+    It forgets nothing, so its mistakes come from the model's reading of a long context. Each
+    request is longer than the last, so the cost of an episode grows with the square of its length.
+    A probe costs far less than a run, because it asks at few turns.
+    """
 
     chunks: list[KeptChunk] = []
 

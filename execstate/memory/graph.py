@@ -19,7 +19,13 @@ class Update(BaseModel):
 
 
 class SceneGraph(Memory):
-    """Keeps where each listed object is. A new place replaces the old one."""
+    """Keeps where each listed object is. A new place replaces the old one.
+
+    This is the object layer of a scene graph. It holds the present and no history, so it cannot
+    count presses or keep an order. In the deep suite it suits ``find``. In ``restore`` and
+    ``resume``, a thing that is brought to the robot loses the place that the answer needs, unless
+    the model chooses not to write the new place down.
+    """
 
     places: dict[str, str] = {}
     """An object's id → a fixture's id, ``floor`` or ``gripper``."""

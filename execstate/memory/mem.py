@@ -10,7 +10,15 @@ class Rewrite(BaseModel):
 
 
 class RollingSummary(Memory):
-    """Keeps one summary of up to ``cap`` words, which the model rewrites after each chunk."""
+    """Keeps one summary of up to ``cap`` words, which the model rewrites after each chunk.
+
+    The model sees the old summary and the four new frames. It is asked to compress, to drop failed
+    tries, and to keep room names, each object's latest place and things that were only seen. A
+    summary that is longer than ``cap`` is kept whole.
+
+    The published MEM trains its model to write such summaries. This arm only prompts one, and keeps
+    language alone.
+    """
 
     cap: int = option(250, ge=10)
     summary: str = ""

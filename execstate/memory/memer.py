@@ -42,7 +42,21 @@ def cluster(nominations: Iterable[int], gap: int) -> dict[int, list[int]]:
 
 
 class Keyframes(Memory):
-    """Keeps the frames that the model nominates, one for each cluster of nominations."""
+    """Keeps the frames that the model nominates, one for each cluster of nominations.
+
+    After each skill the model sees the kept frames and the four new ones, and nominates some of the
+    new ones. A repeated nomination is a further vote. The lower median of each cluster is kept.
+
+    - ``cap`` is the number of frames that are shown.
+    - ``gap`` is the widest step within a cluster, in frames.
+    - ``evict`` says which frames stay beyond the cap: ``oldest`` keeps the latest ones, and
+      ``spread`` keeps early, middle and late ones.
+    - ``force`` keeps the third frame of a skill that got no nomination.
+    - ``drop`` lets the model remove a kept frame, with its whole cluster.
+
+    The published MemER trains its model to nominate, and clusters a dense stream with a gap of 5.
+    Here a skill has only four frames, so that gap would join a whole episode into one cluster.
+    """
 
     cap: int = option(8, ge=1)
     # At four frames a skill, a wider gap would chain separate skills into one keyframe.

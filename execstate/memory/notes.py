@@ -9,7 +9,10 @@ class Note(BaseModel):
 
 
 class Notes(Memory):
-    """Keeps one note on each chunk, written with the earlier notes in view and never changed."""
+    """Keeps one note on each chunk, written with the earlier notes in view and never changed.
+
+    It is a control and not a published method: it has the context of ``mem`` without its rewriting.
+    """
 
     notes: list[str] = []
 

@@ -28,7 +28,20 @@ class Record(Tags):
 
 
 class RetrieveAndReason(Memory):
-    """Keeps a tagged record of each chunk, and shows those about what the query names."""
+    """Keeps a tagged record of each chunk, and shows those about what the query names.
+
+    The model writes each record: the room, the fixture, the objects, the skill and a line of text.
+    The last frame is kept with it. At each turn the arm shows up to ``cap`` records that are tagged
+    with an object or fixture of the plan, beginning with the newest about each. With ``now``, those
+    newest records are marked ``[now]``. The source study suspects this mark of causing false dones.
+
+    A plan with open steps does not name what will be asked. There the arm also retrieves by the
+    choices that those steps name, and by the objects in sight that no step names. It does not
+    follow a link from one object to another.
+
+    The source study gives no rule or budget for retrieval, so both are this project's. Retrieval
+    matches tags, and uses no embeddings and no separate call.
+    """
 
     cap: int = option(12, ge=1)
     now: bool = option(True)

@@ -9,7 +9,12 @@ class LogLine(BaseModel):
 
 
 class TextLog(Memory):
-    """Keeps one timestamped caption of each chunk, written with no sight of the others."""
+    """Keeps one timestamped caption of each chunk, written with no sight of the others.
+
+    With ``candidates``, the writer is shown the lists of objects and fixtures. It is a control and
+    not a published method. Beside ``mem`` it shows what rewriting loses, and beside ``notes`` it
+    shows what a writer gains from context.
+    """
 
     candidates: bool = option(True)
     entries: list[tuple[float, str]] = []

@@ -9,7 +9,12 @@ from execstate.prompts import Part, render
 
 
 class TrueState(Memory):
-    """The ceiling: the true progress, hand and history, straight from the simulator."""
+    """The ceiling: the true progress, hand and history, straight from the simulator.
+
+    It shows every skill with its outcome, every event, the parts of the goal that are still to do,
+    the open containers, the places of the objects that the robot has met, and the answer to an open
+    step. Failures that remain under this arm are not caused by memory. Tables mark it with ‡.
+    """
 
     privileged: ClassVar[bool] = True
 

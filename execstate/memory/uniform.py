@@ -5,7 +5,13 @@ from execstate.prompts import Frame, Part, render
 
 
 class UniformFrames(Memory):
-    """Shows frames evenly spaced in time, from the episode's start up to the current view."""
+    """Shows frames evenly spaced in time, from the episode's start up to the current view.
+
+    The time so far is cut into ``cap`` equal parts, and the frame nearest to the start of each part
+    is shown. No frame is shown twice, and none that equals the current view. There are only four
+    frames for each skill, so a long drive gets more of them than a quick press, whose light is
+    easily lost.
+    """
 
     cap: int = option(8, ge=1)
     frames: list[Frame] = []

@@ -48,7 +48,23 @@ class LedgerEntry(BaseModel):
 
 
 class VerifiedLedger(Memory):
-    """Keeps each try with what the camera has shown of its effect."""
+    """Keeps each try with what the camera has shown of its effect.
+
+    This is the project's own design. A writer that is told "pick up the mug" tends to write that
+    the mug was picked up. So this writer is told neither the action nor the instruction, and
+    reports only what is in sight. Code then compares that report with the action:
+
+    - A ``pick`` is confirmed when the object is seen in the hand, or later at its target.
+    - A ``pick_and_place`` is confirmed when the object is seen at the target, when the hand is
+      empty after a confirmed pick, or when the container has shut on it.
+    - An ``open`` or ``close`` is confirmed by the door, and a ``press`` by the light.
+
+    The policy is shown each step of the plan as confirmed, tried, failed, not started or not
+    needed, and then the last seen place of each object. What a housemate points at is not kept.
+
+    If the model overlooks a light, the robot presses again. Where the actions are withheld, only
+    the places are left. No VLM has run this arm.
+    """
 
     entries: list[LedgerEntry] = []
     places: dict[str, str] = {}

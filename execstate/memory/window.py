@@ -19,7 +19,12 @@ class KeptChunk(BaseModel):
 
 
 class Window(Memory):
-    """Keeps the last ``k`` chunks whole: every frame, and the action issued."""
+    """Keeps the last ``k`` chunks whole: every frame, and the action issued.
+
+    This is the short context that most robot policies have. Its name always gives ``k``, as in
+    ``window:k=4``. It shows no actions under ``--no-writer-action``, and it adds the outcome of
+    each action under ``--feedback``.
+    """
 
     k: int = option(4, ge=1, json_schema_extra={"always_named": True})
     chunks: list[KeptChunk] = []

@@ -182,6 +182,9 @@ class Family:
 
     A subclass need only define ``draw(self, draft, n)``. It is named after the class, has 50 cells
     and is unordered, unless it sets ``name``, ``cells`` or ``ordered``.
+
+    If the draft is asked to choose among nothing, it raises `Unsuitable`, and `draw` is tried
+    again. Take all other luck from ``draft.random``.
     """
 
     name: str

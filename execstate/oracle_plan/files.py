@@ -42,7 +42,25 @@ def save_suite(suite: Suite, folder: Path) -> None:
 
 
 def load_suite(path: Path, only: str | None = None) -> Suite:
-    """Read a suite's folder, or a file of cells, and audit every cell, or ``only`` that one."""
+    """Read a suite's folder, or a file of cells, and audit every cell, or ``only`` that one.
+
+    A cell needs ``id``, ``house`` and ``units``. It may also have:
+
+    - ``family``: any name. The default is ``custom``.
+    - ``ordered``: whether the units must be completed in their listed order.
+    - ``instruction`` and ``plan``: by default, both are made from the units. Your own instruction
+      is not checked against the units.
+    - ``start``: ``on`` maps each object in play to a fixture, or to null for its home. ``at``,
+      ``held``, ``open`` and ``presses`` give the rest of the state.
+    - ``mechanisms``: ``self_closing`` lists containers, ``hand_out_of_view`` is true or false, and
+      ``drops`` and ``housemate`` are chances. ``calls``, ``call_site`` and ``call_chunks`` say how
+      often the robot is called away, to which fixture and for how long. ``absent`` lists objects to
+      leave out of the house, and ``labels`` are recorded among the conditions.
+
+    A ``place`` unit may have ``objects`` and a ``count`` in place of one ``object``, and with
+    ``exact`` one more fails the goal. Any unit may list under ``after`` the earlier units, counted
+    from 0, that must be reached first.
+    """
     path = Path(path, CELLS_FILE) if Path(path).is_dir() else Path(path)
     houses = HouseFolder(path.parent / HOUSES_FOLDER)
     used: dict[str, House] = {}

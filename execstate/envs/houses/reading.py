@@ -57,6 +57,23 @@ def read_houses(path: Path) -> Iterator[HouseSource]:
 
     Text that is not JSON raises UserError here, since the houses after it cannot be trusted to
     keep their names. Any other fault in a house is raised when it is checked or loaded.
+
+    A ProcTHOR house, of schema 0.0.1 or 1.0.0, is drawn with our own shapes and colours:
+
+    - Furniture keeps its size, and small objects take the usual size of their kind.
+    - Dressers, fridges, safes, hampers and bins are containers. Side tables, desks and TV stands
+      are surfaces, and what was in their drawers lies on top.
+    - Doors between rooms become open doorways.
+    - An unknown kind keeps its name, and is drawn as a plain box.
+
+    A MolmoSpaces scene is drawn with its own meshes, and has these limits:
+
+    - Things cannot be repainted, so two of one kind and colour in a room both go unused.
+    - Only the top one of stacked drawers opens, and only the longest part of a bent counter is
+      used.
+    - Textures are reduced to 512 pixels a side. Lights, sky and transparency are not used.
+    - iTHOR scenes, which have no ``room_N`` floors, are refused.
+    - A saved house holds its scene's path and digest. It is refused if the scene moves or changes.
     """
     path = Path(path)
     if not path.exists():

@@ -1,4 +1,9 @@
-"""Chooses where the robot stands to use each fixture, and where it comes in."""
+"""Chooses where the robot stands to use each fixture, and where it comes in.
+
+A fixture gets a site only if the robot can drive there, stand in front of it in the same room, and
+see it past walls and furniture. No other fixture of the room may have its colour and kind. A
+fixture with no site is scenery, and so are the objects on it.
+"""
 
 import math
 from collections import Counter

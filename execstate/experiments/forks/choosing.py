@@ -1,4 +1,9 @@
-"""Choosing the turns to fork, and a healthy turn to match each failure."""
+"""Choosing the turns to fork, and a healthy turn to match each failure.
+
+The match is the correct turn of the same arm and family that is nearest in these traits, in order:
+which skill is due, whether the hand is full, the last skill and whether it slipped, how much of the
+goal is left, and the house.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

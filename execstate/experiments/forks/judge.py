@@ -1,4 +1,9 @@
-"""Which actions are correct in a true state, on the plan or off it."""
+"""Which actions are correct in a true state, on the plan or off it.
+
+``done`` is correct when the goal holds, and nothing else is then. Otherwise the next step toward a
+part of the goal that is not reached is correct, even if it then slips. An ordered goal admits only
+its next part, and parts that were undone. No action is correct once the goal is beyond repair.
+"""
 
 from collections.abc import Sequence
 

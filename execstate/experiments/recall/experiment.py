@@ -23,7 +23,21 @@ from execstate.runs.folder.manifest import Manifest
 
 
 def recall(config: str | Path | None = None, **settings: Any) -> RunOutcome | Estimate:
-    """Run the read phase, or resume it. The keywords are the fields of `RecallSettings`."""
+    """Run the read phase, or resume it. The keywords are the fields of `RecallSettings`.
+
+    The answer to a question has a skill, an object, a room and a surface, or it abstains. Each kind
+    of question has a metric of its name, which counts the answers with all four fields right:
+
+    - ``moved`` and ``moved_twice``: "the bowl you moved earlier".
+    - ``lookalike``: the same, with a second bowl in the list.
+    - ``seen``: "the red mug", which never moved and which a frame showed.
+    - ``count``, ``order`` and ``by_other``, on ``hard`` only: "the mug that you moved exactly
+      twice", "the mug that you moved first" and "the bowl that someone else moved".
+
+    ``abstain_right`` counts abstentions on objects that were never seen, and ``abstain_wrong`` on
+    the others. ``moved_surface`` is the headline figure, because the list of objects gives away the
+    room of one that never moved.
+    """
     chosen = RecallSettings.load(config, **settings)
     preflight(chosen)
     work = plan_recall(chosen)

@@ -48,7 +48,17 @@ class AnswerRecord:
 
 
 def find_misses(folder: str | Path, arms: Sequence[str] = ()) -> list[AnswerRecord]:
-    """Every question that was missed, under these arms or all."""
+    """Every question that was missed, under these arms or all.
+
+    Each has one of these causes:
+
+    - ``never_stored``: the memory would not have shown the fact at any time.
+    - ``evicted``: it would have shown it earlier, but the fact was dropped or overwritten.
+    - ``misread``: it showed the fact, or only the skill was wrong.
+    - ``invented``: the model did not abstain on an object that was never seen.
+    - ``unusable``: two replies could not be read.
+    - ``unknown``: the cause rests on text that rules cannot read, such as a real model's summary.
+    """
     return [case for case in _cases(folder, arms) if not case.asked.right]
 
 

@@ -52,6 +52,21 @@ def import_alfworld(
     family of each task type. Intervals resample the tasks within rooms, or with
     ``resample_rooms`` whole rooms, of which the unseen split has only four. ``say`` is told what
     was skipped, and of any outcome on which the states and the log disagree.
+
+    A printed log is read in this way:
+
+    - ``Your task is to:`` starts an episode. Its cell is the game's path or number if that was
+      printed, and otherwise its task and room. Repeats of a cell get the seeds 0, 1 and so on.
+    - A thought is the ``reasoning`` of the next action, and is not a turn.
+    - ``go to``, ``take``, ``put``, ``move``, ``open`` and ``close`` become our skills. The game's
+      other commands become ``other``, and anything else is ``invalid``.
+    - Worked examples in a printed prompt are skipped, and so is a last episode that was cut short.
+    - A game that an earlier Reflexion trial solved is a success with no turns.
+
+    A JSON log may hold steps, chats or printed transcripts, at any depth. In a chat only the last
+    game counts. If a log leaves out the last reply, that command is kept only if it wins the game.
+
+    The states hold what the game's replies showed, and the outcome follows from them.
     """
     paths = [Path(log) for log in ([logs] if isinstance(logs, str | os.PathLike) else logs)]
     refuse_repeats(paths)

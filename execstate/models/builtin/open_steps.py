@@ -1,4 +1,9 @@
-"""The steps of a question. The view says what is asked, and memory may say the answer."""
+"""The steps of a question. The view says what is asked, and memory may say the answer.
+
+The step's choices are narrowed by the sightings in memory, and one of those that remain is drawn. A
+thing that was seen at no choice takes the sightings of the one thing that it was seen with. A
+choice that memory shows to have been tried is left out.
+"""
 
 from collections.abc import Container, Sequence
 from random import Random

@@ -1,4 +1,10 @@
-"""The built-in policy: find the plan positions that fit view and memory, and sample one."""
+"""The built-in policy: find the plan positions that fit view and memory, and sample one.
+
+A position is a point in the plan: where the robot stands, what it holds, where objects are and
+which doors are open. The view rules positions out, but a thing that is not seen rules out nothing,
+since captions miss things. The memory is taken for the whole story, so of the positions that
+remain, those nearest to the end of that story are kept.
+"""
 
 from bisect import bisect_left
 from collections.abc import Sequence

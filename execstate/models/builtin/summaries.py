@@ -1,4 +1,9 @@
-"""The built-in writer's prose: an account of one clip, and a summary that takes a clip in."""
+"""The built-in writer's prose: an account of one clip, and a summary that takes a clip in.
+
+A skill is written down as done unless a frame says otherwise, so a slipped press counts as done.
+Over its word limit, a summary first loses the oldest places. Then the actions or the housemate's
+showings, whichever take more words, lose their oldest.
+"""
 
 import re
 from collections.abc import Iterable

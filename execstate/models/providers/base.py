@@ -37,7 +37,12 @@ _MOST_CHARACTERS_PER_TOKEN = 5
 
 
 class HostedModel(ABC):
-    """A provider's dialect. `body` and `read` need no key, SDK or network."""
+    """A provider's dialect. `body` and `read` need no key, SDK or network.
+
+    To add a provider, write a subclass and name it in ``PROVIDERS``. It gives ``key_variables``,
+    ``price_list``, `body`, `send` and `read`. Deadlines, faults, stop reasons and hiding the key
+    come from this class. ``tests/models/acme.py`` is a whole example.
+    """
 
     key_variables: tuple[str, ...] = ()
     address_variable: ClassVar[str] = ""

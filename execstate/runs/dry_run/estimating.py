@@ -125,7 +125,13 @@ class Estimate:
         return None if full is None else full - sum(self.savings.values())
 
     def to_json(self) -> Json:
-        """As ``--dry-run --json`` prints it."""
+        """As ``--dry-run --json`` prints it.
+
+        ``dollars`` and ``calls`` are what to expect after all ``savings``, whatever the cap, and
+        ``dollars_at_most`` holds if every episode uses all its turns. ``hours`` has the likely and
+        the worst time, ``detects`` the difference that the run can show, and ``plan`` what fits in
+        the cap.
+        """
         total = self.total
         figures = {"dollars": self.dollars, "full_price": total.cost}
         figures |= {"calls": total.calls - self.shared_calls}

@@ -1,4 +1,8 @@
-"""The skills, one to a file. A new one is listed here, and named in `TaskType`."""
+"""The skills, one to a file. A new one is listed here, and named in `TaskType`.
+
+Then run ``execstate schema > docs/episode.schema.json``. To offer the skill to the policy, also
+name it in ``agent/policy.py`` and in the prompts ``policy/system`` and ``shared/skills``.
+"""
 
 from execstate.envs.world.skills.base import Skill
 from execstate.envs.world.skills.done import Done
