@@ -17,6 +17,7 @@ from execstate.agent.sensors import Sensors
 from execstate.agent.showing import as_parts, unsent_pictures
 from execstate.agent.wrapping import Wrapper, load_wrapper
 from execstate.audit.metrics import METRICS
+from execstate.core.benchmark import benchmark_of
 from execstate.core.cell import Cell
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError
@@ -243,7 +244,9 @@ class Rollout:
             privileged=arm.memory_class.privileged,
             needs=self._needs,
             unsupported=dict.fromkeys(METRICS, self.unreadable) if self.unreadable else {},
-            fingerprint=_VERSIONS | short_fingerprint(arm.fingerprint | arm.data_read()),
+            fingerprint=_VERSIONS
+            | benchmark_of(self.world.house, self.world.unfilled)
+            | short_fingerprint(arm.fingerprint | arm.data_read()),
             turns=certified_turns(self.simulation, conditions),
             **({} if error is None else {"end": "error", "error": error}),
         )

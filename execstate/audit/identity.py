@@ -9,6 +9,8 @@ import orjson
 from execstate.audit.reading import Origin
 from execstate.audit.scoring import Scored
 from execstate.core import migrations, store
+from execstate.core.benchmark import BENCHMARK
+from execstate.core.errors import UserError
 from execstate.core.record import Episode
 
 USERS_CONDITIONS = ("prompts", "policy", "wrappers")
@@ -46,6 +48,11 @@ def tell_apart(rows: Sequence[Scored], *, pool: bool = False) -> None:
         for name, value in fingerprint.items():
             values[name].add(value)
     differing = {name for name, seen in values.items() if len(seen) > 1}
+    if BENCHMARK in differing:
+        raise UserError(
+            f"these episodes are of the benchmarks {' and '.join(sorted(values[BENCHMARK]))}, and "
+            "two versions never share a table: report each by itself"
+        )
     if "prompts version" in differing:  # One version covers all built-in templates and arms.
         by_version = _differing_within(rows, "prompts version")
         differing -= {n for n in differing if n.startswith(("prompts/", "memory/"))} - by_version

@@ -8,6 +8,7 @@ from execstate.audit.metrics import FALSE_BELIEF, FORGETTING
 from execstate.audit.text import DASH, format_share, plural
 from execstate.audit.variant import Variant
 from execstate.audit.warnings import named_shares
+from execstate.core.benchmark import describe_benchmark
 from execstate.core.serving import name_served
 
 BUILTIN_NOTICE = "This is a rule-based reader, and its results are no evidence about VLMs."
@@ -36,7 +37,6 @@ def describe_data(
     models = list(dict.fromkeys(group.rows[0].model for group in groups))
     headings = list(dict.fromkeys(group.model for group in groups))
     names = headings if len(headings) == 1 else models
-    notice = BUILTIN_NOTICE if len(models) == 1 else BUILTIN_NOTICE.replace("This", "builtin", 1)
     needs = {
         f"{labels[g.arm].rstrip('‡§!')} uses {' and '.join(g.needs)}": 0 for g in groups if g.needs
     }
@@ -44,8 +44,9 @@ def describe_data(
     sentences = [
         f"{'Model' if len(names) == 1 else 'Models'}: {', '.join(names)}.",
         *name_served(models, (row.origin.served_by for group in groups for row in group.rows)),
-        notice * ("builtin" in models),
+        builtin_notice(models),
         _size(groups),
+        describe_benchmark(row for group in groups for row in group.rows),
         _errors(groups, labels) * is_whole,
         f"Flags: {' '.join(variant.flags) or 'none'}." * bool(is_whole or variant.flags),
         *describe_conditions(groups, labels, keys, across),
@@ -54,6 +55,11 @@ def describe_data(
         *_unsupported(groups, keys),
     ]
     return [sentence for sentence in sentences if sentence]
+
+
+def builtin_notice(models: Collection[str]) -> str:
+    notice = BUILTIN_NOTICE if len(models) == 1 else BUILTIN_NOTICE.replace("This", "builtin", 1)
+    return notice * ("builtin" in models)
 
 
 def describe_conditions(

@@ -23,13 +23,21 @@ def export(
     pixels: Annotated[
         bool, typer.Option("--pixels", help="With --training: show a captions run as pictures.")
     ] = False,
+    benchmark_houses: Annotated[
+        bool,
+        typer.Option(
+            "--benchmark-houses", help="With --training: keep the houses of suite seed 0 too."
+        ),
+    ] = False,
     metrics: shared.Metrics = None,
 ) -> None:
     """Print a run's episode records as JSON Lines, or write its turns or training data."""
     from execstate.audit.reading import refuse_repeats
 
-    if (pixels and not training) or (metrics and not turns):
-        raise UserError("--pixels goes with --training, and --metric with --turns")
+    if ((pixels or benchmark_houses) and not training) or (metrics and not turns):
+        raise UserError(
+            "--pixels and --benchmark-houses go with --training, and --metric with --turns"
+        )
     refuse_repeats(run)
     if turns:
         from execstate.exports import write_turns
@@ -39,7 +47,9 @@ def export(
     if training:
         from execstate.exports import write_training_data
 
-        counts = write_training_data(run, training, pixels=pixels)
+        counts = write_training_data(
+            run, training, pixels=pixels, benchmark_houses=benchmark_houses
+        )
         listed = ", ".join(f"{count:,} {split}" for split, count in counts.items())
         typer.echo(f"Wrote examples to {training}, split by house: {listed}", err=True)
     for folder in () if turns or training else run:

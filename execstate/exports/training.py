@@ -11,7 +11,9 @@ from tempfile import TemporaryDirectory
 import orjson
 
 from execstate.audit.reading import refuse_repeats
+from execstate.audit.text import plural
 from execstate.core import store
+from execstate.core.benchmark import is_reporting_house
 from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError, naming_file
 from execstate.core.messages import Image, Reply, Request
@@ -25,6 +27,8 @@ from execstate.runs import StoredRun, open_run
 
 SPLITS = {"train": 0.8, "validation": 0.9, "test": 1.0}
 """A house goes to the first split whose bound is above the draw keyed on its id."""
+
+_Traces = list[tuple[StoredRun, Path]]
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,17 @@ def split_of(house: str) -> str:
 
 
 def write_training_data(
-    runs: str | Path | Sequence[str | Path], out: str | Path, *, pixels: bool = False
+    runs: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    pixels: bool = False,
+    benchmark_houses: bool = False,
 ) -> dict[str, int]:
     """Write an example for each request to the policy, and return their number by split.
 
     With ``pixels``, a run that showed captions is played again, free, to show pictures instead.
-    That executes the code of any user's arm in it.
+    That executes the code of any user's arm in it. The houses of suite seed 0 are those of the
+    benchmark, and are left out unless ``benchmark_houses`` is set.
     """
     folders = [Path(run) for run in ([runs] if isinstance(runs, str | Path) else runs)]
     refuse_repeats(folders)
@@ -60,8 +69,10 @@ def write_training_data(
         raise UserError("some of these runs showed captions and some pixels: add --pixels")
     for unfinished in find_unfinished([run.folder for run in opened]):
         say(f"Warning: {unfinished}")
+    traces = [(run, path) for run in opened for path in run.trace_paths()]
+    traces = traces if benchmark_houses else _outside_the_benchmark(traces)
     with naming_file(out), TemporaryDirectory(dir=_made(out.absolute().parent)) as scratch:
-        counts = _write(opened, Path(scratch, "data"), has_images=True in kinds)
+        counts = _write(traces, Path(scratch, "data"), has_images=True in kinds)
         if not counts:
             raise UserError("these runs hold no request to the policy")
         Path(scratch, "data").replace(out)
@@ -73,8 +84,19 @@ def _made(folder: Path) -> Path:
     return folder
 
 
-def _write(runs: Sequence[StoredRun], out: Path, *, has_images: bool) -> Counter[str]:
-    traces = [(run, path) for run in runs for path in run.trace_paths()]
+def _outside_the_benchmark(traces: _Traces) -> _Traces:
+    """A model that was trained in the benchmark's houses could not be tested there."""
+    houses = (store.read_lines(path, 1)[0].get("house") for _, path in traces)
+    kept = [one for one, house in zip(traces, houses, strict=True) if not is_reporting_house(house)]
+    advice = "Make training runs with --suite-seed 1 to 9, or add --benchmark-houses"
+    if traces and not kept:
+        raise UserError(f"all of these episodes are in the benchmark's houses. {advice}")
+    if left_out := len(traces) - len(kept):
+        say(f"Note: left out {plural(left_out, 'episode')} in the benchmark's houses. {advice}.")
+    return kept
+
+
+def _write(traces: _Traces, out: Path, *, has_images: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
     most_bytes = most_images = 0
     with ExitStack() as stack:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, TypeVar
 
 from execstate.audit.identity import USERS_CONDITIONS, describe_users_parts
-from execstate.audit.provenance import BUILTIN_NOTICE, USUAL_CONDITIONS
+from execstate.audit.provenance import USUAL_CONDITIONS, builtin_notice
 from execstate.audit.shown import ShownTokens, describe_tokens
 from execstate.audit.stats import TestedRatio
 from execstate.audit.text import DASH, arm_label, format_fraction, format_p, format_share
@@ -23,6 +23,10 @@ class ArmScores:
 
     arm: str
     scores: Scores
+    label: str = ""
+    """Its printed name, if that is not the usual one."""
+    model: str = ""
+    """Its model, where that may be another than the first arm's."""
     privileged: bool = False
     needs: tuple[str, ...] = ()
     conditions: Mapping[str, object] = field(default_factory=dict)
@@ -48,6 +52,8 @@ class Results(ABC, Generic[ArmT]):
     groups: Sequence[ArmT]
     size: str
     """A sentence on what was counted."""
+    benchmark: str = ""
+    """A sentence on how much of the benchmark that is."""
     method: Sequence[str] = ()
     """Sentences on how it was counted. Empty ones are dropped."""
     baseline: str | None = None
@@ -101,9 +107,13 @@ class ResultsView:
     def __init__(self, results: Results[ArmScores], *, full: bool = False, **choices: Any) -> None:
         self.results, self.full, self.chosen = results, full, ReportSettings.load(**choices)
         arms = [group.arm for group in results.groups]
-        self._labels = self.chosen.labels([*arms, results.model, *results.row_names()])
-        self.model = self.label(results.model)
-        self.arms = {g.arm: self.label(g.arm, arm_label(g.arm)) + g.marks for g in results.groups}
+        models = [group.model for group in results.groups if group.model]
+        self.models = [*dict.fromkeys(models or [results.model])]
+        self._labels = self.chosen.labels([*arms, *self.models, *results.row_names()])
+        self.model = " and ".join(map(self.label, self.models))
+        self.arms = {
+            g.arm: self.label(g.arm, g.label or arm_label(g.arm)) + g.marks for g in results.groups
+        }
         """Each arm's printed name."""
 
     def label(self, name: str, default: str = "") -> str:
@@ -124,8 +134,9 @@ class ResultsView:
         results, groups = self.results, self.results.groups
         return _joined(
             f"Model: {self.model}.",
-            BUILTIN_NOTICE * (results.model == "builtin"),
+            builtin_notice(self.models),
             results.size,
+            results.benchmark,
             "‡ was shown true state." * any(group.privileged for group in groups),
             "§ was given depth or pose." * any(group.needs for group in groups),
         )

@@ -18,7 +18,7 @@ from execstate.models import request_as_sent
 from execstate.runs import open_run
 from tests.audit.synthetic import errand
 
-TINY = {"image_width": 64, "image_height": 48, "workers": 1}
+TINY = {"image_width": 64, "image_height": 48, "workers": 1, "suite_seed": 1}
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +81,16 @@ def test_examples_are_the_requests_with_the_oracles_answer_split_by_house(folder
     assert agreed == {True, False}
     with pytest.raises(UserError, match="in the way"):
         write_training_data(folder, tmp_path / "data")
+
+
+def test_the_benchmarks_houses_are_left_out_unless_asked(folder, tmp_path, capsys):
+    reported = run(families="find", cells=1, arms="nomem", workers=1, out=tmp_path / "run").folder
+    with pytest.raises(UserError, match="in the benchmark's houses"):
+        write_training_data(reported, tmp_path / "none")
+    usual = write_training_data([reported, folder], tmp_path / "usual")
+    assert "left out 1 episode in the benchmark's houses" in capsys.readouterr().err
+    assert usual == write_training_data(folder, tmp_path / "others")
+    assert sum(write_training_data(reported, tmp_path / "all", benchmark_houses=True).values())
 
 
 @pytest.mark.parametrize("shown", ["pixels", "captions"])

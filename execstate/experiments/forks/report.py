@@ -8,8 +8,10 @@ from pathlib import Path
 from execstate.audit.provenance import BUILTIN_NOTICE
 from execstate.audit.text import arm_label, arm_order, plural
 from execstate.core import store
+from execstate.core.benchmark import describe_benchmark
 from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError, naming_field
+from execstate.core.record import Episode
 from execstate.core.serving import who_served
 from execstate.core.store import Json
 from execstate.experiments.forks import layout
@@ -120,6 +122,11 @@ def read_report(folder: Path, traces: Iterable[str], beyond_repair: list[Json]) 
         beyond_repair=beyond_repair,
         errors=errors,
         size=f"Forks of {turns}, each {'to the end' if to_end else 'for one turn'}.",
+        benchmark=describe_benchmark(
+            Episode.model_validate(store.read_lines(folder / turn.trace, 1)[0])
+            for arm in arms
+            for turn in arm.turns
+        ),
         method=[*_method(arms, to_end), _not_forked(beyond_repair), *who_served([folder])],
         warnings=[
             *map(str, find_unfinished(runs)),

@@ -57,6 +57,7 @@ class ProbeResult(Frozen):
     needs: tuple[str, ...] = ()
     conditions: dict[str, str | bool | int | float] = {}
     model_settings: dict[str, str | bool | int | float] = {}
+    fingerprint: dict[str, str] = {}
     end: Literal["done", "error"]
     error: str | None = None
     unreadable: str | None = None

@@ -12,6 +12,7 @@ from execstate.audit.scoring import Scored
 from execstate.audit.shown import ShownTokens, add_tokens
 from execstate.audit.stats import TestedRatio
 from execstate.audit.text import plural
+from execstate.core.benchmark import describe_benchmark
 from execstate.core.serving import who_served
 from execstate.core.store import Json
 from execstate.experiments.sweeps.folder import PointSource, SweepPlan, read_plan
@@ -179,6 +180,7 @@ def read_curves(
             for s, own in rows.items()
         },
         size=f"Each point is {plural(len(shared), 'episode')}, of {families} together.",
+        benchmark=describe_benchmark(row for own in rows.values() for row in own),
         method=[
             "Only the cells and seeds that finished at every point are counted.",
             "Recalled counts an open step that was never reached as a miss."
