@@ -1,6 +1,9 @@
 """`execstate probe`."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
 
 from execstate import runs
 from execstate.cli import audit_options as shared
@@ -15,6 +18,14 @@ from execstate.report.settings import ReportSettings
 @with_settings(ProbeSettings, ReportSettings)
 def probe(
     folder: shared.Finished = None,
+    beside: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="RUN",
+            help="Add the arms of this probe, or of `reference`, to the report, paired on the "
+            "cells that both have. They are named ARM@RUN. Repeatable.",
+        ),
+    ] = None,
     as_json: shared.AsJson = False,
     baseline: shared.Baseline = None,
     full: shared.Full = False,
@@ -23,9 +34,13 @@ def probe(
     """Let the oracle drive, ask the policy what it would do, and print its accuracy by delay."""
     output = Output.taken_from(settings, as_json, full)
     if folder is not None:
+        folder = runs.find_run(folder)
         kept = report_options(folder, settings, "arms", "families")
-        table = experiment.make_table(folder, baseline=baseline, **kept)
-        return output.show(table, folder, settings["out"], is_partial=bool(kept or baseline))
+        table = experiment.make_table(folder, baseline=baseline, beside=beside or (), **kept)
+        is_partial = bool(kept or baseline or beside)
+        return output.show(table, folder, settings["out"], is_partial=is_partial)
+    if beside:
+        raise UserError("--beside is for a report: execstate probe RUN --beside OTHER")
     outcome = experiment.probe(**settings)
     if isinstance(outcome, runs.Estimate):
         return show_estimates(outcome, as_json)

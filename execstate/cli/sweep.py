@@ -17,7 +17,7 @@ from execstate.report.settings import ReportSettings
 _FACTOR_HELP = f"{', '.join(FACTORS)}; a dial of your --mechanism; or a folder to report on."
 
 
-@with_settings(SweepSettings, ReportSettings, without=("factor", "shard"))
+@with_settings(SweepSettings, ReportSettings, without=("factor", "shard", "from_run"))
 def sweep(
     factor: Annotated[str, typer.Argument(metavar="FACTOR|FOLDER", help=_FACTOR_HELP)],
     as_json: shared.AsJson = False,

@@ -24,8 +24,12 @@ from execstate.core.mechanisms import SUITES
 T = TypeVar("T")
 
 MAX_CONFIG_BYTES = 1_000_000
-_SINGULAR = {
+REFERENCES = ("reference", "reference-full")
+"""The names of the results that come with the package."""
+_NAMES_FOR_PATHS = {"suite": SUITES, "from_run": REFERENCES}
+_FLAG_NAMES = {
     "families": "family",
+    "from_run": "from",
     **{f"{name}s": name for name in ("arm", "seed", "wrapper", "mechanism")},
 }
 
@@ -100,7 +104,7 @@ class Settings(BaseModel):
     def _named(cls, values: Mapping[str, Any], where: str = "") -> dict[str, Any]:
         """Key the values by field name. A key may be a field's name or be spelled as its flag."""
         fields = {name: name for name in cls.model_fields}
-        fields |= {_SINGULAR[name]: name for name in _SINGULAR if name in fields}
+        fields |= {_FLAG_NAMES[name]: name for name in _FLAG_NAMES if name in fields}
         named = {}
         for key, value in values.items():
             name = fields.get(key.lower().replace("-", "_"))
@@ -133,7 +137,7 @@ class Settings(BaseModel):
             is_path = UserPath in get_args(cls.model_fields[name].annotation)
             if is_path and isinstance(value, str) and value.strip():
                 beside = path.parent / Path(value).expanduser()
-                is_name = name == "suite" and value.casefold() in SUITES and not beside.exists()
+                is_name = value.casefold() in _NAMES_FOR_PATHS.get(name, ()) and not beside.exists()
                 named[name] = value if is_name else beside
         return named
 
@@ -144,4 +148,4 @@ def is_switch(field: FieldInfo) -> bool:
 
 def flag(name: str) -> str:
     """The command-line flag of a setting."""
-    return "--" + _SINGULAR.get(name, name).replace("_", "-")
+    return "--" + _FLAG_NAMES.get(name, name).replace("_", "-")

@@ -21,6 +21,8 @@ from execstate.oracle_plan import Suite
 from execstate.runs.dry_run.estimating import Estimate, estimate
 from execstate.runs.dry_run.sampling import check_templates
 from execstate.runs.engine import execute, preflight, require_simulator
+from execstate.runs.folder.claiming import SUITE
+from execstate.runs.repeating import describe_differences
 from execstate.runs.settings import FACTORS, RunSettings
 from execstate.runs.work import CALLS_PER_TURN, JobGroup, RunOutcome, Work
 
@@ -103,7 +105,11 @@ def run(config: str | Path | None = None, **settings: Any) -> RunOutcome | Estim
 
 def plan_run(settings: RunSettings) -> Work:
     """The episodes that the settings ask for. A group is one cell and seed, under all arms."""
+    if origin := settings.from_run:
+        say(f"Note: this repeats {origin}, and runs any code that is stored there.")
     arms, redo = settings.parse_arms()
+    for difference in describe_differences(origin, arms) if origin else ():
+        say(f"Warning: {difference}.")
     conditions = settings.conditions
     require_simulator(settings, conditions)
     suite, cells = _cells(settings)
@@ -129,7 +135,7 @@ def plan_run(settings: RunSettings) -> Work:
             groups.append(JobGroup(f"cell {cell.id}, seed {seed}", jobs, shared=house))
     if settings.prompts:
         check_templates(groups)
-    source = settings.saved_suite or settings.houses
+    source = origin or settings.saved_suite or settings.houses
     return Work(
         "run",
         groups,
@@ -150,7 +156,8 @@ def _cells(settings: RunSettings) -> tuple[Suite, list[Cell]]:
     sizes = {DEEP: (CELLS, len(DEPTHS)), "hard": (LEVELS["hard"].cells, _HARD_CELLS_TO_BUILD)}
     is_sampled = settings.dry_run and settings.is_hosted and settings.houses is None
     if not (is_sampled and settings.suite_name in sizes):
-        suite = settings.make_suite()
+        is_repeat = settings.from_run is not None and settings.suite == settings.from_run / SUITE
+        suite = settings.make_suite(run_code=is_repeat)
         return suite, list(suite.cells)
     count, to_build = sizes[str(settings.suite_name)]
     count = settings.cells or count

@@ -3,7 +3,7 @@
 import ast
 import inspect
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -192,11 +192,13 @@ def parse_arm(
     return replace(bare, options=_parse_options(bare, options))
 
 
-def parse_arms(texts: Iterable[str], prompts: Path | None = None) -> dict[str, Arm]:
+def parse_arms(
+    texts: Iterable[str], prompts: Path | None = None, read: Callable[[str], Arm] = parse_arm
+) -> dict[str, Arm]:
     """The arms of one experiment by name, under the templates in the folder ``prompts``."""
-    overrides = read_prompts(prompts) if prompts else {}
+    overrides: dict[str, Any] = {"prompts": read_prompts(prompts)} if prompts else {}
     arms: dict[str, Arm] = {}
-    for arm in (replace(parse_arm(text), prompts=overrides) for text in texts):
+    for arm in (replace(read(text), **overrides) for text in texts):
         if (first := arms.setdefault(arm.name, arm)) != arm:
             raise UserError(
                 f"two arms are named {arm.name}, in {first.folder} and {arm.folder}: rename a file"

@@ -21,6 +21,7 @@ from execstate.experiments.probe.results import ProbedDecision
 from execstate.replay.image_files import check_image_names
 from execstate.replay.lines import TraceSummary, TraceTurn
 from execstate.runs.folder.claiming import SUITE
+from execstate.runs.folder.reference import find_run
 from execstate.runs.folder.stored import StoredRun, open_run
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ class StoredEpisode:
 
 class ReplaySource:
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+        self.path = find_run(path)
         if not self.path.exists():
             raise UserError(f"{self.path}: no such run folder or file of records")
         self.run = open_run(self.path) if self.path.is_dir() else None

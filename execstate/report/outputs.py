@@ -43,12 +43,17 @@ def write_results(
         )
         for number, table in enumerate(tables, 1)
     ]
-    source = {"model": results.model, "warnings": " ".join(view.warnings)}
+    models = {group.arm: group.model for group in results.groups}
+    source = {"benchmark": results.benchmark, "warnings": " ".join(view.warnings)}
+    records = (
+        record | {"model": models.get(record.get("arm", "")) or results.model} | source
+        for record in results.records()
+    )
     texts = {
         f"{name}.json": json.dumps(results.to_json(), indent=2) + "\n",
         f"{name}-table.md": to_markdown(captioned(view)),
         f"{name}-table.tex": "\n".join(floats),
-        f"{name}-table.csv": to_csv(record | source for record in results.records()),
+        f"{name}-table.csv": to_csv(records),
         f"{name}-methods.tex": latex_text(" ".join([*view.warnings, view.methods])) + "\n",
     }
     return write_report(Path(folder), name, texts, lambda: save_charts(view, Path(folder)))

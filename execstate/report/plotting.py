@@ -51,7 +51,7 @@ def save_chart(
         lines = {str(line.get_gid()): line for axes in grid for line in axes.get_lines()}
         names = [labels.get(name, name) for name in lines]
         # A figure is often copied without its caption, so it names its model itself.
-        model = f"Model: {view.model}" + " (rule-based, no VLM)" * (view.results.model == "builtin")
+        model = f"Model: {view.model}" + " (rule-based, no VLM)" * (view.models == ["builtin"])
         add_legend(figure, list(lines.values()), names, model)
         caption = f"{chart.note} {view.caption}".strip()
         return save_with_caption(figure, stem, chart.title, caption, view.warnings, width)

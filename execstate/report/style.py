@@ -57,8 +57,11 @@ def plot_style() -> Iterator[None]:
 
 def arm_styles(arms: Iterable[str]) -> dict[str, tuple[str, str]]:
     """A colour and a marker for each arm. The five standard arms always get the same ones."""
-    standard, spare = list(ARM_LABELS), count(len(ARM_LABELS))
-    slots = {arm: standard.index(arm) if arm in standard else next(spare) for arm in arms}
+    free, spare = {arm: slot for slot, arm in enumerate(ARM_LABELS)}, count(len(ARM_LABELS))
+    slots = {}
+    for arm in arms:
+        name = arm.partition("@")[0]  # Of two folders' `mem`, the first gets the usual look.
+        slots[arm] = free.pop(name) if name in free else next(spare)
     return {
         arm: (_COLOURS[slot % len(_COLOURS)], _MARKERS[slot % len(_MARKERS)])
         for arm, slot in slots.items()

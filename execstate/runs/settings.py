@@ -275,10 +275,11 @@ class SuiteSettings(HouseSettings, Dials):
         """The name of the suite to build, or None for a saved one."""
         return None if self.saved_suite else str(self.suite or CLASSIC).casefold()
 
-    def make_suite(self) -> "oracle_plan.Suite":
-        """Build the cells, or read them."""
+    def make_suite(self, *, run_code: bool = False) -> "oracle_plan.Suite":
+        """Build the cells, or read them. ``run_code`` lets a saved suite's mechanisms run."""
         if saved := self.saved_suite:
             suite = oracle_plan.load_suite(saved).select(self.families, self.cells)
+            suite = suite.allowed_to_run() if run_code else suite
         else:
             name = str(self.suite or CLASSIC)
             suite = oracle_plan.build_suite(
@@ -328,16 +329,21 @@ class WorldSettings(EngineSettings, Conditions):
 
     def parse_arms(self, *beside_default: str) -> "tuple[list[Arm], list[str]]":
         """The arms to run, and the names of those to redo."""
-        from execstate.memory.arms import DEFAULT_ARMS, parse_arm, parse_arms
+        from execstate.memory.arms import DEFAULT_ARMS, parse_arms
 
         texts = self.arms or (*DEFAULT_ARMS, *beside_default)
-        arms = parse_arms(texts, self.prompts)
-        redo = [parse_arm(text).name for text in self.redo]
+        arms = parse_arms(texts, self.prompts, self._read_arm)
+        redo = [self._read_arm(text).name for text in self.redo]
         if strays := [name for name in redo if name not in arms]:
             raise UserError(
                 f"--redo {strays[0]} is not among this command's arms: add it with --arm"
             )
         return list(arms.values()), redo
+
+    def _read_arm(self, text: str) -> "Arm":
+        from execstate.memory.arms import parse_arm
+
+        return parse_arm(text)
 
     @model_validator(mode="before")
     @classmethod
@@ -350,6 +356,11 @@ class WorldSettings(EngineSettings, Conditions):
 class RunSettings(WorldSettings, SuiteSettings):
     """The settings of ``execstate run``."""
 
+    from_run: Annotated[UserPath | None, Metavar("RUN")] = Field(
+        default=None,
+        description="Repeat this folder, or `reference`, with its cells, settings, prompts and "
+        "stored code, which it runs. Other flags override those.",
+    )
     seeds: Repeatable[Annotated[int, Field(ge=0, lt=2**63)]] = Field(
         default=(0,),
         min_length=1,
@@ -380,4 +391,21 @@ class RunSettings(WorldSettings, SuiteSettings):
             load_wrapper(wrapper)
         if policy:
             create_policy(policy)
-        return [replace(arm, policy=policy, wrappers=wrappers) for arm in arms], redo
+        return [
+            replace(arm, policy=policy or arm.policy, wrappers=wrappers or arm.wrappers)
+            for arm in arms
+        ], redo
+
+    def _read_arm(self, text: str) -> "Arm":
+        from execstate.runs.repeating import stored_arm
+
+        return stored_arm(self.from_run, text) if self.from_run else super()._read_arm(text)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_the_folders_settings(cls, values: Any) -> Any:
+        if not str(values.get("from_run") or "").strip():
+            return values
+        from execstate.runs.repeating import with_stored_settings
+
+        return with_stored_settings(values, cls.model_fields)

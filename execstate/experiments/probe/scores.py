@@ -24,6 +24,7 @@ class ProbedArm(ArmScores):
     def to_json(self) -> Json:
         return {
             "arm": self.arm,
+            "model": self.model,
             "privileged": self.privileged or bool(self.needs),
             "accuracy": {row: asdict(entry) for row, entry in self.scores.items()},
             "retained": {row: asdict(entry) for row, entry in self.retained.items()},
@@ -54,7 +55,7 @@ class ProbeScores(Results[ProbedArm]):
 
     def to_json(self) -> Json:
         return super().to_json() | {
-            "groups": [group.to_json() | {"model": self.model} for group in self.groups],
+            "groups": [group.to_json() for group in self.groups],
             "depth": self.sections[0].axes[0].field,
             "decisions": self.decisions,
             "chance": self.chance,

@@ -7,12 +7,14 @@ from statistics import fmean
 
 from execstate.audit.shown import ShownTokens, add_tokens
 from execstate.audit.text import arm_label, choose, plural
+from execstate.core.benchmark import describe_benchmark
 from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError
 from execstate.core.serving import who_served
 from execstate.experiments.probe import figures, layout
+from execstate.experiments.probe.beside import Column, describe_differences, shared_results
 from execstate.experiments.probe.reach import find_reach
-from execstate.experiments.probe.results import BEST_OF, ProbedDecision, ProbeResult, read_results
+from execstate.experiments.probe.results import BEST_OF, ProbedDecision, ProbeResult
 from execstate.experiments.probe.rows import (
     OTHERS,
     SECTIONS,
@@ -34,6 +36,7 @@ from execstate.report.scores import (
     why_unscored,
 )
 from execstate.report.tables import Report
+from execstate.runs.folder.reference import find_run
 from execstate.runs.folder.stored import open_run
 
 print_table, save_outputs = print_results, write_results
@@ -55,13 +58,27 @@ def make_table(
     baseline: str | None = None,
     arms: Sequence[str] = (),
     families: Sequence[str] = (),
+    beside: Sequence[str | Path] = (),
 ) -> ProbeTable:
-    """Score a probe folder. ``arms`` keeps only those and the baseline, by default ``nomem``."""
-    results, run = read_results(folder), open_run(folder)
-    baseline, shown = choose_arms((result.arm for result in results), baseline, arms)
-    present = dict.fromkeys(result.family for result in results)
+    """Score a probe folder. ``arms`` keeps only those and the baseline, by default ``nomem``.
+
+    The arms of the probes ``beside`` it join the table as ``ARM@FOLDER``, paired on the episodes
+    that all the folders have. Any folder can be ``reference``.
+    """
+    runs = [open_run(find_run(name)) for name in (folder, *beside)]
+    found, unshared = shared_results(runs)
+    columns = {column.key: column for column in found}
+    baseline = baseline or next((key for key in columns if columns[key].arm == "nomem"), None)
+    baseline, shown = choose_arms(columns, baseline, arms)
+    shown = shown if arms else list(columns)
+    present = dict.fromkeys(result.family for own in found.values() for result in own)
     wanted = {choose("family", family, present) for family in families or present}
-    results = [result for result in results if result.arm in shown and result.family in wanted]
+    results = [
+        result.model_copy(update={"arm": arm})
+        for arm in shown
+        for result in found[columns[arm]]
+        if result.family in wanted
+    ]
     by_arm = _shared_episodes(folder, results, shown)
     episodes = by_arm[shown[0]]
     asked = [decision for result in episodes for decision in result.decisions]
@@ -79,11 +96,11 @@ def make_table(
         for arm, own in by_arm.items()
     }
     scores = score_arms(tallies, list(rows), baseline)
-    groups = [_arm(own, scores[arm], sections) for arm, own in by_arm.items()]
+    groups = [_arm(columns[arm], own, scores[arm], sections) for arm, own in by_arm.items()]
     certified = {row: ds for row, ds in rows.items() if all(row in d.best for d in ds)}
     return ProbeTable(
         name="probe",
-        model=run.model,
+        model=runs[0].model,
         baseline=baseline,
         groups=groups,
         sections=sections,
@@ -101,12 +118,18 @@ def make_table(
             for k in (BEST_OF if certified else ())
         },
         size=_size(episodes),
+        benchmark=describe_benchmark(result for own in by_arm.values() for result in own),
         method=[
             *layout.describe(sections, groups, bool(certified)),
-            _describe_sample(run.manifest.fixed.get("sample"), asked),
-            *who_served([run.folder]),
+            _describe_sample(runs[0].manifest.fixed.get("sample"), asked),
+            unshared,
+            *who_served([run.folder for run in runs]),
         ],
-        warnings=[*map(str, find_unfinished([run.folder])), *_left_out(results, len(episodes))],
+        warnings=[
+            *describe_differences(runs),
+            *map(str, find_unfinished([run.folder for run in runs])),
+            *_left_out(results, len(episodes)),
+        ],
     )
 
 
@@ -149,7 +172,9 @@ def _tallies(
     return tallies
 
 
-def _arm(own: Sequence[ProbeResult], scores: Scores, sections: Sequence[DecisionSet]) -> ProbedArm:
+def _arm(
+    column: Column, own: Sequence[ProbeResult], scores: Scores, sections: Sequence[DecisionSet]
+) -> ProbedArm:
     asked = [(result.house, decision) for result in own for decision in result.decisions]
     reach = {}
     for section in () if why_unscored(own) else sections:
@@ -160,7 +185,9 @@ def _arm(own: Sequence[ProbeResult], scores: Scores, sections: Sequence[Decision
     unmeasured = {row for _, d in asked if d.retained is None for row in rows_of(d)}
     measured = [row for row in scores if row not in unmeasured]
     return ProbedArm(
-        arm=own[0].arm,
+        arm=column.key,
+        label=column.label,
+        model=own[0].model,
         scores=scores,
         privileged=own[0].privileged,
         needs=own[0].needs,

@@ -81,6 +81,8 @@ class SweepSettings(RunSettings):
             raise ValueError(f"{self.factor} is a dial: sweep it with {self.dial.suites_in_words}")
         if self.factor == "budget" and self.levels[0] == 0:
             raise ValueError("--at: a budget must be above 0; for no memory, add --arm nomem")
+        if self.from_run:
+            raise ValueError("a sweep cannot repeat a folder; for its cells, use --suite RUN/suite")
         if self.shard != "1/1":
             raise ValueError("a sweep cannot be sharded; use --ray, or shard a run for each value")
         return self

@@ -118,7 +118,8 @@ class Manifest(BaseModel, serialize_by_alias=True):
         if new.kind != self.kind:
             return [f"it was made by `execstate {self.kind}`, not `execstate {new.kind}`"]
         settings = [
-            f"{flag(name)} was {_shown(self.fixed.get(name))}, now {_shown(new.fixed.get(name))}"
+            f"{flag(name)} was {shown_setting(self.fixed.get(name))}, "
+            f"now {shown_setting(new.fixed.get(name))}"
             for name in self.fixed | new.fixed
             if self.fixed.get(name) != new.fixed.get(name)
         ]
@@ -151,7 +152,8 @@ class Manifest(BaseModel, serialize_by_alias=True):
             return f"--exchange was {old['exchange']}, now {now['exchange']}"
         for name in ("base_url", "writer_base_url"):
             if old.get(name) != now[name]:
-                return f"{flag(name)} was {_shown(old.get(name))}, now {_shown(now[name])}"
+                was, wanted = shown_setting(old.get(name)), shown_setting(now[name])
+                return f"{flag(name)} was {was}, now {wanted}"
         if old.get("url_paths", now["url_paths"]) != now["url_paths"]:
             return "the path of --base-url or --writer-base-url has changed"
         return None
@@ -217,5 +219,5 @@ def _versions() -> dict[str, str]:
     return found
 
 
-def _shown(value: object) -> str:
+def shown_setting(value: object) -> str:
     return "not set" if value is None else orjson.dumps(value).decode().strip('"')
