@@ -11,7 +11,7 @@ from execstate.cli.help import Command, Commands
 from execstate.cli.run_options import with_settings
 from execstate.core.progress import say
 from execstate.mechanisms import Dials
-from execstate.runs.settings import SuiteSettings
+from execstate.runs.suite_settings import SuiteSettings
 
 habitat = typer.Typer(
     cls=Commands,

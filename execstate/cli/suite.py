@@ -9,7 +9,7 @@ from execstate import oracle_plan
 from execstate.cli.run_options import with_settings
 from execstate.core.errors import UserError
 from execstate.core.progress import say
-from execstate.runs.settings import SuiteSettings
+from execstate.runs.suite_settings import SuiteSettings
 
 _CERTIFICATE_HELP = "Work out how far back each decision must look. Default: on."
 

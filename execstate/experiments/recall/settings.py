@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from execstate.core.settings import Repeatable
-from execstate.runs.settings import HouseSettings, WorldSettings
+from execstate.runs.settings import WorldSettings
+from execstate.runs.suite_settings import HouseSettings
 
 RecallSuite = Literal["classic", "hard"]
 
