@@ -4,6 +4,7 @@ import inspect
 import re
 from dataclasses import is_dataclass
 from pathlib import Path
+from textwrap import indent
 
 import typer
 from pydantic import BaseModel
@@ -12,6 +13,7 @@ import execstate
 from execstate.cli import app
 from execstate.core.settings import Settings, flag
 from execstate.mechanisms.registry import MECHANISMS
+from execstate.memory.arms import ARMS
 
 project = "execstate"
 release = execstate.__version__
@@ -32,30 +34,46 @@ autodoc_default_options = {
 }
 
 
+def section(title, text):
+    return f"\n{title}\n{'-' * len(title)}\n\n{text}\n\n"
+
+
 def command_help(command, name):
-    context = typer.Context(command, info_name=name, terminal_width=88)
-    yield f"\n## {name}\n\n```text\n{command.get_help(context)}\n```\n"
+    context = typer.Context(command, info_name=name, terminal_width=80)
+    yield section(name, ".. code-block:: text\n\n" + indent(command.get_help(context), "   "))
     for word, inner in getattr(command, "commands", {}).items():
         yield from command_help(inner, f"{name} {word}")
 
 
+def arm_sections():
+    for name, arm in ARMS.items():
+        yield section(name, inspect.getdoc(arm))
+        options = [f"``{key}={f.default}``" for key, f in arm.model_fields.items() if f.frozen]
+        yield f"Options, with their defaults: {', '.join(options) or 'none'}.\n"
+
+
 def mechanism_sections():
     for mechanism in MECHANISMS:
-        yield f"\n## {mechanism.__name__}\n\n{inspect.getdoc(mechanism)}\n\n"
+        yield section(mechanism.__name__, inspect.getdoc(mechanism))
         for dial in mechanism.dials:
-            yield f"- `{flag(dial.name)}`: {dial.label}. Default: {dial.default_in_words}.\n"
+            yield f"- ``{flag(dial.name)}``: {dial.label}. Default: {dial.default_in_words}.\n"
 
 
-def readme():
+def from_root(name):
     """Its links start from the root of the repository, and must start from this folder."""
-    text = (Path(__file__).parent.parent / "README.md").read_text("utf-8")
-    text = text.replace("](CHANGELOG.md", "](docs/reference/changelog.md")
+    text = (Path(__file__).parent.parent / name).read_text("utf-8")
+    text = text.replace("](CHANGELOG.md", "](docs/reference/changelog.rst")
+    text = text.replace("](CONTRIBUTING.md", "](docs/architecture.md#contributing")
     return re.sub(r"\]\((?!https?:|#)", "](../", text).replace("](../docs/", "](")
 
 
 def fill_page(_, page, source):
     if page == "index":
-        source[0] = readme() + source[0]
+        source[0] = from_root("README.md") + source[0]
+    if page == "architecture":
+        source[0] += "\n#" + from_root("CONTRIBUTING.md")
+    if page == "reference/arms":
+        source[0] += "".join(arm_sections())
     if page == "reference/mechanisms":
         source[0] += "".join(mechanism_sections())
     if page == "reference/commands":

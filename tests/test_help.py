@@ -51,6 +51,7 @@ def test_a_command_shows_examples_that_parse_and_each_option_once(name, tmp_path
         line.split()[0] for line in text.split("Example")[1].splitlines() if line[:4] == "  --"
     ]
     assert sorted(listed) == sorted([*flags(command), "--help"])
+    assert [param.name for param in command.params if not param.help] == []
     if len(flags(command)) > MOST_OPTIONS_WITHOUT_GROUPS:
         assert "\nOptions:" not in text, "add them to a group in cli/help_topics.py"
 

@@ -133,17 +133,3 @@ def test_the_example_policy_is_audited(capsys):
     slipped = sum(not all(turn.ok for turn in episode.turns) for episode in episodes)
     assert 0 < slipped < 10
     assert re.search(rf"B2 false done .* {slipped}/10", capsys.readouterr().out)
-
-
-@pytest.mark.parametrize(
-    ("name", "page"),
-    [
-        ("last_look.py", "own-arms.md"),
-        ("own_policy.py", "gymnasium.md"),
-        ("counting_policy.py", "own-policies.md"),
-        ("own_family.py", "own-families.md"),
-    ],
-)
-def test_the_docs_show_the_example_as_it_is(name, page):
-    code = (ROOT / "examples" / name).read_text().partition('"""\n\n')[2]
-    assert f"```python\n{code}```" in (ROOT / "docs" / page).read_text()

@@ -1,4 +1,7 @@
-"""Whole episodes with pixels against a real VLM on this machine. See docs/local-models.md."""
+"""Whole episodes with pixels against a real VLM on this machine.
+
+EXECSTATE_TEST_URL=http://127.0.0.1:8080/v1 EXECSTATE_TEST_MODEL=NAME pytest THIS_FILE
+"""
 
 import asyncio
 import io

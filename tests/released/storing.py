@@ -139,7 +139,7 @@ def store_folders(checkout, release):
 
 def user_docs(checkout):
     """The README and the guides, without the pages for those who change execstate itself."""
-    pages = [checkout / "README.md", *checkout.glob("docs/*.md"), *checkout.glob("docs/arms/*.md")]
+    pages = [checkout / "README.md", *checkout.glob("docs/*.md")]
     return [page for page in pages if page.name != "architecture.md"]
 
 

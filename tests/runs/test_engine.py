@@ -329,10 +329,9 @@ def test_shards_share_a_folder_but_never_work(server, tmp_path, undisturbed):
     assert records(tmp_path) == undisturbed and server.replies == 24
 
 
-def test_the_manuals_example_of_another_experiment(server, tmp_path, monkeypatch):
+def test_the_example_of_another_experiment(server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    manual = (Path(__file__).parents[2] / "docs" / "runs.md").read_text()
-    example = manual.rpartition("```python")[2].partition("```")[0]
+    example = (Path(__file__).parents[2] / "examples" / "own_experiment.py").read_text()
     names = {"__name__": "__main__"}
     exec(example.replace("http://localhost:8000/v1", server.url()), names)
     assert [list(json.loads(r["reply"])) for r in records(names["outcome"].folder)] == [

@@ -1,11 +1,9 @@
 import codecs
-from pathlib import Path
 
 import pytest
 from hypothesis import given, strategies as st
 
 from execstate.core.errors import UserError
-from execstate.core.settings import flag
 from execstate.runs.settings import RunSettings
 
 TOML = 'model = "openai/m"\narm = ["mem", "rr"]\nseeds = 3\nmax-cost = 5\nhouses = "flats"\n'
@@ -72,14 +70,6 @@ def test_hosted_models_see_pixels_unless_told_otherwise():
 def test_every_batch_is_in_one_shard_whether_counted_from_zero_or_one(batch, count, first):
     shards = [RunSettings(shard=f"{first + index}/{count}") for index in range(count)]
     assert sum(shard.owns(batch) for shard in shards) == 1
-
-
-def test_the_manual_lists_every_setting():
-    manual = "".join(
-        (Path(__file__).parents[2] / "docs" / page).read_text()
-        for page in ("runs.md", "models.md", "cost.md", "batches.md")
-    )
-    assert [name for name in RunSettings.model_fields if f"`{flag(name)}" not in manual] == []
 
 
 def test_deeply_nested_toml_is_one_line(tmp_path):
