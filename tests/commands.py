@@ -25,7 +25,7 @@ def in_new_process(*arguments, cwd, env=None, **options):
     )
 
 
-def in_this_process(*arguments, cwd):
+def in_this_process(*arguments, cwd, env=None):
     """The same `main`, with the same result, but for what its workers print."""
     from execstate.cli import main
 
@@ -33,7 +33,7 @@ def in_this_process(*arguments, cwd):
     status = 0
     with (
         chdir(cwd),
-        mock.patch.dict(os.environ, without_keys(), clear=True),
+        mock.patch.dict(os.environ, without_keys(env), clear=True),
         mock.patch.multiple(sys, argv=["execstate", *map(str, arguments)], path=[*sys.path]),
         redirect_stdout(out),
         redirect_stderr(err),

@@ -6,7 +6,7 @@ import pytest
 import typer
 
 from execstate.cli import app
-from execstate.cli.help_topics import COMMAND_GROUPS, EXAMPLES
+from execstate.cli.help_topics import COMMAND_GROUPS, EXAMPLES, OPTION_GROUPS
 from tests.commands import in_this_process
 
 ROOT = typer.main.get_command(app)
@@ -61,3 +61,5 @@ def test_the_groups_name_only_what_exists():
         ROOT.commands
     )
     assert EXAMPLES.keys() == COMMANDS.keys()
+    named = {f for groups in OPTION_GROUPS.values() for g in groups for f in g.flags.split()}
+    assert named - {f for command in COMMANDS.values() for f in flags(command)} == {"--help"}
