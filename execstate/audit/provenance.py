@@ -62,6 +62,24 @@ def builtin_notice(models: Collection[str]) -> str:
     return notice * ("builtin" in models)
 
 
+def name_in_figure(model: str, models: Collection[str]) -> str:
+    """The short form of the model's sentence and of `builtin_notice`."""
+    return f"Model: {model}" + " (rule-based, no VLM)" * (list(models) == ["builtin"])
+
+
+def describe_figure(groups: Sequence[Group], model: str, variant: Variant) -> str:
+    """A caption of about two lines. The table's notes and the methods have the rest."""
+    rows = [row for group in groups for row in group.rows]
+    sentences = [
+        name_in_figure(model, {row.model for row in rows}) + ".",
+        describe_benchmark(rows) or _size(groups),
+        f"Flags: {' '.join(variant.flags)}." * bool(variant.flags),
+        "‡ was shown true state." * any(group.privileged for group in groups),
+        "§ was given depth or pose." * any(group.needs for group in groups),
+    ]
+    return " ".join(filter(None, sentences))
+
+
 def describe_conditions(
     groups: Sequence[Group], labels: Labels, keys: Keys, across: str | None
 ) -> list[str]:

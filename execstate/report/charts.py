@@ -21,7 +21,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Chart:
-    """Panels that share a legend. ``note`` says how to read them."""
+    """Panels that share a legend. ``note`` goes into the methods paragraph."""
 
     title: str
     y_label: str

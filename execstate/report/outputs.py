@@ -49,12 +49,14 @@ def write_results(
         record | {"model": models.get(record.get("arm", "")) or results.model} | source
         for record in results.records()
     )
+    notes = dict.fromkeys(chart.note for chart in results.charts(view).values())
+    methods = [*view.warnings, results.size, view.methods, *notes]
     texts = {
         f"{name}.json": json.dumps(results.to_json(), indent=2) + "\n",
         f"{name}-table.md": to_markdown(captioned(view)),
         f"{name}-table.tex": "\n".join(floats),
         f"{name}-table.csv": to_csv(records),
-        f"{name}-methods.tex": latex_text(" ".join([*view.warnings, view.methods])) + "\n",
+        f"{name}-methods.tex": latex_text(" ".join(filter(None, methods))) + "\n",
     }
     return write_report(Path(folder), name, texts, lambda: save_charts(view, Path(folder)))
 

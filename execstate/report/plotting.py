@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from execstate.audit.provenance import name_in_figure
 from execstate.audit.text import wrap_name
 from execstate.core.store import write_atomically
 from execstate.report.charts import Chart, Panel
@@ -51,9 +52,8 @@ def save_chart(
         lines = {str(line.get_gid()): line for axes in grid for line in axes.get_lines()}
         names = [labels.get(name, name) for name in lines]
         # A figure is often copied without its caption, so it names its model itself.
-        model = f"Model: {view.model}" + " (rule-based, no VLM)" * (view.models == ["builtin"])
-        add_legend(figure, list(lines.values()), names, model)
-        caption = f"{chart.note} {view.caption}".strip()
+        add_legend(figure, list(lines.values()), names, name_in_figure(view.model, view.models))
+        caption = view.figure_caption
         return save_with_caption(figure, stem, chart.title, caption, view.warnings, width)
 
 

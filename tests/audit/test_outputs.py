@@ -103,8 +103,9 @@ def test_pictures_carry_names_and_warnings_and_a_figure_no_caption(out, name):
     text = pdf_text(out / f"{name}.pdf")
     for part in ("R&R", "=1+1", "my_arm‡", "$x^2$", "1 episode ended in"):
         assert part in text
-    assert ("no evidence about VLMs" in text) == (name == "table3")
-    assert "no evidence about VLMs" in (out / f"{name}.tex").read_text()
+    notice = "no evidence about VLMs" if name == "table3" else "builtin (rule-based, no VLM)"
+    assert notice in text and notice in (out / f"{name}.tex").read_text()
+    assert ("6 cells" in text) == (name == "table3")
     with Image.open(out / f"{name}.png") as image:
         assert image.width > 900 and image.convert("L").getextrema()[0] < 60
 

@@ -79,6 +79,7 @@ def write_outputs(table: Table, folder: str | os.PathLike[str], **choices: Any) 
 def _methods(view: TableView, tables: list[TextTable]) -> str:
     """One paragraph with what the floats' captions leave out, each sentence once."""
     texts = [*(table.methods for table in tables), describe_intervals(view.groups)]
+    texts.append("In the figure, forgetting is any of A1–A4, and false belief any of B1–B3.")
     sentences = dict.fromkeys(
         part for text in texts for part in re.split(r"(?<=\.) (?=[A-Z])", text)
     )

@@ -12,7 +12,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from execstate.audit.groups import Group
+from execstate.audit.provenance import describe_figure, name_in_figure
 from execstate.audit.scoring import Ending
+from execstate.audit.table import counted_once
 from execstate.audit.text import wrap_name
 from execstate.report.latex import COLUMN_POINTS, PAGE_POINTS
 from execstate.report.plotting import add_legend, save_with_caption
@@ -76,16 +78,13 @@ def save_tradeoff(view: TableView, model: str, stem: Path) -> list[Path]:
             *map(view.arm_labels.__getitem__, arms),
             *(name for name, _, _ in _ENDINGS.values()),
         ]
-        add_legend(figure, [*markers, *endings], names, f"Model: {view.label('model', model)}")
-        caption = [
-            "Left: any of A1–A4 and of B1–B3, with 95% intervals. Right: how episodes ended.",
-            *view.describe(groups, ("forgetting", "false_belief"))[0],
-        ]
+        name, models = view.label("model", model), {group.rows[0].model for group in groups}
+        add_legend(figure, [*markers, *endings], names, name_in_figure(name, models))
         return save_with_caption(
             figure,
             stem,
             "Forgetting against false belief",
-            " ".join(caption),
+            describe_figure(counted_once(groups), name, table.variant),
             table.warnings(model, view.arm_labels),
             width,
         )
