@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from hypothesis import configuration, settings
 
-from tests.commands import in_new_process
+from tests.commands import in_new_process, in_this_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -43,6 +43,12 @@ def thor_houses(tmp_path_factory):
 def cli(tmp_path):
     """Run the real command in a scratch folder, with none of the user's keys."""
     return partial(in_new_process, cwd=tmp_path)
+
+
+@pytest.fixture
+def quick_cli(tmp_path):
+    """The same in this process, which saves a second or two of imports."""
+    return partial(in_this_process, cwd=tmp_path)
 
 
 @pytest.fixture(scope="session")

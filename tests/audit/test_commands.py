@@ -31,22 +31,22 @@ def test_export_then_table_without_simulator_or_sdk(cli, tmp_path):
     assert not imported & {"mujoco", "openai", "google", "anthropic", "scipy", "matplotlib"}
 
 
-def test_an_unknown_baseline_lists_the_arms(cli, tmp_path):
-    result = cli("table", save(tmp_path / "log.jsonl", RECORDS), "--baseline", "none")
+def test_an_unknown_baseline_lists_the_arms(quick_cli, tmp_path):
+    result = quick_cli("table", save(tmp_path / "log.jsonl", RECORDS), "--baseline", "none")
     assert (result.returncode, result.stdout) == (1, "")
     assert result.stderr.count("\n") == 1 and "found: nomem, rr" in result.stderr
 
 
-def test_evidence_shows_the_turn(cli, tmp_path):
+def test_evidence_shows_the_turn(quick_cli, tmp_path):
     ghost = scripted(ERRAND, [GO, PLACE | {"holding": "cup"}, DONE], arm="mem")
     (tmp_path / "log.json").write_text(json.dumps([errand(), ghost]))
-    text = cli("evidence", "log.json", "--metric", "b1", "--arm", "MEM").stdout
+    text = quick_cli("evidence", "log.json", "--metric", "b1", "--arm", "MEM").stdout
     assert text.splitlines() == [
         "B1 ghost pick = 1/1: toy, restore, MEM",
         "  errand, seed 0: 1/1  (log.json, line 1, record 2)",
         "    turn 1: pick_and_place(cup, desk) failed; held nothing, claimed cup",
     ]
-    (found,) = json.loads(cli("evidence", "log.json", "--metric", "B2", "--json").stdout)
+    (found,) = json.loads(quick_cli("evidence", "log.json", "--metric", "B2", "--json").stdout)
     assert (found["arm"], found["turns"]) == ("mem", [2])
 
 
@@ -64,12 +64,12 @@ def test_the_table_prints_in_a_windows_code_page(cli, tmp_path):
     assert "-----" in result.stdout and "\\u8bb0" in result.stdout
 
 
-def test_a_fault_of_the_file_system_is_one_line(cli):
-    result = cli("table", "long" * 100)
+def test_a_fault_of_the_file_system_is_one_line(quick_cli):
+    result = quick_cli("table", "long" * 100)
     assert result.returncode == 1 and result.stderr.count("\n") == 1
 
 
-def test_a_seed_of_128_bits_is_printed_as_it_was_given(cli, tmp_path):
+def test_a_seed_of_128_bits_is_printed_as_it_was_given(quick_cli, tmp_path):
     (tmp_path / "log.json").write_text(json.dumps(errand(seed=2**127)))
-    (found,) = json.loads(cli("evidence", "log.json", "--metric", "success", "--json").stdout)
+    (found,) = json.loads(quick_cli("evidence", "log.json", "--metric", "success", "--json").stdout)
     assert found["seed"] == 2**127

@@ -124,8 +124,8 @@ def test_an_arm_with_depth_or_pose_keeps_its_mark_under_any_label():
     assert found.headings[-1] == "Ours§" and "Ours uses depth and pose" in found.caption
 
 
-def test_a_run_with_no_finished_episode_is_said_to_be_running(tmp_path, cli):
-    done = cli("table", begun(tmp_path / "run", []))
+def test_a_run_with_no_finished_episode_is_said_to_be_running(tmp_path, quick_cli):
+    done = quick_cli("table", begun(tmp_path / "run", []))
     assert done.returncode == 3 and "has finished yet, as it is still running" in done.stderr
 
 

@@ -8,7 +8,9 @@ from execstate.experiments import recall
 from tests.loopback import Loopback, from_builtin
 
 
-def test_a_paid_run_resumes_and_is_reported_without_its_key(cli, tmp_path, monkeypatch, capsys):
+def test_a_paid_run_resumes_and_is_reported_without_its_key(
+    quick_cli, tmp_path, monkeypatch, capsys
+):
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     out = tmp_path / "run"
     with Loopback(from_builtin) as server:
@@ -17,7 +19,7 @@ def test_a_paid_run_resumes_and_is_reported_without_its_key(cli, tmp_path, monke
         first, again = recall.recall(**settings), recall.recall(**settings)
     assert first.complete and first.calls == len(server.calls) > 0 and again.calls == 0
 
-    printed = json.loads(cli("recall", out, "--json").stdout)
+    printed = json.loads(quick_cli("recall", out, "--json").stdout)
     nomem, truth = (group["metrics"]["moved_surface"] for group in printed["groups"])
     assert printed["baseline"] == "nomem" and nomem["value"] < 0.5 and truth["value"] == 1
     # However many questions they hold, two episodes can give no smaller p.

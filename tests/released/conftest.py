@@ -1,11 +1,8 @@
 import sys
 import tarfile
-from functools import partial
 from pathlib import Path
 
 import pytest
-
-from tests.commands import in_this_process
 
 
 @pytest.fixture
@@ -21,8 +18,3 @@ def unpack(tmp_path, monkeypatch):
         return tmp_path
 
     return extract
-
-
-@pytest.fixture
-def cli(tmp_path):
-    return partial(in_this_process, cwd=tmp_path)

@@ -34,9 +34,11 @@ def figures(value, path=""):
     ("release", "name", "command"),
     [("0.1.0", *pair) for pair in FIRST_REPORTS.items()] + [("0.2.0", x, x) for x in REPORTS],
 )
-def test_a_folder_gives_the_figures_that_the_release_gave(release, name, command, unpack, cli):
+def test_a_folder_gives_the_figures_that_the_release_gave(
+    release, name, command, unpack, quick_cli
+):
     released = dict(figures(json.loads((unpack(release) / "reports.json").read_text())[name]))
-    done = cli(*command.split(), "--json")
+    done = quick_cli(*command.split(), "--json")
     assert done.returncode == 0, done.stderr
     current = dict(figures(json.loads(done.stdout)))
     assert {path: current.get(path, "gone") for path in released} == pytest.approx(released)

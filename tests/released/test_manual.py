@@ -113,7 +113,7 @@ def first_run(tmp_path_factory):
 
 
 @pytest.mark.parametrize("snippet", SNIPPETS)
-def test_a_snippet_runs(snippet, manual, first_run, cli):
+def test_a_snippet_runs(snippet, manual, first_run, quick_cli):
     page, number = snippet.split()
     code = blocks(manual / "docs" / f"{page}.md", "python")[int(number)]
     code = re.sub(r"\bcells=\d+", "cells=1", code).replace("range(50)", "range(2)")
@@ -126,7 +126,7 @@ def test_a_snippet_runs(snippet, manual, first_run, cli):
         run(**ONE_CELL, seeds=[1], arms=["rr"], out="second")
         shutil.copytree("second", "runs/b")
     if "episodes.jsonl" in code:
-        Path("episodes.jsonl").write_text(cli("export", "first").stdout)
+        Path("episodes.jsonl").write_text(quick_cli("export", "first").stdout)
     with Loopback() as server:
         exec(code.replace("http://localhost:8000/v1", server.url()), {"__name__": "__main__"})
 
@@ -147,18 +147,18 @@ def test_a_stored_view_is_drawn_again(manual, opengl):
     assert names["picture"].shape == (48, 64, 3) and names["caption"]
 
 
-def test_the_example_programs_run(manual, monkeypatch, capsys, cli):
+def test_the_example_programs_run(manual, monkeypatch, capsys, quick_cli):
     program = (manual / "examples/own_policy.py").read_text().replace("cells=10", "cells=1")
     exec(program, {"__name__": "__main__"})
     assert "open loop" in capsys.readouterr().out
     monkeypatch.setattr(sys, "argv", ["convert_log.py", "examples/kitchen_log.json"])
     runpy.run_path("examples/convert_log.py", run_name="__main__")
     Path("episodes.jsonl").write_text(capsys.readouterr().out)
-    assert "Success" in cli("table", "episodes.jsonl").stdout
+    assert "Success" in quick_cli("table", "episodes.jsonl").stdout
 
 
-def test_the_example_classes_work_together_in_a_run(manual, cli):
-    done = cli(
+def test_the_example_classes_work_together_in_a_run(manual, quick_cli):
+    done = quick_cli(
         *("run", "--cells", 1, "--workers", 1, "--out", "run", "--feedback"),
         *("--family", "examples/own_family.py:Gather"),
         *("--arm", "examples/last_look.py:LastLook:cap=5"),
@@ -166,5 +166,5 @@ def test_the_example_classes_work_together_in_a_run(manual, cli):
         *("--wrapper", "examples/counting_policy.py:Unreliable:chance=0.2"),
     )
     assert done.returncode == 0, done.stderr
-    table = cli("table", "run", "--metric", "examples/own_family.py:needless_drives")
+    table = quick_cli("table", "run", "--metric", "examples/own_family.py:needless_drives")
     assert "Needless drives" in table.stdout

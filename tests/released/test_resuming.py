@@ -25,9 +25,9 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*.*") if path.is_file()}
 
 
-def check_refused(cli, command, server, release):
+def check_refused(quick_cli, command, server, release):
     before = contents(command[-1])
-    done = cli(*command)
+    done = quick_cli(*command)
     assert done.returncode == 1 and server.calls == []
     assert f"install the execstate that began it (version {release}, code " in done.stderr
     assert contents(command[-1]) == before
@@ -63,19 +63,21 @@ def stored_run(folder, name, server):
 
 
 @pytest.mark.parametrize("name", UNFINISHED)
-def test_a_run_of_0_2_goes_on_as_it_would_have_or_is_refused(name, unpack, cli, server, request):
+def test_a_run_of_0_2_goes_on_as_it_would_have_or_is_refused(
+    name, unpack, quick_cli, server, request
+):
     folder = unpack("0.2.0")
     command, asked = stored_run(folder, name, server)
     if name in REFUSED:
-        return check_refused(cli, command, server, "0.2.0")
+        return check_refused(quick_cli, command, server, "0.2.0")
     if name == "paid":
         request.getfixturevalue("opengl")
-    done = cli(*command)
+    done = quick_cli(*command)
     assert done.returncode == (3 if name == "exchange" else 0), done.stderr
     assert (answer_wave(folder / "waves") if name == "exchange" else seeds(server.calls)) == asked
 
 
-def test_a_run_of_0_1_is_told_the_way_to_finish(unpack, cli, server):
+def test_a_run_of_0_1_is_told_the_way_to_finish(unpack, quick_cli, server):
     unpack("0.1.0")
     command = ["run", *TWO_CELLS, *TWO_ARMS, *HOSTED, *CAPTIONS, "--base-url", server.url()]
-    check_refused(cli, [*command, "--out", "paid"], server, "0.1.0")
+    check_refused(quick_cli, [*command, "--out", "paid"], server, "0.1.0")

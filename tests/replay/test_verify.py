@@ -12,9 +12,9 @@ from tests.replay.editing import edited
 ONE = replay.Selection(cells=["restore-000"], arms=["mem"])
 
 
-def test_an_untouched_run_verifies_with_nothing_left_unchecked(plain_run, cli):
+def test_an_untouched_run_verifies_with_nothing_left_unchecked(plain_run, quick_cli):
     turns = sum(len(store.read_trace(path).turns) for path in store.trace_paths(plain_run))
-    result = cli("replay", plain_run, "--verify")
+    result = quick_cli("replay", plain_run, "--verify")
     assert result.returncode == 0
     assert result.stdout.splitlines() == [
         f"Verified 4 episodes, {turns} turns: re-execution gives what the traces hold."
@@ -97,11 +97,11 @@ def test_an_edited_suite_is_caught(run_copy):
     assert {d.field for d in replay.verify(run_copy).differences} == {"cell"}
 
 
-def test_the_command_fails_and_names_episode_turn_and_field(run_copy, cli):
+def test_the_command_fails_and_names_episode_turn_and_field(run_copy, quick_cli):
     with edited(run_copy) as trace:
         trace.record["turns"][1]["state"]["at"] = "nowhere"
         trace.record["turns"][2]["state"]["at"] = "nowhere"
-    result = cli("replay", run_copy, "--verify")
+    result = quick_cli("replay", run_copy, "--verify")
     assert (result.returncode, result.stdout) == (1, "")
     first, second = result.stderr.splitlines()
     assert 'cell restore-000, arm mem, seed 0, turn 1: state.at is "nowhere"' in first

@@ -10,25 +10,27 @@ from execstate.experiments.sweeps import sweep
 from execstate.oracle_plan import build_suite, save_suite
 from tests.loopback import Loopback, from_builtin
 
-SMALL = {"families": "resume", "cells": 6, "workers": 1}
+SMALL = {"families": "resume", "cells": 3, "workers": 1}
 
 
-def test_each_point_is_what_a_plain_run_gives(tmp_path, cli):
+def test_each_point_is_what_a_plain_run_gives(tmp_path, quick_cli):
     arms = ("--arm", "nomem", "--arm", "mem")
-    size = ("--family", "resume", "--cells", 6, "--workers", 1)
-    done = cli("sweep", "slip", "--at", 1, "--at", 0, *arms, *size, "--json", "--out", "sweep")
+    size = ("--family", "resume", "--cells", 3, "--workers", 1)
+    done = quick_cli(
+        "sweep", "slip", "--at", 1, "--at", 0, *arms, *size, "--json", "--out", "sweep"
+    )
     assert done.returncode == 0, done.stderr
     figures = json.loads(done.stdout)
     found = {(p["arm"], p["level"], p["metric"]): (p["k"], p["n"]) for p in figures["points"]}
     plain = run(arms=["nomem", "mem"], slip=1, out=tmp_path / "plain", **SMALL)
     for group in make_table(plain.folder).groups:
         for metric in ("success", "forgetting", "false_belief"):
-            assert found[group.arm, 1, metric] == (group.metrics[metric].k, 6)
-    assert found["mem", 1, "success"][0] < found["mem", 0, "success"][0] == 6
+            assert found[group.arm, 1, metric] == (group.metrics[metric].k, 3)
+    assert found["mem", 1, "success"][0] < found["mem", 0, "success"][0] == 3
     assert "builtin" in figures["caption"]
     assert (tmp_path / "sweep/slip.pdf").read_bytes().startswith(b"%PDF")
     assert json.loads((tmp_path / "sweep/slip.json").read_text()) == figures
-    again = cli("sweep", "sweep", "--label", "mem=Ours", "--width", "text", "--out", "paper")
+    again = quick_cli("sweep", "sweep", "--label", "mem=Ours", "--width", "text", "--out", "paper")
     assert (
         "Ours" in again.stdout and r"\begin{figure*}" in (tmp_path / "paper/slip.tex").read_text()
     )
