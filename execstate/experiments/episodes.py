@@ -11,7 +11,7 @@ from execstate.core.cell import Cell, check_patterns_show
 from execstate.core.conditions import Conditions
 from execstate.core.house import House
 from execstate.core.mechanisms import DEEP
-from execstate.core.messages import Ask
+from execstate.core.messages import Ask, Purpose
 from execstate.core.progress import say
 from execstate.core.store import Json, Trace, trace_name
 from execstate.mechanisms.registry import mechanisms_of
@@ -62,7 +62,16 @@ class EpisodeJob:
     @property
     def most_chunks(self) -> int:
         """The most chunks that its memory can be given."""
-        return self.cell.budget + sum(one.most_turns for one in mechanisms_of(self.cell))
+        return self.cell.budget + self._turns_of_the_world
+
+    def size_for(self, purpose: Purpose) -> float:
+        """About how many turns have such a call. The world's own turns are only written."""
+        steps = (len(self.cell.plan) + 1) * (1 + self.conditions.slip)
+        return steps + self._turns_of_the_world * (purpose == "write")
+
+    @property
+    def _turns_of_the_world(self) -> int:
+        return sum(one.most_turns for one in mechanisms_of(self.cell))
 
     def run(self, ask: Ask, drive: Callable[[Any], None] | None = None) -> Trace:
         from execstate.agent.loop import run_episode

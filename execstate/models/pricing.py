@@ -13,10 +13,7 @@ from execstate.models.options import BUILTIN, ModelOptions
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
-MOST_TOKENS_PER_IMAGE = 5000
 _MOST_FRAMING_TOKENS = 500
-_LARGEST_IMAGE = (2048, 768)
-"""The size that takes most tiles, where a provider counts tiles."""
 _CHARACTERS_PER_TOKEN = 4
 _BATCH_SHARE = 0.5
 _CACHE_WRITE_SURCHARGE = 0.25
@@ -29,7 +26,7 @@ class Pricing:
     def __init__(self, options: ModelOptions) -> None:
         self._options = options
         self._model = None if options.model == BUILTIN else options.hosted()
-        self._most_per_image = max(MOST_TOKENS_PER_IMAGE, image_tokens(options, *_LARGEST_IMAGE))
+        self._most_per_image = self._model.most_image_tokens if self._model else 0
         self.charges_cache_writes = bool(self._model and self._model.marks_cache)
         """Whether the first request with a given prefix pays extra to have it cached."""
 

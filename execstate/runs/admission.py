@@ -176,8 +176,8 @@ class Forecast:
         calls = sum(self.tally.calls_of[job.name] for job in jobs)
         so_far = sum(self.budget.charged_to[job.name] for job in jobs) / calls if calls else 0.0
         arm = self.sample.arms[label]
-        bill = price_arm(arm, self.settings, self.tally.models)
-        return max(so_far, bill.to_pay / max(arm.paid_calls, 1))
+        bills = price_arm(arm, self.settings, self.tally.models).values()
+        return max(so_far, sum(bill.to_pay for bill in bills) / max(arm.paid_calls, 1))
 
     def _calls_left(self, jobs: Sequence[_JobSize]) -> dict[str, float]:
         """For the jobs of one arm that have not ended."""

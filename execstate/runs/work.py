@@ -1,12 +1,12 @@
 """What the engine is given to do, and what it reports back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from execstate.core.conditions import Conditions
-from execstate.core.messages import Ask
+from execstate.core.messages import Ask, Purpose
 from execstate.core.store import Trace
 
 if TYPE_CHECKING:
@@ -51,9 +51,13 @@ def follows_a_script(job: Job) -> bool:
     return bool(getattr(job, "follows_a_script", False))
 
 
-def known_questions(job: Job) -> int | None:
-    """How many questions the job puts to the policy, if it can say so without being played."""
-    return getattr(job, "questions", None)
+def size_of(job: Job, purpose: Purpose) -> float:
+    """What its calls of this purpose are in proportion to, among the jobs of its arm.
+
+    A job may say so with a method ``size_for(purpose)``.
+    """
+    size: Callable[[Purpose], float] | None = getattr(job, "size_for", None)
+    return size(purpose) if size else job.max_calls
 
 
 class CallKey(NamedTuple):

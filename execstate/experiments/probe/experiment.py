@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from execstate.audit.shown import tokens_of_turn
-from execstate.core.messages import Ask
+from execstate.core.messages import Ask, Purpose
 from execstate.core.store import Trace
 from execstate.experiments.episodes import EpisodeJob, plan_run
 from execstate.experiments.probe.results import ProbedDecision, ProbeResult
@@ -70,6 +70,9 @@ class ProbeJob(EpisodeJob):
         return next(
             (len(m.questions) for m in mechanisms_of(self.cell) if isinstance(m, Facts)), None
         )
+
+    def size_for(self, purpose: Purpose) -> float:
+        return (purpose != "write" and self.questions) or super().size_for(purpose)
 
     def run(self, ask: Ask, drive: object = None) -> Trace:
         decisions: list[ProbedDecision] = []

@@ -34,6 +34,9 @@ from execstate.models.wire import reply_as_stored, request_as_sent
 _LONGEST_DETAIL = 300
 _MOST_TOKENS = 10**8
 _MOST_CHARACTERS_PER_TOKEN = 5
+_MOST_TOKENS_PER_IMAGE = 5000
+_LARGEST_IMAGE = (2048, 768)
+"""The size that takes most tiles, where a provider counts tiles."""
 
 
 class HostedModel(ABC):
@@ -76,6 +79,11 @@ class HostedModel(ABC):
     def image_tokens(self, width: int, height: int) -> int:
         """Claude's rule of thumb; most other models are within a factor of two of it."""
         return math.ceil(width * height / 750)
+
+    @property
+    def most_image_tokens(self) -> int:
+        """What the cap reserves for an image, whose size it does not know."""
+        return max(_MOST_TOKENS_PER_IMAGE, self.image_tokens(*_LARGEST_IMAGE))
 
     def request_limits(self, context_tokens: int | None) -> RequestLimits:
         """``context_tokens`` is the model's context according to the price list."""

@@ -42,6 +42,12 @@ class Gemini(BatchProvider):
             return 64 if resolution == "low" else 258 * -(-width // 768) * -(-height // 768)
         return _IMAGE_TOKENS[resolution]
 
+    @property
+    def most_image_tokens(self) -> int:
+        """From Gemini 3 on, the size plays no part. A gateway may drop a lower resolution."""
+        is_fixed = (3, 0) <= _version(self.options.model_name) < _NO_VERSION
+        return max(_IMAGE_TOKENS.values()) if is_fixed else super().most_image_tokens
+
     def request_limits(self, context_tokens: int | None) -> RequestLimits:
         return RequestLimits(images=3600, megabytes=100, tokens=context_tokens)
 

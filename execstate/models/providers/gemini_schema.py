@@ -1,8 +1,14 @@
 """A JSON Schema in the older form that Gemini's ``responseSchema`` field takes.
 
-Batch jobs are reported to garble their replies under ``responseJsonSchema`` and not under this
-field: https://github.com/crmne/ruby_llm/issues/894. The SDK converts the schemas of inline
-requests to this form, but uploads a file as it is.
+Batch files use this field, on this evidence from others:
+
+- In the only comparison of both fields, on inline batches, ``responseJsonSchema`` garbled every
+  reply and ``responseSchema`` none: https://github.com/crmne/ruby_llm/issues/894.
+- The SDK converts an inline request's schema (``t_schema`` in its ``batches.py``), but uploads a
+  file as it is. So a line must hold the converted form, within ``generationConfig``. A schema
+  that stands anywhere else is ignored: https://github.com/googleapis/python-genai/issues/1608.
+- Its issue 1150 reports a 400 for this field in a file, and names no cause. A schema that was
+  not converted gives such a 400.
 """
 
 from typing import Any

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
+from execstate.core.messages import Purpose
 from execstate.models import BUILTIN, Pricing, image_tokens
 from execstate.runs.dry_run.sampling import ArmSample
 from execstate.runs.settings import EngineSettings, Role
@@ -47,17 +48,17 @@ def total(bills: Iterable[Bill]) -> Bill:
 
 def price_arm(
     arm: ArmSample, settings: EngineSettings, measured: Mapping[Role, ModelTally]
-) -> Bill:
-    """The bill of an arm's sampled jobs. Replies that the folder holds give the output's length."""
-    bills = []
-    for role, made in arm.made.items():
-        model, paid = settings.for_role(role), arm.paid.get(role, Counter())
-        output = measured_output(measured.get(role))
+) -> dict[Purpose, Bill]:
+    """The bills of an arm's sampled jobs. The folder's replies give the output's length."""
+    bills = {}
+    for purpose, made in arm.made.items():
+        model, paid = settings.for_purpose(purpose), arm.paid.get(purpose, Counter())
+        output = measured_output(measured.get(settings.role_for(purpose)))
         whole, unshared = (_full_price(c, arm, model, output) for c in (made, paid))
         cache, batch = _discounts(paid, unshared, model)
         shared = whole.full_price - unshared.full_price
-        bills += [whole, Bill(shared_replies=shared, cache=cache, batch=batch)]
-    return total(bills)
+        bills[purpose] = replace(whole, shared_replies=shared, cache=cache, batch=batch)
+    return bills
 
 
 def measured_output(replies: ModelTally | None) -> float | None:

@@ -4,9 +4,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from execstate.core.errors import UserError
+from execstate.core.messages import Purpose
 from execstate.core.settings import flag
 from execstate.core.store import Json
 from execstate.models import Pricing, batch_limits, image_tokens
@@ -26,7 +28,7 @@ from execstate.runs.folder.manifest import Manifest
 from execstate.runs.request_sizes import check_request_sizes
 from execstate.runs.settings import EngineSettings, Role
 from execstate.runs.tally import ModelTally
-from execstate.runs.work import JobGroup, Work, cell_of, follows_a_script, known_questions
+from execstate.runs.work import Job, JobGroup, Work, cell_of, follows_a_script
 
 DISCORDANT = 0.3
 """The share of cells, or of questions, on which two arms are assumed to differ."""
@@ -156,7 +158,7 @@ def estimate(work: Work, settings: EngineSettings) -> Estimate:
         costing.by_arm(settings),
         _assumptions(work, settings, costing),
         prices=[text for m in settings.hosted_models().values() if (text := Pricing(m).dated)],
-        shared_calls=round(costing.scaled("shared_calls")),
+        shared_calls=round(costing.shared_calls),
     )
     if settings.is_priced:
         bill = asdict(costing.bill(settings))
@@ -185,45 +187,59 @@ class _Costing:
     measured: Mapping[Role, ModelTally]
 
     @property
-    def scales(self) -> dict[str, float]:
-        scales: dict[str, float] = defaultdict(float)
-        for job in (job for group in self.groups for job in group.jobs):
-            scales[job.label] += self.sample.scale(job)
+    def jobs(self) -> list[Job]:
+        return [job for group in self.groups for job in group.jobs]
+
+    @cached_property
+    def scales(self) -> dict[str, dict[Purpose, float]]:
+        """By arm, for each purpose that it has calls of."""
+        scales: dict[str, dict[Purpose, float]] = defaultdict(lambda: defaultdict(float))
+        for job in self.jobs:
+            own = scales[job.label]
+            for purpose in self.sample.arms[job.label].made:
+                own[purpose] += self.sample.scale(job, purpose)
         return scales
 
-    def scaled(self, count: str) -> float:
-        arms = self.sample.arms
-        return sum(float(scale * getattr(arms[a], count)) for a, scale in self.scales.items())
+    @property
+    def shared_calls(self) -> float:
+        return sum(self.sample.scaled(job, self.sample.arms[job.label].shared) for job in self.jobs)
 
-    def bills(self, settings: EngineSettings) -> dict[str, Bill]:
-        """Of each arm's sample."""
-        return {a: price_arm(arm, settings, self.measured) for a, arm in self.sample.arms.items()}
+    def bill_of(self, label: str, settings: EngineSettings) -> Bill:
+        bills = price_arm(self.sample.arms[label], settings, self.measured)
+        return total(bills[purpose].times(scale) for purpose, scale in self.scales[label].items())
 
     def bill(self, settings: EngineSettings) -> Bill:
-        bills = self.bills(settings)
-        return total(bills[label].times(scale) for label, scale in self.scales.items())
+        return total(self.bill_of(label, settings) for label in self.scales)
+
+    def by_job(self, settings: EngineSettings) -> dict[str, float]:
+        """The dollars to pay, by the job's name."""
+        to_pay = {
+            label: {p: bill.to_pay for p, bill in price_arm(arm, settings, self.measured).items()}
+            for label, arm in self.sample.arms.items()
+        }
+        return {job.name: self.sample.scaled(job, to_pay[job.label]) for job in self.jobs}
 
     def by_group(self, settings: EngineSettings) -> list[float]:
-        to_pay = {label: bill.to_pay for label, bill in self.bills(settings).items()}
-        return [sum(self.sample.scale(j) * to_pay[j.label] for j in g.jobs) for g in self.groups]
+        to_pay = self.by_job(settings)
+        return [sum(to_pay[job.name] for job in group.jobs) for group in self.groups]
 
     def growth(self, settings: EngineSettings) -> float:
         """How many times the expected bill it takes if every episode uses all its turns."""
-        to_pay = {label: bill.to_pay for label, bill in self.bills(settings).items()}
-        jobs = [job for group in self.groups for job in group.jobs]
-        usual = [self.sample.scale(job) * to_pay[job.label] for job in jobs]
-        most = (cost * self.sample.stretch(job) for job, cost in zip(jobs, usual, strict=True))
-        return sum(most) / sum(usual) if sum(usual) else 1.0
+        to_pay = self.by_job(settings)
+        most = sum(to_pay[job.name] * self.sample.stretch(job) for job in self.jobs)
+        return most / usual if (usual := sum(to_pay.values())) else 1.0
 
     def by_arm(self, settings: EngineSettings) -> dict[str, Expected]:
-        jobs = Counter(job.label for group in self.groups for job in group.jobs)
-        bills, rows = self.bills(settings), {}
-        for label, scale in self.scales.items():
-            made, bill = sum(self.sample.arms[label].made.values(), Counter[str]()), bills[label]
-            counts = made["calls"], made["images"], bill.input_tokens, bill.output_tokens
-            calls, images, tokens_in, tokens_out = (round(scale * count) for count in counts)
-            cost = scale * bill.full_price if settings.is_priced else None
-            rows[label] = Expected(jobs[label], calls, images, tokens_in, tokens_out, cost)
+        jobs, rows = Counter(job.label for job in self.jobs), {}
+        for label, scales in self.scales.items():
+            made, bill = self.sample.arms[label].made, self.bill_of(label, settings)
+            calls, images = (
+                round(sum(scale * made[purpose][count] for purpose, scale in scales.items()))
+                for count in ("calls", "images")
+            )
+            tokens = round(bill.input_tokens), round(bill.output_tokens)
+            cost = bill.full_price if settings.is_priced else None
+            rows[label] = Expected(jobs[label], calls, images, *tokens, cost)
         return rows
 
     def seconds_a_call(self, settings: EngineSettings) -> float:
@@ -240,7 +256,7 @@ def _with_cap_and_time(
     """Also returns the groups that fit in the cap."""
     bought, left = costing.groups, math.inf
     costs = costing.by_group(settings)
-    per_call = sum(costs) / max(costing.scaled("paid_calls"), 1)
+    per_call = sum(costs) / max(sum(map(costing.sample.paid_calls, costing.jobs)), 1)
     if settings.max_cost is not None and settings.is_priced:
         left = shard_allowance(settings.max_cost, settings.shard, history.charged)
         bought = bought[: _count_within_cap(bought, costs, per_call, left, settings)]
@@ -303,9 +319,7 @@ def _detectable(
     if arm is None or not arm.questions:
         return None
     jobs = (job for group in groups for job in group.jobs if job.label == label)
-    questions = round(
-        sum(known_questions(job) or arm.questions * sample.scale(job) for job in jobs)
-    )
+    questions = round(sum(arm.questions * sample.scale(job, "policy") for job in jobs))
     return Detectable("questions", questions, difference(questions))
 
 

@@ -2,23 +2,24 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import get_args
 
 import orjson
 
 from execstate.agent import ahead
 from execstate.core.conditions import Conditions
 from execstate.core.errors import UserError, describe_crash
-from execstate.core.messages import Reply, Request
+from execstate.core.messages import Purpose, Reply, Request
 from execstate.core.seeding import digest
 from execstate.core.store import Json
 from execstate.models import Pricing
 from execstate.prompts import TemplateFault
 from execstate.runs.calls.waves import prefix_of
 from execstate.runs.settings import ROLES, EngineSettings, Role
-from execstate.runs.work import CALLS_PER_TURN, Job, JobGroup, cell_of, follows_a_script
+from execstate.runs.work import CALLS_PER_TURN, Job, JobGroup, cell_of, follows_a_script, size_of
 
 CHARACTERS_PER_TOKEN = 4
 LEAST_REPLY_TOKENS = 100
@@ -37,7 +38,7 @@ class SampleFailed(UserError):
 
 @dataclass(frozen=True)
 class SampledJob:
-    max_calls: int
+    sizes: dict[Purpose, float]
     rounds: list[int]
     """How many calls it would put into each wave."""
 
@@ -48,18 +49,14 @@ class ArmSample:
 
     image_size: tuple[int, int]
     jobs: list[SampledJob] = field(default_factory=list)
-    made: dict[Role, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    paid: dict[Role, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    made: dict[Purpose, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    paid: dict[Purpose, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """Without the calls that ``builtin`` answers, or that another arm has made."""
-    shared_calls: int = 0
-    decisions: int = 0
+    shared: Counter[Purpose] = field(default_factory=Counter)
+    """The calls that another arm has made."""
     questions: int = 0
-    """The policy's calls, and those of them on whose reply no later request depends."""
+    """The policy's calls on whose reply no later request depends."""
     worst_cases: list[float] = field(default_factory=list)
-
-    @property
-    def max_calls(self) -> int:
-        return max(1, sum(job.max_calls for job in self.jobs))
 
     @property
     def paid_calls(self) -> int:
@@ -72,19 +69,25 @@ class Sample:
     made_up: int
     """The requests that ``builtin`` could not read, and that got a reply of the right shape."""
 
-    def scale(self, job: Job) -> float:
+    def scale(self, job: Job, purpose: Purpose) -> float:
         """What the counts of its arm's sample must be multiplied by, to stand for this job."""
-        return job.max_calls / self.arms[job.label].max_calls
+        sampled = sum(other.sizes[purpose] for other in self.arms[job.label].jobs)
+        return size_of(job, purpose) / max(sampled, 1)
+
+    def scaled(self, job: Job, amounts: Mapping[Purpose, float]) -> float:
+        """The job's own total, given the amounts in its arm's sample."""
+        return sum(self.scale(job, purpose) * amount for purpose, amount in amounts.items())
 
     def paid_calls(self, job: Job) -> float:
-        return self.scale(job) * self.arms[job.label].paid_calls
+        return self.scaled(job, {p: n["calls"] for p, n in self.arms[job.label].paid.items()})
 
     def stretch(self, job: Job) -> float:
         """How many times its expected calls the job makes if it uses every turn."""
         arm = self.arms[job.label]
-        if follows_a_script(job) or not arm.decisions:
+        if follows_a_script(job) or "policy" not in arm.made:
             return 1.0
-        return max(1.0, arm.max_calls / CALLS_PER_TURN / arm.decisions)
+        decisions = self.scale(job, "policy") * arm.made["policy"]["calls"]
+        return max(1.0, job.max_calls / CALLS_PER_TURN / decisions)
 
     @property
     def mean_worst_case(self) -> float:
@@ -173,7 +176,8 @@ class _Player:
                 is_paid.append(self._count(self.arms[job.label], call, is_shared, cached))
             asked |= own
             rounds = self._rounds(calls, is_paid, self._writes_ahead[job.label])
-            self.arms[job.label].jobs.append(SampledJob(job.max_calls, rounds))
+            sizes = {purpose: size_of(job, purpose) for purpose in get_args(Purpose)}
+            self.arms[job.label].jobs.append(SampledJob(sizes, rounds))
             self.steps += len(calls)
 
     def _calls(self, job: Job) -> list[_Call]:
@@ -220,9 +224,8 @@ class _Player:
             "text": _tokens("".join([request.system, str(request.schema), *texts])),
             "reply": max(_tokens(call.reply.text), LEAST_REPLY_TOKENS),
         }
-        arm.made[role].update(counts)
-        arm.shared_calls += is_shared
-        arm.decisions += request.purpose == "policy"
+        arm.made[request.purpose].update(counts)
+        arm.shared[request.purpose] += is_shared
         arm.questions += call.is_question and request.purpose == "policy"
         if is_shared or role not in self._hosted:
             return False
@@ -231,7 +234,7 @@ class _Player:
         cached.add(prefix)
         if arm.paid_calls % _CALLS_PER_WORST_CASE == 0:
             arm.worst_cases.append(pricing.worst_case(request, self._hosted[role].batch) or 0.0)
-        arm.paid[role].update(counts | {use: pricing.cached_prefix_tokens(request)})
+        arm.paid[request.purpose].update(counts | {use: pricing.cached_prefix_tokens(request)})
         return True
 
     def _rounds(self, calls: list[_Call], is_paid: list[bool], writes_ahead: bool) -> list[int]:

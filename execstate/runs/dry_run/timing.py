@@ -9,7 +9,7 @@ from execstate.models import batch_limits
 from execstate.runs.calls.batch_waves import TRIAL_REQUESTS
 from execstate.runs.dry_run.sampling import Sample
 from execstate.runs.settings import EngineSettings
-from execstate.runs.work import Job, JobGroup, follows_a_script
+from execstate.runs.work import Job, JobGroup, follows_a_script, size_of
 
 LIKELY_HOURS_A_JOB = 1
 SLOW_DAY = 3
@@ -89,15 +89,18 @@ class Timing:
         taken = Counter[str]()
 
         def rounds_of(job: Job) -> list[int]:
-            sampled = self.sample.arms[job.label].jobs
+            sampled, made = (arm := self.sample.arms[job.label]).jobs, arm.made
+            commonest = max(made, key=lambda purpose: made[purpose]["calls"], default="policy")
             like = sampled[taken[job.label] % len(sampled)]
             taken[job.label] += 1
-            rounds, scale = like.rounds, job.max_calls / max(like.max_calls, 1)
+            rounds, scale = like.rounds, size_of(job, commonest) / max(like.sizes[commonest], 1)
             if follows_a_script(job) and len(rounds) <= _ROUNDS_OF_A_FIXED_SHAPE:
                 return [round(scale * size) for size in rounds]
             if longest and rounds and not follows_a_script(job):
-                mean = self.sample.scale(job) * sum(len(other.rounds) for other in sampled)
-                return [1] * round(mean * self.sample.stretch(job))
+                waves = sum(len(other.rounds) for other in sampled)
+                return [1] * round(
+                    self.sample.scale(job, commonest) * waves * self.sample.stretch(job)
+                )
             count = round(scale * len(rounds))
             return [rounds[index * len(rounds) // count] for index in range(count)]
 
@@ -144,11 +147,11 @@ class Timing:
     def _live_writer_hours(self) -> float:
         if not self.settings.writer_live:
             return 0.0
-        calls = [
-            self.sample.scale(job) * self.sample.arms[job.label].paid["writer"]["calls"]
-            for group in self.groups
-            for job in group.jobs
-        ]
+        by_arm = {
+            label: {purpose: n["calls"] for purpose, n in arm.paid.items() if purpose != "policy"}
+            for label, arm in self.sample.arms.items()
+        }
+        calls = [self.sample.scaled(j, by_arm[j.label]) for g in self.groups for j in g.jobs]
         return self._live_hours(sum(calls), max(calls, default=0))
 
     def _live_hours(self, calls: float, in_a_row: float) -> float:
