@@ -133,7 +133,8 @@ class Rollout:
         while not self.world.end and len(self.world.turns) != turns:
             self.write()
             if self.world.script or choose:  # The memory may not be read in this turn.
-                self._turn |= {"memory": stored_state(self.memory), "shown": []}
+                self._store_memory()
+                self._turn["shown"] = []
             if self.world.script:
                 if self.own_policy:
                     with self.client.phase("policy"):
@@ -181,7 +182,7 @@ class Rollout:
 
     def read(self) -> list[Part]:
         """What the memory shows for this turn."""
-        self._turn["memory"] = stored_state(self.memory)
+        self._store_memory()
         truth = self._truth() if self.memory.privileged else None
         query = replace(self._query, truth=truth, view=self._view_frame)
         with self.client.phase("read", *self._sampling, len(self.world.turns)):
@@ -255,6 +256,11 @@ class Rollout:
         if self.world.facts:
             summary["open_steps"] = open_steps_as_played(self.world)
         return Trace(record.model_dump(mode="json"), summary, whole_lines(self._turns))
+
+    def _store_memory(self) -> None:
+        """An early pass keeps no trace, and may stay in memory for hundreds of waves."""
+        if not ahead.is_early_pass():
+            self._turn["memory"] = stored_state(self.memory)
 
     def _summary(self) -> Json:
         seconds, calls = (

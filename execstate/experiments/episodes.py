@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -64,10 +65,11 @@ class EpisodeJob:
         """The most chunks that its memory can be given."""
         return self.cell.budget + self._turns_of_the_world
 
-    def size_for(self, purpose: Purpose) -> float:
+    @cached_property
+    def call_sizes(self) -> dict[Purpose, float]:
         """About how many turns have such a call. The world's own turns are only written."""
         steps = (len(self.cell.plan) + 1) * (1 + self.conditions.slip)
-        return steps + self._turns_of_the_world * (purpose == "write")
+        return {"policy": steps, "read": steps, "write": steps + self._turns_of_the_world}
 
     @property
     def _turns_of_the_world(self) -> int:

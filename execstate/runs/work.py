@@ -1,6 +1,6 @@
 """What the engine is given to do, and what it reports back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -54,10 +54,10 @@ def follows_a_script(job: Job) -> bool:
 def size_of(job: Job, purpose: Purpose) -> float:
     """What its calls of this purpose are in proportion to, among the jobs of its arm.
 
-    A job may say so with a method ``size_for(purpose)``.
+    A job may say so in ``call_sizes``.
     """
-    size: Callable[[Purpose], float] | None = getattr(job, "size_for", None)
-    return size(purpose) if size else job.max_calls
+    sizes: Mapping[Purpose, float] | None = getattr(job, "call_sizes", None)
+    return sizes[purpose] if sizes else job.max_calls
 
 
 class CallKey(NamedTuple):

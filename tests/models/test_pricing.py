@@ -94,3 +94,15 @@ def test_a_price_is_dated_and_an_announced_change_is_named(monkeypatch):
         in Pricing(ModelOptions(model="openai/m", input_price=1, output_price=2)).dated
     )
     assert Pricing(ModelOptions(model="openai/m")).dated is Pricing(ModelOptions()).dated is None
+
+
+def test_the_cap_reserves_geminis_dearest_image_and_more_for_an_unknown_version():
+    def reserved_for_an_image(model):
+        given = {"input_price": 1e6, "output_price": 0, "media_resolution": "low"}
+        pricing = Pricing(ModelOptions(model=f"gemini/{model}", **given))
+        images = [part for part in REQUEST.parts if not isinstance(part, str)]
+        more = replace(REQUEST, parts=(*REQUEST.parts, images[0]))
+        return round(pricing.worst_case(more) - pricing.worst_case(REQUEST))
+
+    assert reserved_for_an_image("gemini-3.6-flash") == 1120
+    assert reserved_for_an_image("gemini-flash-latest") == 5000

@@ -7,8 +7,11 @@ from dataclasses import replace
 import pytest
 
 from execstate.experiments.episodes import plan_run, run
+from execstate.experiments.probe.experiment import plan_probe
+from execstate.experiments.probe.settings import ProbeSettings
 from execstate.oracle_plan import load_suite
-from execstate.runs import cost_report, print_costs, print_estimate
+from execstate.oracle_plan.deep.cells import DEPTHS
+from execstate.runs import cost_report, estimate, print_costs, print_estimate
 from execstate.runs.settings import RunSettings
 from tests.loopback import Call, from_builtin
 
@@ -127,3 +130,14 @@ def test_a_dry_run_of_deep_builds_one_cell_of_each_depth_and_counts_them_all():
     ids = [f"deep-routine-{n:03}" for n in range(8)]
     assert [cell.id for cell in work.suite.cells] == ids[:6]
     assert sorted(group.jobs[0].cell.id for group in work.groups) == ids
+
+
+def test_a_probe_of_deep_is_scaled_by_each_cells_questions_and_chunks(hosted):
+    hosted |= {"suite": "deep", "families": "routine", "cells": 6, "arms": "rr", "dry_run": True}
+    work = plan_probe(settings := ProbeSettings.load(**hosted | {"writer_model": "builtin"}))
+    foretold = estimate(work, settings)
+    questions = sum(len(depth.delays) for depth in DEPTHS)
+    chunks = sum(group.jobs[0].most_chunks for group in work.groups)
+    assert foretold.detects.count == questions
+    assert foretold.arms["rr"].calls == pytest.approx(questions + chunks, rel=0.08)
+    assert foretold.parts["replies"] == pytest.approx(questions * 100 * 10e-6)

@@ -48,16 +48,22 @@ class Boxes(NamedTuple):
         return Boxes(*(column.take(np.asarray(rows, np.intp), 0) for column in self))
 
     def touch(self, others: "Boxes") -> Bools:
-        margin = (CLEARANCE, CLEARANCE, -0.005)
-        reach = self.halves[:, None] + others.halves + margin
-        return np.asarray((abs(self.centres[:, None] - others.centres) < reach).all(axis=2))
+        # Here and in `overlap`, NumPy is several times faster axis by axis than with a third axis.
+        def along(axis: int, margin: float) -> Bools:
+            reach = self.halves[:, axis, None] + others.halves[:, axis] + margin
+            return np.asarray(abs(self.centres[:, axis, None] - others.centres[:, axis]) < reach)
+
+        return along(0, CLEARANCE) & along(1, CLEARANCE) & along(2, -0.005)
 
     def overlap(self, others: "Boxes") -> Floats:
         """For each pair, how much of the smaller rectangle the two have in common."""
-        smaller = 2 * np.minimum(self.spans[:, None], others.spans)
-        common = self.spans[:, None] + others.spans - abs(self.middles[:, None] - others.middles)
-        shares: Floats = np.clip(common / smaller, 0, 1)
-        return shares[..., 0] * shares[..., 1]
+
+        def along(axis: int) -> Floats:
+            own, other = self.spans[:, axis, None], others.spans[:, axis]
+            common = own + other - abs(self.middles[:, axis, None] - others.middles[:, axis])
+            return np.asarray(np.clip(common / (2 * np.minimum(own, other)), 0, 1))
+
+        return along(0) * along(1)
 
     def obstructed_by(self, others: "Boxes") -> Bools:
         in_front = others.depths < self.depths[:, None]

@@ -76,7 +76,7 @@ def marked_turns(world: World) -> tuple[Turn, ...]:
     """The episode's turns, with the depth of each first try at an open step."""
     turns = list(world.turns)
     for number, question in world.first_tries.items():
-        turns[number] = turns[number].model_copy(update=_depth(world, question))
+        turns[number] = turns[number].model_copy(update=depth_of(world, question))
     return tuple(turns)
 
 
@@ -92,11 +92,12 @@ def open_steps_as_played(world: World) -> list[dict[str, Any]]:
         end = len(world.turns) if turn is None else turn
         shown = {n for name in facts.asks(question) for n in _shown_turns(world, name, end)}
         where = {"step": question.step, "turn": turn, "shown_turns": sorted(shown)}
-        played.append(where | _depth(world, question))
+        played.append(where | depth_of(world, question))
     return played
 
 
-def _depth(world: World, question: Question) -> dict[str, Any]:
+def depth_of(world: World, question: Question) -> dict[str, Any]:
+    """The fields that mark the first try at its open step. The world need not have been played."""
     facts = world.facts
     assert facts
     asks = facts.asks(question)

@@ -10,7 +10,7 @@ from execstate.core.record import Action
 from execstate.core.seeding import chance
 from execstate.envs.certificate import SEEDS, Certificate, DecisionPoint, certify, decision_points
 from execstate.envs.simulation import Simulation
-from execstate.envs.world.open_steps import marked_turns
+from execstate.envs.world.open_steps import depth_of, open_steps
 from execstate.envs.world.rules import World
 from execstate.experiments.probe.results import BEST_OF, PosedDecision
 from execstate.experiments.probe.rows import rows_of
@@ -55,15 +55,14 @@ def is_right(world: World, answer: Action) -> bool:
 
 
 def _with_open_steps(world: World, all_decisions: bool) -> Iterator[PosedDecision]:
-    while not world.end:
-        world.step(world.oracle_action)
+    assert world.facts
     patterns = bool(world.cell.mechanisms and world.cell.mechanisms.labels.get("patterns"))
-    for number, turn in enumerate(marked_turns(world)):
-        if turn.asks:
-            depth = turn.model_dump(include={"asks", "choices", "delay", "load", "bits"})
-            yield PosedDecision(turn=number, patterns=patterns, **depth)
-        elif all_decisions and not turn.scripted:
-            yield PosedDecision(turn=number)
+    for step, question in zip(open_steps(world), world.facts.questions, strict=True):
+        yield PosedDecision(turn=step.turn, patterns=patterns, **depth_of(world, question))
+    while all_decisions and not world.end:
+        if not (world.script or world.question):
+            yield PosedDecision(turn=len(world.turns))
+        world.step(world.oracle_action)
 
 
 def _certified(

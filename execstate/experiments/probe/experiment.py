@@ -1,6 +1,7 @@
 """The probe as work for the engine."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,8 +72,10 @@ class ProbeJob(EpisodeJob):
             (len(m.questions) for m in mechanisms_of(self.cell) if isinstance(m, Facts)), None
         )
 
-    def size_for(self, purpose: Purpose) -> float:
-        return (purpose != "write" and self.questions) or super().size_for(purpose)
+    @cached_property
+    def call_sizes(self) -> dict[Purpose, float]:
+        sizes, questions = super().call_sizes, self.questions
+        return sizes | {"policy": questions, "read": questions} if questions else sizes
 
     def run(self, ask: Ask, drive: object = None) -> Trace:
         decisions: list[ProbedDecision] = []

@@ -59,6 +59,11 @@ class ArmSample:
     worst_cases: list[float] = field(default_factory=list)
 
     @property
+    def commonest_purpose(self) -> Purpose:
+        made = self.made
+        return max(made, key=lambda purpose: made[purpose]["calls"]) if made else "policy"
+
+    @property
     def paid_calls(self) -> int:
         return sum(counts["calls"] for counts in self.paid.values())
 
@@ -162,7 +167,8 @@ class _Player:
             try:
                 calls = self._calls(job)
                 if job.label not in self._writes_ahead:
-                    self._writes_ahead[job.label] = _sends_writes_ahead(job)
+                    writes = any(call.request.purpose == "write" for call in calls)
+                    self._writes_ahead[job.label] = writes and _sends_writes_ahead(job)
             except Exception as error:
                 cause = describe_crash(error)
                 raise SampleFailed(f"{job.label} failed in the dry run: {cause}") from None

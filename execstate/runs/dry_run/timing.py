@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from execstate.core.messages import Purpose
 from execstate.models import batch_limits
 from execstate.runs.calls.batch_waves import TRIAL_REQUESTS
 from execstate.runs.dry_run.sampling import Sample
@@ -89,8 +90,8 @@ class Timing:
         taken = Counter[str]()
 
         def rounds_of(job: Job) -> list[int]:
-            sampled, made = (arm := self.sample.arms[job.label]).jobs, arm.made
-            commonest = max(made, key=lambda purpose: made[purpose]["calls"], default="policy")
+            arm = self.sample.arms[job.label]
+            sampled, commonest = arm.jobs, arm.commonest_purpose
             like = sampled[taken[job.label] % len(sampled)]
             taken[job.label] += 1
             rounds, scale = like.rounds, size_of(job, commonest) / max(like.sizes[commonest], 1)
@@ -147,7 +148,7 @@ class Timing:
     def _live_writer_hours(self) -> float:
         if not self.settings.writer_live:
             return 0.0
-        by_arm = {
+        by_arm: dict[str, dict[Purpose, int]] = {
             label: {purpose: n["calls"] for purpose, n in arm.paid.items() if purpose != "policy"}
             for label, arm in self.sample.arms.items()
         }
