@@ -17,7 +17,8 @@ EXAMPLES = {
     "probe": (
         "probe --suite deep --cells 1 --out runs/probe",
         "probe --suite deep --model gemini/gemini-3.6-flash --dry-run",
-        "probe runs/probe --arm mem --out paper",
+        "probe --from reference --model builtin --out runs/mine",
+        "probe runs/mine --beside reference --out paper",
     ),
     "run": (
         "run --suite deep --cells 1 --out runs/first",
@@ -38,7 +39,7 @@ EXAMPLES = {
     "replay": (
         "replay runs/first",
         "replay runs/first --cell deep-find-000 --arm mem",
-        "replay runs/first --verify",
+        "replay reference --verify",
     ),
     "evidence": ("evidence runs/first --metric B2 --arm mem",),
     "cost": ("cost runs/first",),

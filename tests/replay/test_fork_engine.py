@@ -223,13 +223,13 @@ def test_healthy_turns_are_alike_and_a_larger_limit_keeps_the_smaller(planted):
     assert chosen(limit=3) != chosen(limit=3, limit_seed=1)
 
 
-def test_one_turn_is_edited_from_the_command_line(planted, cli, tmp_path):
+def test_one_turn_is_edited_from_the_command_line(planted, quick_cli, tmp_path):
     state = stored_memory(planted, **ONE_TURN)
     assert state["lines"].pop().startswith("Surely: press")
     text = json.dumps(state, indent=2).replace("\n", "\r\n")
     (tmp_path / "[b]mended.json").write_text(text, encoding="utf-8-sig")
     turn = ["--cell", "PRESS-00", "--arm", ARM, "--turn", 2]
-    done = cli("fork", planted, *turn, "--edit", "[b]mended.json", "--to-end", "--out", "f")
+    done = quick_cli("fork", planted, *turn, "--edit", "[b]mended.json", "--to-end", "--out", "f")
     assert done.returncode == 0, done.stderr
     assert "control: 3 × done, repeated" in done.stdout
     assert "[b]mended.json (" in done.stdout

@@ -1,6 +1,7 @@
 """Planning a fork's jobs, and doing them with one model or two under one cost cap."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -95,7 +96,7 @@ def stored_memory(run: str | Path, config: str | Path | None = None, **settings:
     if chosen.turn is None:
         raise UserError("--show-memory needs one turn: give --cell, --arm and --turn")
     state: Json = one_point(_open(run), chosen, chosen.turn).line["memory"]
-    return state
+    return deepcopy(state)  # The trace is cached, and callers edit what they get.
 
 
 def _ask_both(

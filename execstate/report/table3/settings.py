@@ -63,8 +63,8 @@ class AuditSettings(_Selection):
     )
     reference: Annotated[str | None, Metavar("LEVEL")] = Field(
         default=None,
-        description="The model, run or value that --across tests the others against. "
-        "Default: the first source's.",
+        description="The model, run or value that --across tests the others against. It is not the "
+        "reference result. Default: the first source's.",
     )
     common: bool = Field(default=False, description="Count only the cells that every arm finished.")
     pool: bool = Field(
