@@ -16,6 +16,7 @@ import typer
 from execstate.audit import make_table
 from execstate.cli import app
 from execstate.replay.viewer.server import _WebApp
+from execstate.runs import open_run
 from tests.commands import in_this_process
 from tests.loopback import Loopback
 
@@ -72,6 +73,19 @@ def test_the_tutorial(tmp_path, monkeypatch, opengl):
     assert "Cost: about $" in dry_run
     assert "gemini-3.6-flash" in paid and "diary:Diary" in bill
     assert sum(bool(call.images) for call in server.calls) > 100
+
+
+@pytest.mark.skipif(not any(ROOT.glob("execstate/**/reference.tar.xz")), reason="no reference yet")
+def test_the_readme(tmp_path):
+    """Verifying every cell takes minutes, so only the first is verified."""
+    browse, (verify, variables), report = commands("README.md")
+    (viewer,) = follow([browse], tmp_path)
+    cell = open_run(next(tmp_path.glob("runs/*/reference"))).suite.cells[0]
+    narrowed = [*verify, "--cell", cell.id, "--arm", "mem"], variables
+    verified, table = follow([narrowed, report], tmp_path)
+    assert viewer.startswith("http://127.0.0.1:")
+    assert verified.startswith("Verified 1 episode")
+    assert "Recalled" in table
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
