@@ -27,6 +27,7 @@ from execstate.replay.viewer import ASSETS
 from execstate.replay.viewer.index import read_index, version_of
 from execstate.replay.viewer.overview import list_link
 from execstate.replay.viewer.payloads import episode_payload, script
+from execstate.runs.folder.reference import find_run
 
 # Any port will do, since an SSH tunnel may change it.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -53,7 +54,7 @@ def serve(
 
     ``metrics`` are further rows of the table, as `execstate.audit.load_metric` gives them.
     """
-    app = _WebApp(Path(run), metrics)
+    app = _WebApp(find_run(run), metrics)
     # A source that cannot be audited is refused here, not in the page.
     start = _start_page(app.current().source, app.current().index, selection)
     try:
