@@ -31,6 +31,15 @@ def _bytecode_outside_the_checkout(tmp_path_factory, worker_id):
         yield
 
 
+@pytest.fixture(scope="module")
+def workers_in_process():
+    from tests.in_process import InProcessPool
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("execstate.runs.engine.LocalPool", InProcessPool)
+        yield
+
+
 @pytest.fixture(scope="session")
 def thor_houses(tmp_path_factory):
     """A folder of our own houses in ProcTHOR's format."""

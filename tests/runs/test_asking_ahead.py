@@ -13,6 +13,8 @@ from execstate.memory import Memory, option
 from tests.loopback import from_builtin
 from tests.runs.toys import records
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 LAST_LOOK = f"{Path(__file__).parents[2] / 'examples' / 'last_look.py'}:LastLook"
 
 

@@ -8,6 +8,8 @@ from execstate.runs.calls.budget import shard_allowance
 from tests.loopback import DROP, Failure, random_faults
 from tests.runs.toys import Quitter, records, toy_run, toy_work
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 PRICED = {"input_price": 1, "output_price": 200, "max_output_tokens": 100}
 
 

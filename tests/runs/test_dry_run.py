@@ -15,6 +15,8 @@ from execstate.runs import cost_report, estimate, print_costs, print_estimate
 from execstate.runs.settings import RunSettings
 from tests.loopback import Call, from_builtin
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 PRICES = {"input_price": 2, "output_price": 10, "cached_price": 0.2}
 
 

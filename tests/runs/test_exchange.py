@@ -12,6 +12,8 @@ from execstate.core.messages import Image
 from execstate.runs import EngineSettings, cost_report, execute
 from tests.runs.toys import Chat, Twin, echo, records, toy_run, toy_work
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 PRICED = {"input_price": 1, "output_price": 200, "max_output_tokens": 100}
 ONE_CALL = toy_work(1, max_calls=1)
 

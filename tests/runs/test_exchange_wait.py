@@ -20,6 +20,8 @@ from execstate.runs import EngineSettings, execute
 from tests.runs.test_exchange import PRICED
 from tests.runs.toys import PRELOADED, Chat, records, toy_work
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 50}
 
 

@@ -10,6 +10,8 @@ from execstate.runs import cost_report
 from tests.loopback import Failure, Loopback
 from tests.runs.toys import toy_run, toy_work
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 PRICED = {"input_price": 1, "output_price": 200, "max_output_tokens": 100}
 
 

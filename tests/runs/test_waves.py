@@ -13,6 +13,8 @@ from execstate.runs import EngineSettings, JobGroup, cost_report, execute
 from tests.loopback import DROP, HANG, Failure, Loopback, random_faults
 from tests.runs.toys import PRELOADED, Quitter, echo, records, toy_run, toy_work
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 PROVIDERS = ("openai", "gemini", "anthropic")
 PRICED = {"input_price": 1, "output_price": 200, "max_output_tokens": 100}
 
