@@ -40,6 +40,14 @@ def workers_in_process():
         yield
 
 
+@pytest.fixture
+def real_workers(monkeypatch):
+    """For a test in a module whose others have `workers_in_process`."""
+    from execstate.runs.workers.processes import LocalPool
+
+    monkeypatch.setattr("execstate.runs.engine.LocalPool", LocalPool)
+
+
 @pytest.fixture(scope="session")
 def thor_houses(tmp_path_factory):
     """A folder of our own houses in ProcTHOR's format."""

@@ -5,6 +5,7 @@ A real worker spends two seconds on its imports and on houses that this process 
 
 import asyncio
 import pickle
+from unittest import mock
 
 from execstate.runs.workers.worker import Worker
 
@@ -20,6 +21,12 @@ class InProcessPool:
 
     def close(self):
         pass
+
+
+def with_workers_in_process(function, *arguments, **keywords):
+    """For a process that a test starts, which no fixture reaches."""
+    with mock.patch("execstate.runs.engine.LocalPool", InProcessPool):
+        function(*arguments, **keywords)
 
 
 class _Worker:

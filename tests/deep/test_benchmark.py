@@ -17,6 +17,8 @@ from execstate.replay.differences import look_alike
 from tests.commands import in_this_process
 from tests.deep import freezing
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 NAME = "deep v1 (6758485c)"
 
 

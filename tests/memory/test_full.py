@@ -24,6 +24,8 @@ from execstate.oracle_plan import Suite, build_suite, save_suite
 from tests.loopback import Failure, Loopback
 from tests.memory.test_designs import GO, PICK, PLACE, remember, shown
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 
 @pytest.fixture(scope="module")
 def suite():

@@ -13,6 +13,8 @@ from execstate.models.faults import from_response
 from tests.loopback import Failure
 from tests.models.asking import failure_of
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 OVERFLOW = "request (1795 tokens) exceeds the available context size (1024 tokens)"
 
 

@@ -20,6 +20,8 @@ from execstate.memory.arms import parse_arm
 from execstate.models import builtin
 from execstate.report import print_results
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 TINY = {"suite": "deep", "families": "restore", "cells": 1, "load": 2, "delay": 4, "workers": 1}
 
 

@@ -25,6 +25,8 @@ from execstate.models import builtin
 from tests.loopback import Loopback, from_builtin
 from tests.scripted import text_of
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 SMALL = {"families": ["restore", "resume"], "cells": 1, "workers": 1}
 
 

@@ -7,6 +7,8 @@ from execstate.core.errors import UserError
 from execstate.experiments import recall
 from tests.loopback import Loopback, from_builtin
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 
 def test_a_paid_run_resumes_and_is_reported_without_its_key(
     quick_cli, tmp_path, monkeypatch, capsys

@@ -17,6 +17,8 @@ from execstate.oracle_plan.fit import suits
 from execstate.oracle_plan.pools import generated_pool, sampled_pool
 from tests.scripted import text_of
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 BLIND = Conditions(writer_goal=False, writer_action=False)
 OWN = """
 from execstate.memory import Memory

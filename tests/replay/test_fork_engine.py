@@ -23,6 +23,8 @@ from execstate.runs import cost_report, open_run
 from tests.loopback import Loopback, from_builtin
 from tests.scripted import ScriptedPolicy
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 PLANTED = '''
 from execstate.memory import Memory
 

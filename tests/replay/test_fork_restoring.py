@@ -22,6 +22,8 @@ from execstate.models import builtin
 from execstate.oracle_plan import build_suite
 from tests.scripted import ScriptedPolicy, text_of
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 OWN_ARMS = '''
 from pydantic import BaseModel, PrivateAttr
 from execstate.memory import Frame, Memory

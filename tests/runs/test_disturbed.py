@@ -3,13 +3,17 @@
 import multiprocessing
 import random
 import time
+from functools import partial
 
 import pytest
 
 from execstate.audit import make_table
 from execstate.experiments import run
+from tests.in_process import with_workers_in_process
 from tests.loopback import from_builtin, random_faults
 from tests.runs.toys import PRELOADED, calls_used, records
+
+pytestmark = pytest.mark.usefixtures("workers_in_process")
 
 CONCURRENCY = 6
 
@@ -39,7 +43,9 @@ def test_twenty_kills_at_random_moments(server, hosted, builtin_run):
     rng = random.Random(0)
     for kill in range(20):
         calls_before = len(server.calls)
-        invocation = processes.Process(target=run, kwargs=hosted)
+        # A worker keeps nothing, so it is enough that a few kills leave a real one behind.
+        start = run if kill % 8 == 3 else partial(with_workers_in_process, run)
+        invocation = processes.Process(target=start, kwargs=hosted)
         invocation.start()
         # Some kills come while the folder is being set up, and the rest among the calls.
         calls = 0 if kill < 4 else rng.randint(1, 14)
@@ -69,6 +75,7 @@ def test_thirty_percent_faults(server, hosted, builtin_run, monkeypatch):
     assert server.replies == outcome.calls < 0.8 * len(server.calls)
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_shards_and_workers(small_suite, builtin_run, tmp_path):
     shards = [
         run(suite=small_suite, shard=f"{index}/2", workers=2, out=tmp_path / str(index))

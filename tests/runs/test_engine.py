@@ -21,6 +21,8 @@ from execstate.runs import open_run
 from tests.loopback import HANG, Failure, Loopback
 from tests.runs.toys import Fragile, Parrot, Twin, Wordy, records, toy_run, toy_work
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
@@ -33,6 +35,7 @@ def repeats(server):
     return answered.total() - len(answered)
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_more_work_is_added_and_nothing_is_done_twice(server, tmp_path, undisturbed):
     assert toy_run(server, tmp_path, toy_work(2, ["a"])).calls == 8
     assert toy_run(server, tmp_path).calls == 16
@@ -184,6 +187,7 @@ def test_requests_per_minute(server, tmp_path):
     assert server.calls[-1].arrived - server.calls[3].arrived > 0.05 * 15
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_a_bug_in_a_job_stops_the_run_resumably(server, tmp_path, undisturbed):
     trigger = tmp_path / "bug"
     trigger.touch()
@@ -195,6 +199,7 @@ def test_a_bug_in_a_job_stops_the_run_resumably(server, tmp_path, undisturbed):
     assert records(tmp_path) == undisturbed and repeats(server) == 0
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_a_dead_worker_is_replaced_and_no_call_is_repeated(server, tmp_path, undisturbed, capsys):
     trigger = tmp_path / "crash"
     trigger.touch()
@@ -203,12 +208,14 @@ def test_a_dead_worker_is_replaced_and_no_call_is_repeated(server, tmp_path, und
     assert "1 worker(s) died" in capsys.readouterr().err
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_a_job_that_kills_every_worker_ends_the_run(server, tmp_path):
     with pytest.raises(UserError, match=r"workers died in turn on c0 \(exit status -9\)"):
         toy_run(server, tmp_path, toy_work(1, job=Fragile, trigger=__file__, harm="die"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.usefixtures("real_workers")
 def test_calls_in_flight_land_after_a_signal(server, tmp_path, undisturbed, number):
     def interrupt_once(call):
         if len(server.calls) == 9:
@@ -224,6 +231,7 @@ def test_calls_in_flight_land_after_a_signal(server, tmp_path, undisturbed, numb
     assert records(tmp_path) == undisturbed and len(server.calls) == 24
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_a_second_interrupt_does_not_wait(server, tmp_path):
     def interrupt_twice(call):
         if len(server.calls) in (5, 6):
@@ -280,6 +288,7 @@ def test_a_full_disk_tears_the_journal_and_the_run_still_resumes(server, tmp_pat
     assert records(tmp_path / "run") == undisturbed and repeats(server) <= 2
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_it_runs_inside_an_event_loop_with_jobs_defined_on_the_spot(server, tmp_path):
     class Local(Parrot):
         def request(self, turn, said):
@@ -329,6 +338,7 @@ def test_shards_share_a_folder_but_never_work(server, tmp_path, undisturbed):
     assert records(tmp_path) == undisturbed and server.replies == 24
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_the_example_of_another_experiment(server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = (Path(__file__).parents[2] / "examples" / "own_experiment.py").read_text()

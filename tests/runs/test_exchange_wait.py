@@ -17,6 +17,7 @@ from execstate.experiments.probe import probe
 from execstate.models.builtin import answer
 from execstate.models.wire import FIELD_AS_SENT
 from execstate.runs import EngineSettings, execute
+from tests.in_process import with_workers_in_process
 from tests.runs.test_exchange import PRICED
 from tests.runs.toys import PRELOADED, Chat, records, toy_work
 
@@ -158,7 +159,7 @@ def test_a_probes_writes_go_on_past_open_questions_a_ctrl_c_and_a_kill(
         return len(ids)
 
     for stop, until in ((signal.SIGINT, 2), (signal.SIGKILL, 4), (None, writes)):
-        invocation = processes.Process(target=probe, kwargs=usual)
+        invocation = processes.Process(target=with_workers_in_process, args=[probe], kwargs=usual)
         invocation.start()
         try:
             while written < until:

@@ -13,6 +13,8 @@ from execstate.runs import open_run
 from tests.commands import in_this_process
 from tests.loopback import Loopback
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ONE_CELL = {"families": ["restore"], "cells": 1, "workers": 1}
 

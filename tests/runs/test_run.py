@@ -22,6 +22,8 @@ from execstate.runs.settings import RunSettings
 from tests.loopback import Failure, Loopback, from_builtin, from_plan
 from tests.runs.toys import OWN_ARM, calls_used, records
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 
 @pytest.fixture
 def copy(builtin_run, tmp_path):
@@ -53,6 +55,7 @@ def test_a_missing_key_is_one_line_before_any_work(cli, server, tmp_path):
     assert done.returncode == 1 and list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_pixels_reach_the_model_and_the_folder_and_the_key_does_not(server, hosted, monkeypatch):
     try:
         require_backend(Conditions(observe="pixels"))
@@ -220,6 +223,7 @@ def test_an_arm_that_catches_a_provider_fault_still_ends_in_error(server, hosted
     assert (outcome.finished, outcome.errors, outcome.calls) == (0, 1, 1)
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_mending_ones_own_arm_pays_only_for_new_requests(server, hosted, tmp_path):
     arm, settings = tmp_path / "mine.py", hosted | {"arms": "mine:Count"}
     arm.write_text(OWN_ARM.format(on_write="1 / (2 - self.chunks)"))

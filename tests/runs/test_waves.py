@@ -10,6 +10,7 @@ import pytest
 
 from execstate.core.errors import UserError
 from execstate.runs import EngineSettings, JobGroup, cost_report, execute
+from tests.in_process import with_workers_in_process
 from tests.loopback import DROP, HANG, Failure, Loopback, random_faults
 from tests.runs.toys import PRELOADED, Quitter, echo, records, toy_run, toy_work
 
@@ -68,7 +69,7 @@ def test_expiry_failed_lines_a_short_queue_and_a_bad_connection(server, batched,
 
 def _run_and_be_killed(settings):
     os.environ["BATCH_KEY"] = "dummy-key"  # The fork server may be older than the fixture.
-    execute(toy_work(), settings)
+    with_workers_in_process(execute, toy_work(), settings)
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

@@ -152,5 +152,6 @@ PRELOADED = [
     *("execstate.experiments.episodes", "execstate.envs.simulation", "execstate.runs.engine"),
     *("execstate.envs.backends.mujoco", "execstate.models.providers.direct"),
     *("openai.resources.chat", "anthropic", "google.genai", "genai_prices.data"),
+    *("execstate.experiments.probe.experiment", "execstate.models.builtin", "tests.runs.warm"),
 ]
 """For the fork server, of which a test process has one. Forking it keeps many starts cheap."""

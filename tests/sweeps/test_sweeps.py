@@ -10,6 +10,8 @@ from execstate.experiments.sweeps import sweep
 from execstate.oracle_plan import build_suite, save_suite
 from tests.loopback import Loopback, from_builtin
 
+pytestmark = pytest.mark.usefixtures("workers_in_process")
+
 SMALL = {"families": "resume", "cells": 3, "workers": 1}
 
 
