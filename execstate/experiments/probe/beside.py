@@ -16,7 +16,7 @@ _CHOOSE_QUESTIONS = ("slip", "sample", "all_decisions")
 _VERSIONS = ("world", "prompts")
 
 
-class Column(NamedTuple):
+class FolderArm(NamedTuple):
     """An arm of one of the folders."""
 
     arm: str
@@ -33,7 +33,7 @@ class Column(NamedTuple):
         return arm_label(self.arm) + f" ({self.folder})" * bool(self.folder)
 
 
-def shared_results(runs: Sequence[StoredRun]) -> tuple[dict[Column, list[ProbeResult]], str]:
+def shared_results(runs: Sequence[StoredRun]) -> tuple[dict[FolderArm, list[ProbeResult]], str]:
     """The episodes of the very same cells and seeds, and a sentence on any that were left out."""
     found = [run.results("probe", ProbeResult) for run in runs]
     _refuse_unlike(runs, found)
@@ -44,11 +44,11 @@ def shared_results(runs: Sequence[StoredRun]) -> tuple[dict[Column, list[ProbeRe
             f"{listed([str(run.folder) for run in runs])} have no cell and seed in common; "
             f"`execstate probe --from {runs[-1].folder}` asks the same ones"
         )
-    kept: dict[Column, list[ProbeResult]] = {}
+    kept: dict[FolderArm, list[ProbeResult]] = {}
     for folder, results, own in zip(["", *map(_name, runs[1:])], found, keys, strict=True):
         inside = [result for result, key in zip(results, own, strict=True) if key in shared]
         for result in sorted(inside, key=lambda result: arm_order(result.arm)):
-            kept.setdefault(Column(result.arm, folder), []).append(result)
+            kept.setdefault(FolderArm(result.arm, folder), []).append(result)
     every = plural(len(set().union(*keys)), "episode")
     note = f"Only the episodes that every folder has are counted: {len(shared):,} of {every}."
     return kept, note * any(set(own) != shared for own in keys)

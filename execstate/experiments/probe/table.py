@@ -12,7 +12,7 @@ from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError
 from execstate.core.serving import who_served
 from execstate.experiments.probe import figures, layout
-from execstate.experiments.probe.beside import Column, describe_differences, shared_results
+from execstate.experiments.probe.beside import FolderArm, describe_differences, shared_results
 from execstate.experiments.probe.reach import find_reach
 from execstate.experiments.probe.results import BEST_OF, ProbedDecision, ProbeResult
 from execstate.experiments.probe.rows import (
@@ -173,7 +173,7 @@ def _tallies(
 
 
 def _arm(
-    column: Column, own: Sequence[ProbeResult], scores: Scores, sections: Sequence[DecisionSet]
+    column: FolderArm, own: Sequence[ProbeResult], scores: Scores, sections: Sequence[DecisionSet]
 ) -> ProbedArm:
     asked = [(result.house, decision) for result in own for decision in result.decisions]
     reach = {}
