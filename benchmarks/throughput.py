@@ -23,6 +23,7 @@ from model_server import Player
 from process_tree import EXECSTATE, keep_to_cores, measure
 
 from execstate.core import store
+from execstate.mechanisms import Dials
 from execstate.oracle_plan import Suite, build_suite, save_suite
 
 IN_FLIGHT = 64
@@ -147,9 +148,10 @@ def slow(folder: Path, options: argparse.Namespace) -> bool:
     return min(ours.whole, ours.steady) >= MIN_SHARE * limit
 
 
-def save_first_houses(name: str, count: int, folder: Path) -> None:
+def save_first_houses(name: str, count: int, folder: Path, **dials: int | None) -> None:
     """All their cells, so that a house is built as seldom as in a full run."""
-    suite = build_suite(suite=name, cells=count if name == "deep" else None)  # A cell to a house.
+    cells = count if name == "deep" else None  # There, a family has one cell to a house.
+    suite = build_suite(suite=name, cells=cells, dials=Dials(**dials))
     houses = dict(list(suite.houses.items())[:count])
     save_suite(Suite(houses, [cell for cell in suite.cells if cell.house in houses]), folder)
 
@@ -166,6 +168,8 @@ def main() -> None:
     parser.add_argument(
         "--houses", type=int, default=12, help="each is about 1,000 calls, or 5,000 on deep"
     )
+    parser.add_argument("--delay", type=int, help="as in `run`, for shorter cells of deep")
+    parser.add_argument("--load", type=int, help="likewise")
     parser.add_argument("--stray", type=float, default=0.05, help="share of turns off the plan")
     parser.add_argument("--rounds", type=int, default=3, help="with instant replies")
     parser.add_argument("--only", choices=parts)
@@ -177,7 +181,8 @@ def main() -> None:
         sys.exit("Install inspect-ai, or name a Python that has it with --inspect-python.")
     keep_to_cores(2)
     with tempfile.TemporaryDirectory() as scratch:
-        save_first_houses(options.suite, options.houses, Path(scratch, "suite"))
+        dials = {"delay": options.delay, "load": options.load}
+        save_first_houses(options.suite, options.houses, Path(scratch, "suite"), **dials)
         chosen = [parts[options.only]] if options.only else parts.values()
         passed = [part(Path(scratch), options) for part in chosen]
     if not all(passed):

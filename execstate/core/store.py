@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from isal import igzip
+from isal import igzip, isal_zlib
 
 from execstate.core.errors import UserError
 from execstate.core.messages import Image
@@ -72,13 +72,14 @@ def read_lines(path: Path, count: int | None = None) -> list[Json]:
     """Parse a trace's first ``count`` lines, or all of them."""
     lines: list[Json] = []
     try:
-        with gzip.open(path) as file:
+        # ISA-L reads a whole trace in two thirds of the time, but it reads farther ahead.
+        with (gzip.open if count else igzip.open)(path) as file:
             for line in islice(file, count):
                 parsed = orjson.loads(line)
                 if len(lines) > 2:
                     make_whole(parsed, lines[2:])
                 lines.append(parsed)
-    except _DAMAGE as error:
+    except (*_DAMAGE, isal_zlib.error) as error:  # type: ignore[misc]
         raise UserError(f"{path}, line {len(lines) + 1}: damaged trace: {error}") from error
     if len(lines) < (count or 2):
         raise UserError(f"{path}, line {len(lines) + 1}: damaged trace: the line is missing")
