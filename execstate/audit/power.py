@@ -91,15 +91,20 @@ def mcnemar_power(cells: int, discordant: float, difference: float, alpha: float
     ``discordant`` is the chance that a cell's two arms differ, and ``difference`` the gap between
     their chances of the event.
     """
-    from scipy.stats import binom
+    # Every dry run comes here, and scipy.stats takes half a second longer to import.
+    from scipy.special import bdtr, bdtrik
 
     reach = 8 * math.sqrt(cells * discordant) + 1
     pairs = np.arange(
         max(0, int(cells * discordant - reach)), min(cells, int(cells * discordant + reach)) + 1
     )
-    most_against = binom.ppf(alpha / 2, pairs, 0.5) - 1
-    rejects = binom.cdf(most_against, pairs, (1 - difference / discordant) / 2)
-    return float(binom.pmf(pairs, cells, discordant) @ rejects)
+    tail = alpha / 2 * (1 - 1e-9)  # A p-value of exactly alpha does not reject, however rounded.
+    pairs = pairs[0.5**pairs < tail]
+    most_against = np.round(bdtrik(tail, pairs, 0.5))
+    most_against -= bdtr(most_against, pairs, 0.5) >= tail
+    rejects = bdtr(most_against, pairs, (1 - difference / discordant) / 2)
+    chances = bdtr(pairs, cells, discordant) - bdtr(pairs - 1, cells, discordant)
+    return float(chances @ rejects)
 
 
 def detectable_difference(cells: int, discordant: float, power: float) -> float | None:
