@@ -16,8 +16,8 @@ _FORM = '{"custom_id": ID, "response": {"body": {"choices": [{"message": {"conte
 
 
 class FileAnswers(Answers):
-    cut_short = ""
-    """The place of a last line that is not whole, perhaps since it is still being written."""
+    is_cut_short = False
+    """The last line is not whole, perhaps since it is still being written."""
 
 
 def exchange_line(options: ModelOptions, id: str, request: Request) -> bytes:
@@ -52,7 +52,7 @@ def read_answers(options: ModelOptions, path: Path, known: set[int] | None = Non
             found = dialect.answers([json.loads(line)])
         except (json.JSONDecodeError, RecursionError) as error:
             if number == len(lines) and line.startswith("{"):
-                answers.cut_short = place
+                answers.is_cut_short = True
                 break
             raise UserError(f"{place}: not JSON ({getattr(error, 'msg', 'too deep')})") from None
         except (LookupError, TypeError, AttributeError):

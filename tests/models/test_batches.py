@@ -259,7 +259,7 @@ def test_answers_are_read_as_other_programs_write_them(tmp_path, encoding):
     (path := tmp_path / "out.jsonl").write_bytes("\r\n".join(lines).encode(encoding))
     got = read_answers(OWN, path)
     assert (got.pop("a").text, got.pop("b").fault, got) == ("first\u2028", Fault.CONTEXT, {})
-    assert got.cut_short.endswith("line 6")
+    assert got.is_cut_short
 
 
 @pytest.mark.parametrize(

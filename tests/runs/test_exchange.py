@@ -163,10 +163,18 @@ def test_answers_are_read_as_people_save_them(exchanged, name, write):
     assert exchanged(ONE_CALL)[0].complete
 
 
-def test_a_file_that_is_not_read_is_named(exchanged, capsys):
-    exchanged(ONE_CALL)[1].with_name("answers.txt").write_text("{}")
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("answers.txt", "{}", ": its name does not end in .jsonl or .json"),
+        ("answers.jsonl", '{"custom_id": "', ": its last line is cut short"),
+        ("answers.jsonl", "", " is empty"),
+    ],
+)
+def test_a_file_that_is_not_read_is_named(exchanged, capsys, name, text, cause):
+    exchanged(ONE_CALL)[1].with_name(name).write_text(text)
     assert exchanged(ONE_CALL)[0].pending == 2
-    assert "answers.txt: its name does not end in .jsonl or .json" in capsys.readouterr().err
+    assert name + cause in capsys.readouterr().err
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ class AnswerFiles:
         self._lines_read: set[int] = set()
         self._unused: dict[Path, tuple[float, str]] = {}
         """When a file was found to be of no use, and why."""
+        self._named: set[str] = set()
 
     def collect(self) -> dict[str, CallFailed]:
         """Put the answers to pending requests in the journal. Returns the failed answers."""
@@ -84,6 +85,8 @@ class AnswerFiles:
         answers: Answers = {}
         for path in self._changed_files():
             self._unused.pop(path, None)
+            if strict and not self._versions[path.name][0]:
+                self._unused[path] = monotonic(), f"{path} is empty"
             try:
                 found = self._read(path)
             except FileNotFoundError:  # It was renamed just now.
@@ -113,18 +116,19 @@ class AnswerFiles:
         if path.suffix.lower() not in _ANSWER_SUFFIXES:
             raise UserError(f"{path}: its name does not end in .jsonl or .json")
         found = read_answers(self.settings, path, self._lines_read)
-        if found.cut_short:
-            self._unused[path] = monotonic(), f"{found.cut_short} is cut short"
+        if found.is_cut_short:
+            self._unused[path] = monotonic(), f"{path}: its last line is cut short"
         elif found and not any(id in self.history.exchanged for id in found):
             ids = f"{len(found)} ids, such as {next(iter(found))[:60]!r}"
             self._unused[path] = monotonic(), f"{path}: no request of this run has any of its {ids}"
         return found
 
     def _name_unused_files(self, found_before: float) -> None:
-        """Each is named once, the newest first."""
+        """The newest first. One that is written slowly is not named again after each piece."""
         due = [path for path, (time, _) in self._unused.items() if time <= found_before]
         causes = {path.name: self._unused.pop(path)[1] for path in due}
-        names = causes.keys() & self._versions.keys()
+        names = [n for n in causes.keys() & self._versions.keys() if causes[n] not in self._named]
+        self._named.update(causes.values())
         named = [causes[name] for name in sorted(names, key=lambda n: -self._versions[n][1])]
         more = [f"{len(named) - _FILES_NAMED} more files"] if named[_FILES_NAMED:] else []
         if named:
