@@ -16,7 +16,6 @@ import typer
 from execstate.audit import make_table
 from execstate.cli import app
 from execstate.replay.viewer.server import _WebApp
-from execstate.runs import open_run
 from tests.commands import in_this_process
 from tests.loopback import Loopback
 
@@ -75,17 +74,19 @@ def test_the_tutorial(tmp_path, monkeypatch, opengl):
     assert sum(bool(call.images) for call in server.calls) > 100
 
 
-@pytest.mark.skipif(not any(ROOT.glob("execstate/**/reference.tar.xz")), reason="no reference yet")
-def test_the_readme(tmp_path):
-    """Verifying every cell takes minutes, so only the first is verified."""
-    browse, (verify, variables), report = commands("README.md")
-    (viewer,) = follow([browse], tmp_path)
-    cell = open_run(next(tmp_path.glob("runs/*/reference"))).suite.cells[0]
-    narrowed = [*verify, "--cell", cell.id, "--arm", "mem"], variables
-    verified, table = follow([narrowed, report], tmp_path)
+def test_the_readme(tmp_path, monkeypatch, opengl):
+    """To save minutes, one episode is verified, and the pilot stands for the whole paid probe."""
+    browse, (verify, variables), report, estimate, pilot, _, both = commands("README.md")
+    narrowed = [*verify, "--cell", "deep-routine-011", "--arm", "mem"], variables
+    with Loopback() as server:
+        monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url("gemini"))
+        steps = [browse, narrowed, report, estimate, pilot, both]
+        viewer, verified, table, dry_run, paid, beside = follow(steps, tmp_path)
     assert viewer.startswith("http://127.0.0.1:")
     assert verified.startswith("Verified 1 episode")
     assert "Recalled" in table
+    assert re.search(r"Cost: about \$[\d.]+ for 80 episodes", dry_run)
+    assert "gemini-3.6-flash" in paid and "The models differ" in beside
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

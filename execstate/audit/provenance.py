@@ -64,7 +64,8 @@ def builtin_notice(models: Collection[str]) -> str:
 
 def name_in_figure(model: str, models: Collection[str]) -> str:
     """The short form of the model's sentence and of `builtin_notice`."""
-    return f"Model: {model}" + " (rule-based, no VLM)" * (list(models) == ["builtin"])
+    which = "builtin is " * (len(models) > 1)
+    return f"Model: {model}" + f" ({which}rule-based, no VLM)" * ("builtin" in models)
 
 
 def describe_figure(groups: Sequence[Group], model: str, variant: Variant) -> str:

@@ -162,7 +162,7 @@ class ResultsView:
         return _joined(
             *results.method,
             describe_tokens([group.tokens for group in groups]),
-            f"Conditions: {'; '.join(unusual)}." * bool(unusual),
+            f"Conditions: {'; '.join(sorted(unusual))}." * bool(unusual),
             describe_users_parts(users),
             "95% intervals resample houses.",
             results.describe_tests(self.arms),

@@ -98,6 +98,7 @@ def make_table(
     scores = score_arms(tallies, list(rows), baseline)
     groups = [_arm(columns[arm], own, scores[arm], sections) for arm, own in by_arm.items()]
     certified = {row: ds for row, ds in rows.items() if all(row in d.best for d in ds)}
+    notes = dict.fromkeys(line for run in runs for line in run.manifest.note.splitlines())
     return ProbeTable(
         name="probe",
         model=runs[0].model,
@@ -117,7 +118,7 @@ def make_table(
             }
             for k in (BEST_OF if certified else ())
         },
-        size=_size(episodes),
+        size=" ".join([_size(episodes), *notes]),
         benchmark=describe_benchmark(result for own in by_arm.values() for result in own),
         method=[
             *layout.describe(sections, groups, bool(certified)),

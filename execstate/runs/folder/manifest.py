@@ -71,6 +71,8 @@ class Manifest(BaseModel, serialize_by_alias=True):
     cells: dict[str, str] = {}
     """Digests, by id; so are the houses."""
     houses: dict[str, str] = {}
+    note: str = Field(default="", exclude_if=lambda note: not note)
+    """How the answers were obtained, where the settings cannot say. A probe's report prints it."""
 
     @property
     def versions(self) -> dict[str, str]:
@@ -190,6 +192,7 @@ class Manifest(BaseModel, serialize_by_alias=True):
             arms=self.arms | new.arms,
             cells=self.cells | new.cells,
             houses=self.houses | new.houses,
+            note=self.note,
         )
 
 
