@@ -18,8 +18,9 @@ import pytest
 
 from execstate.core.errors import UserError
 from execstate.runs import open_run
+from execstate.runs.workers.pool import short_ones_last
 from tests.loopback import HANG, Failure, Loopback
-from tests.runs.toys import Fragile, Parrot, Twin, Wordy, records, toy_run, toy_work
+from tests.runs.toys import Chat, Fragile, Parrot, Twin, Wordy, records, toy_run, toy_work
 
 pytestmark = pytest.mark.usefixtures("workers_in_process")
 
@@ -358,3 +359,11 @@ def test_a_long_job_starts_before_the_last_short_ones_unless_there_is_a_cap(
     toy_run(server, tmp_path, work, concurrency=1, max_cost=cap, input_price=1, output_price=1)
     assert server.calls[0].text.startswith(first)
     assert server.replies == 15
+
+
+def test_a_job_that_knows_its_length_is_ordered_by_that_and_not_by_its_limit():
+    class Watchful(Chat):
+        call_sizes = {"policy": 2, "write": 40}
+
+    groups = [*toy_work(2, "a", max_calls=9).groups, toy_work(3, "a", Watchful).groups[2]]
+    assert [group.name for group in short_ones_last(groups, 4)] == ["c2", "c0", "c1"]

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import cloudpickle
 
-from execstate.runs.work import Job, JobGroup
+from execstate.runs.work import Job, JobGroup, size_of
 from execstate.runs.workers.stalls import StallWatch
 from execstate.runs.workers.worker import Event, KnownReplies, Order, Start
 
@@ -103,12 +103,12 @@ def short_ones_last(groups: Sequence[JobGroup], open_jobs: int) -> list[JobGroup
     """
 
     def length(group: JobGroup) -> int:
-        return max(job.max_calls for job in group.jobs)
+        return round(max(size_of(job, "policy") + size_of(job, "write") for job in group.jobs))
 
     start, calls = len(groups), open_jobs * max(map(length, groups), default=0)
     while start and calls > 0:
         start -= 1
-        calls -= groups[start].max_calls
+        calls -= length(groups[start]) * len(groups[start].jobs)
     # A house's groups of about one length stay together, so that it is seldom built again.
     alike: dict[tuple[int, int], list[JobGroup]] = defaultdict(list)
     for group in groups[start:]:
