@@ -4,12 +4,13 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from statistics import NormalDist, fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from execstate.audit.compare import Pairs
-from execstate.audit.metrics import Metric
 from execstate.audit.scoring import Scored
 from execstate.audit.stats import ALPHA, Floats
 from execstate.audit.table import Table
@@ -46,6 +47,33 @@ class StudySize:
     note: str = ""
 
 
+class StudyGoal(NamedTuple):
+    """What the study is to detect, and how surely."""
+
+    difference: float
+    power: float
+    alpha: float
+    cost_per_episode: float | None
+
+    def check(self, *, is_rate: bool) -> None:
+        if not 0 < self.difference < math.inf or (is_rate and self.difference >= 1):
+            raise UserError(
+                "the difference must be above 0, and for a rate below 1: 0.1 is 10 points"
+            )
+        if not 0 < self.alpha < 0.5 <= self.power < 1:
+            raise UserError("alpha must be between 0 and 0.5, and power from 0.5 to below 1")
+        if self.cost_per_episode is not None and not 0 <= self.cost_per_episode < math.inf:
+            raise UserError("the cost per episode must be 0 or more")
+
+
+class PilotArm(NamedTuple):
+    """One side of a comparison: k and n for each paired episode, and what an episode takes."""
+
+    counts: Floats
+    calls: float
+    cost: float | None
+
+
 def plan_study(
     pilot: Table,
     metric: str,
@@ -57,32 +85,43 @@ def plan_study(
 ) -> list[StudySize]:
     """Size each comparison of the pilot to detect ``difference`` in the metric's value."""
     key = choose("metric", metric, pilot.metrics)
-    if not 0 < difference < math.inf or (pilot.metrics[key].kind != "mean" and difference >= 1):
-        raise UserError("the difference must be above 0, and for a rate below 1: 0.1 is 10 points")
-    if not 0 < alpha < 0.5 <= power < 1:
-        raise UserError("alpha must be between 0 and 0.5, and power from 0.5 to below 1")
-    if cost_per_episode is not None and not 0 <= cost_per_episode < math.inf:
-        raise UserError("the cost per episode must be 0 or more")
+    goal, kind = StudyGoal(difference, power, alpha, cost_per_episode), pilot.metrics[key].kind
+    goal.check(is_rate=kind != "mean")
     compared = [(group, group.pairs) for group in pilot.groups if group.pairs]
     if not compared:
         found = ", ".join(pilot.arms)
         raise UserError(f"a pilot needs a --baseline and another arm in one family; found: {found}")
     sizes = []
     for group, pairs in compared:
-        identity = group.model, group.family, group.arm, key, difference, power, alpha, pairs.cells
-        try:
-            cells, cautious = _cells(pairs, pilot.metrics[key], difference, power, alpha)
-        except _CannotTell as reason:
-            sizes.append(StudySize(*identity, note=str(reason)))
-            continue
-        usage = [_usage(arm) for arm in zip(*pairs.episodes, strict=True)]
-        prices = [price if cost_per_episode is None else cost_per_episode for _, price in usage]
-        known = [price for price in prices if price is not None]
-        cost = cells * sum(known) if len(known) == len(prices) else None
-        note = "" if cost is not None else "no price in the pilot: give --cost-per-episode"
-        calls = round(cells * sum(calls for calls, _ in usage))
-        sizes.append(StudySize(*identity, cells, cautious, calls, cost, note))
+        rows = [[pair[side] for pair in pairs.episodes] for side in (0, 1)]
+        sides = [
+            PilotArm(counts, *mean_usage([(_trace_of(row), row.turns) for row in own]))
+            for counts, own in zip(pairs.counts(key), rows, strict=True)
+        ]
+        names = group.model, group.family, group.arm, key
+        sizes.append(size_comparison(names, sides, pairs.cells, goal, kind))
     return sizes
+
+
+def size_comparison(
+    names: tuple[str, str, str, str],
+    sides: Sequence[PilotArm],
+    pilot_cells: int,
+    goal: StudyGoal,
+    kind: str,
+) -> StudySize:
+    """``names`` are the model, family, arm and metric. ``sides`` are the baseline and the arm."""
+    identity = *names, goal.difference, goal.power, goal.alpha, pilot_cells
+    try:
+        cells, cautious = _cells(sides[0].counts, sides[1].counts, pilot_cells, goal, kind)
+    except _CannotTell as reason:
+        return StudySize(*identity, note=str(reason))
+    given = goal.cost_per_episode
+    prices = [side.cost if given is None else given for side in sides]
+    cost = None if None in prices else cells * sum(filter(None, prices))
+    note = "" if cost is not None else "no price in the pilot: give --cost-per-episode"
+    calls = round(cells * sum(side.calls for side in sides))
+    return StudySize(*identity, cells, cautious, calls, cost, note)
 
 
 def mcnemar_power(cells: int, discordant: float, difference: float, alpha: float = ALPHA) -> float:
@@ -122,13 +161,14 @@ class _CannotTell(Exception):
 
 
 def _cells(
-    pairs: Pairs, metric: Metric, difference: float, power: float, alpha: float
+    baseline: Floats, arm: Floats, pilot: int, goal: StudyGoal, kind: str
 ) -> tuple[int, int | None]:
-    baseline, arm = pairs.counts(metric.key)
-    if pairs.cells < 2 or not baseline[:, 1].any() or not arm[:, 1].any():
+    if pilot < 2 or not baseline[:, 1].any() or not arm[:, 1].any():
         raise _CannotTell("too few eligible cells that both arms have")
-    size = _cells_for_share if metric.kind == "share" else _cells_for_ratio
-    cells, cautious = size(baseline, arm, pairs.cells, difference, power, alpha)
+    size = (
+        _cells_for_share if kind == "share" else partial(_cells_for_ratio, is_rate=kind != "mean")
+    )
+    cells, cautious = size(baseline, arm, pilot, goal.difference, goal.power, goal.alpha)
     if cells > MAX_CELLS:
         raise _CannotTell(f"more than {MAX_CELLS:,} cells")
     return cells, cautious if cautious <= MAX_CELLS else None
@@ -154,7 +194,14 @@ def _cells_for_share(
 
 
 def _cells_for_ratio(
-    baseline: Floats, arm: Floats, pilot: int, difference: float, power: float, alpha: float
+    baseline: Floats,
+    arm: Floats,
+    pilot: int,
+    difference: float,
+    power: float,
+    alpha: float,
+    *,
+    is_rate: bool,
 ) -> list[int]:
     from scipy.stats import chi2
 
@@ -165,6 +212,8 @@ def _cells_for_ratio(
     variance = float(np.var(influence(arm) - influence(baseline), ddof=1))
     if variance < 1e-12:
         raise _CannotTell("the pilot shows no variation in this metric")
+    if is_rate:  # Two arms near 0% vary little, but one that gained the difference would vary.
+        variance = max(variance, difference * (1 - difference) / max(1.0, arm[:, 1].mean()))
     z_alpha, z_power = NormalDist().inv_cdf(1 - alpha / 2), NormalDist().inv_cdf(power)
     fewest = math.ceil(math.log2(2 / alpha))  # with fewer cells no permutation p is below alpha
 
@@ -176,15 +225,18 @@ def _cells_for_ratio(
     return [needed(variance), needed(variance * (pilot - 1) / chi2.ppf(1 - _CAUTION, pilot - 1))]
 
 
-def _usage(rows: Sequence[Scored]) -> tuple[float, float | None]:
-    """An arm's mean calls and cost per episode."""
+def _trace_of(row: Scored) -> Path | None:
+    return row.origin.file if row.origin.is_trace else None
+
+
+def mean_usage(episodes: Sequence[tuple[Path | None, int]]) -> tuple[float, float | None]:
+    """The mean calls and cost, from each episode's trace or, without one, its number of turns."""
     calls, costs = [], []
-    for row in rows:
-        trace = row.origin.file if row.origin.is_trace else None
+    for trace, turns in episodes:
         usage = store.read_lines(trace, 2)[1].get("usage", {}) if trace else {}
         used = [part for part in usage.values() if part["calls"]]
-        calls.append(sum(part["calls"] for part in used) if used else row.turns)
+        calls.append(sum(part["calls"] for part in used) if used else turns)
         costs += [part["cost"] for part in used] or [None]
     # The built-in model is free, which says nothing of what a study would cost.
     is_priced = None not in costs and any(costs)
-    return fmean(calls), math.fsum(costs) / len(rows) if is_priced else None
+    return fmean(calls or [0]), math.fsum(costs) / len(episodes) if is_priced else None

@@ -7,9 +7,19 @@ from typing import Annotated, Any
 
 import typer
 
+from execstate import runs
+
+
+def find_runs(names: list[Path]) -> list[Path]:
+    """An argument's callback, so that `reference` can stand for a folder."""
+    return [runs.find_run(name) for name in names]
+
+
 Sources = Annotated[
     list[Path],
-    typer.Argument(metavar="RUN_OR_FILE", help="Run folders, or files of episode records."),
+    typer.Argument(
+        metavar="RUN_OR_FILE", help="Run folders, or files of episode records.", callback=find_runs
+    ),
 ]
 Finished = Annotated[
     Path | None, typer.Argument(metavar="RUN", help="Only report on this folder. Needs no key.")

@@ -12,7 +12,10 @@ from execstate.core.errors import UserError
 
 
 def export(
-    run: Annotated[list[Path], typer.Argument(metavar="RUN", help="One run folder or more.")],
+    run: Annotated[
+        list[Path],
+        typer.Argument(metavar="RUN", help="One run folder or more.", callback=shared.find_runs),
+    ],
     turns: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a row a turn, as .csv or .parquet.")
     ] = None,

@@ -5,6 +5,7 @@ house, one of the requests that the standard arms make, and one of the pictures.
 again, so any change to these fails until the benchmark gets a new version.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
@@ -62,12 +63,18 @@ class _Episode(Protocol):
     @property
     def cell(self) -> str: ...
     @property
+    def arm(self) -> str: ...
+    @property
+    def model(self) -> str: ...
+    @property
+    def end(self) -> str: ...
+    @property
     def fingerprint(self) -> Mapping[str, str]: ...
     @property
     def conditions(self) -> Mapping[str, object]: ...
 
 
-def describe_benchmark(episodes: Iterable[_Episode]) -> str:
+def describe_benchmark(episodes: Iterable[_Episode], *, is_sample: bool = False) -> str:
     """A caption's sentence: how much of the benchmark these are, and what was changed in it."""
     every = list(episodes)
     inside = [episode for episode in every if BENCHMARK in episode.fingerprint]
@@ -75,7 +82,11 @@ def describe_benchmark(episodes: Iterable[_Episode]) -> str:
         is_deep = any(episode.conditions.get("suite") == DEEP for episode in every)
         return "These are not the benchmark's cells." * is_deep
     names = sorted({episode.fingerprint[BENCHMARK] for episode in inside})
-    cells, frozen = len({episode.cell for episode in inside}), current_benchmark()
+    finished = {(e.model, e.arm, e.cell) for e in inside if e.end != "error"}
+    by_arm = Counter((model, arm) for model, arm, _ in finished)
+    counts = sorted({by_arm[episode.model, episode.arm] for episode in every})
+    cells = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
+    frozen = current_benchmark()
     others = len({episode.cell for episode in every if BENCHMARK not in episode.fingerprint})
     changed = {
         name: None
@@ -85,6 +96,7 @@ def describe_benchmark(episodes: Iterable[_Episode]) -> str:
     in_captions = {episode.conditions.get("observe") == "captions" for episode in inside}
     parts = [
         f"{cells} of {len(frozen.cells) if names == [frozen.name] else 'its'} cells",
+        "with a sample of their questions" * is_sample,
         f"mixed with {others} from outside it" * bool(others),
         ("partly " * (False in in_captions) + "in captions") * (True in in_captions),
         f"with other {' and '.join(changed)}" * bool(changed),

@@ -22,8 +22,8 @@ from execstate.oracle_plan import Suite
 from execstate.runs.dry_run.estimating import Estimate, estimate
 from execstate.runs.dry_run.sampling import check_templates
 from execstate.runs.engine import execute, preflight, require_simulator
-from execstate.runs.folder.claiming import SUITE
-from execstate.runs.repeating import describe_differences
+from execstate.runs.folder.stored import open_run
+from execstate.runs.repeating import describe_what_is_not_stored, require_its_servers
 from execstate.runs.settings import FACTORS, RunSettings
 from execstate.runs.work import CALLS_PER_TURN, JobGroup, RunOutcome, Work
 
@@ -109,6 +109,8 @@ def run(config: str | Path | None = None, **settings: Any) -> RunOutcome | Estim
         print_table(make_table(outcome.folder))
     """
     chosen = RunSettings.load(config, **settings)
+    if chosen.from_run and open_run(chosen.from_run).manifest.kind == "probe":
+        say(f"Warning: {chosen.from_run} is a probe. To ask its questions, use `probe --from`.")
     preflight(chosen)
     work = plan_run(chosen)
     return estimate(work, chosen) if chosen.dry_run else execute(work, chosen)
@@ -116,10 +118,14 @@ def run(config: str | Path | None = None, **settings: Any) -> RunOutcome | Estim
 
 def plan_run(settings: RunSettings) -> Work:
     """The episodes that the settings ask for. A group is one cell and seed, under all arms."""
-    if origin := settings.from_run:
-        say(f"Note: this repeats {origin}, and runs any code that is stored there.")
+    source = settings.saved_suite or settings.houses
+    origin = source.resolve().name if source else ""
+    if repeated := settings.from_run and open_run(settings.from_run):
+        require_its_servers(repeated, settings)
+        say(f"Note: this repeats {repeated.folder}, and runs any code that is stored there.")
+        origin = f"{origin} of {repeated.manifest.invocations[0].started}"  # It may be renamed.
     arms, redo = settings.parse_arms()
-    for difference in describe_differences(origin, arms) if origin else ():
+    for difference in describe_what_is_not_stored(repeated, arms) if repeated else ():
         say(f"Warning: {difference}.")
     conditions = settings.conditions
     require_simulator(settings, conditions)
@@ -146,7 +152,6 @@ def plan_run(settings: RunSettings) -> Work:
             groups.append(JobGroup(f"cell {cell.id}, seed {seed}", jobs, shared=house))
     if settings.prompts:
         check_templates(groups)
-    source = origin or settings.saved_suite or settings.houses
     return Work(
         "run",
         groups,
@@ -155,7 +160,7 @@ def plan_run(settings: RunSettings) -> Work:
         suite=suite,
         arms=arms,
         redo=redo,
-        origin=source.resolve().name if source else "",
+        origin=origin,
     )
 
 
@@ -167,8 +172,7 @@ def _cells(settings: RunSettings) -> tuple[Suite, list[Cell]]:
     sizes = {DEEP: (CELLS, len(DEPTHS)), "hard": (LEVELS["hard"].cells, _HARD_CELLS_TO_BUILD)}
     is_sampled = settings.dry_run and settings.is_hosted and settings.houses is None
     if not (is_sampled and settings.suite_name in sizes):
-        is_repeat = settings.from_run is not None and settings.suite == settings.from_run / SUITE
-        suite = settings.make_suite(run_code=is_repeat)
+        suite = settings.make_suite()
         return suite, list(suite.cells)
     count, to_build = sizes[str(settings.suite_name)]
     count = settings.cells or count

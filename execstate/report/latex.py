@@ -173,7 +173,8 @@ _NL = "\n"
 def latex_text(text: str) -> str:
     """Escape text for pdflatex. A character that it cannot set appears as its code point."""
     escaped = re.sub(r"([-,'])(?=\1)", "\\1\0", unicodedata.normalize("NFC", printable(text)))
-    return "".join("{}" if char == "\0" else _latex_character(char) for char in escaped)
+    text = "".join("{}" if char == "\0" else _latex_character(char) for char in escaped)
+    return re.sub(r"(?<![^\s(])''(?=\w)", "``", text)  # An opening quotation mark.
 
 
 def _latex_character(char: str) -> str:

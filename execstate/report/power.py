@@ -1,9 +1,9 @@
 """The sizes of a planned study, as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from execstate.audit.power import StudySize
-from execstate.audit.table import Table
+from execstate.audit.table import POOLED, Table
 from execstate.audit.text import DASH
 from execstate.report.tables import TextTable
 from execstate.report.terminal import print_report
@@ -11,10 +11,23 @@ from execstate.report.terminal import print_report
 
 def print_study(pilot: Table, sizes: Sequence[StudySize]) -> None:
     """Print what `execstate.audit.plan_study` found."""
+    captions = {model: " ".join(pilot.caption(model, tests=False)) for model in pilot.models}
+    labels = {arm: pilot.label(arm) for arm in pilot.arms}
+    print_sizes(sizes, labels, pilot.baseline or "", captions)
+
+
+def print_sizes(
+    sizes: Sequence[StudySize],
+    labels: Mapping[str, str],
+    baseline: str,
+    captions: Mapping[str, str],
+) -> None:
+    """``labels`` is by arm, and ``captions`` by model."""
     asked = sizes[0]
+    scope = "in all" if {size.family for size in sizes} == {POOLED} else "per family"
     question = (
-        f"Cells per family to detect a difference of {asked.difference:g} in {asked.metric} "
-        f"from {pilot.label(pilot.baseline or '')}, with power {asked.power:g} at level "
+        f"Cells {scope} to detect a difference of {asked.difference:g} in {asked.metric} "
+        f"from {labels[baseline]}, with power {asked.power:g} at level "
         f"{asked.alpha:g}, one seed each"
     )
     for model in dict.fromkeys(size.model for size in sizes):
@@ -23,7 +36,7 @@ def print_study(pilot: Table, sizes: Sequence[StudySize]) -> None:
         rows = [
             [
                 size.family,
-                pilot.label(size.arm),
+                labels[size.arm],
                 *(
                     DASH if count is None else f"{count:,}"
                     for count in (size.pilot_cells, size.cells, size.cells_cautious, size.calls)
@@ -34,6 +47,5 @@ def print_study(pilot: Table, sizes: Sequence[StudySize]) -> None:
         ]
         headings = "Family", "Arm", "Pilot", "Cells", "Cautious", "Calls", "Cost"
         legend = "Calls and cost cover the arm and the baseline. Cautious allows for a lucky pilot."
-        caption = " ".join([legend, *pilot.caption(model, tests=False)])
-        table = TextTable(headings, rows, question, caption, names=2)
+        table = TextTable(headings, rows, question, f"{legend} {captions[model]}", names=2)
         print_report([table, *(f"({number}) {note}" for note, number in notes.items())])

@@ -319,6 +319,10 @@ class RunSettings(WorldSettings, SuiteSettings):
             for arm in arms
         ], redo
 
+    @property
+    def repeats_cells(self) -> bool:
+        return bool(self.from_run and self.suite and self.suite.parent == self.from_run)
+
     def _read_arm(self, text: str) -> "Arm":
         from execstate.runs.repeating import stored_arm
 

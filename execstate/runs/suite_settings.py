@@ -58,11 +58,16 @@ class SuiteSettings(HouseSettings, Dials):
         """The name of the suite to build, or None for a saved one."""
         return None if self.saved_suite else str(self.suite or CLASSIC).casefold()
 
-    def make_suite(self, *, run_code: bool = False) -> "oracle_plan.Suite":
-        """Build the cells, or read them. ``run_code`` lets a saved suite's mechanisms run."""
+    @property
+    def repeats_cells(self) -> bool:
+        """Whether the saved suite is that of ``--from``, whose seed is kept and whose code runs."""
+        return False
+
+    def make_suite(self) -> "oracle_plan.Suite":
+        """Build the cells, or read them."""
         if saved := self.saved_suite:
             suite = oracle_plan.load_suite(saved).select(self.families, self.cells)
-            suite = suite.allowed_to_run() if run_code else suite
+            suite = suite.allowed_to_run() if self.repeats_cells else suite
         else:
             name = str(self.suite or CLASSIC)
             suite = oracle_plan.build_suite(
@@ -78,7 +83,7 @@ class SuiteSettings(HouseSettings, Dials):
                 f"--suite: {saved} does not exist{did_you_mean(str(saved), SUITES)}; "
                 f"give a saved suite, or one of {', '.join(SUITES)}"
             )
-        if saved and (self.houses is not None or self.suite_seed):
+        if saved and (self.houses is not None or (self.suite_seed and not self.repeats_cells)):
             raise ValueError("--suite brings its own houses and cells: drop --houses, --suite-seed")
         for dial in map(DIALS.__getitem__, self.turned):
             if self.suite_name not in dial.suites:

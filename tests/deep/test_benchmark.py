@@ -64,13 +64,20 @@ def test_a_table_and_its_latex_name_the_benchmark(one_cell):
 
 def test_a_probe_says_what_was_changed_or_that_its_cells_are_others(one_cell, tmp_path):
     options = {"arms": ["nomem"], "retained": False, "workers": 1}
-    changed = probe.probe(suite=one_cell / "suite", slip=0, out=tmp_path / "a", **options)
+    changed = probe.probe(suite=one_cell / "suite", slip=0, sample=1, out=tmp_path / "a", **options)
     assert (
-        "1 of 96 cells, in captions, with other slip." in probe.make_table(changed.folder).caption
+        "with a sample of their questions, in captions, with other slip."
+        in probe.make_table(changed.folder).caption
     )
     cells = {"suite": "deep", "cells": 1, "families": ["restore"], "load": 2, "delay": 4}
     other = probe.probe(**cells, out=tmp_path / "b", **options)
     assert "These are not the benchmark's cells." in probe.make_table(other.folder).caption
+
+
+def test_an_arm_with_fewer_cells_is_not_credited_with_the_others(one_cell):
+    record = json.loads(in_this_process("export", "run", cwd=one_cell).stdout)
+    records = [record, record | {"cell": "deep-restore-004"}, record | {"arm": "ours"}]
+    assert "1 to 2 of 96 cells" in " ".join(make_table(records).caption("builtin"))
 
 
 def test_two_versions_never_pool(one_cell, tmp_path):

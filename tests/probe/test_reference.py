@@ -104,6 +104,30 @@ def test_probes_of_other_questions_are_never_paired(change, cause, tmp_path):
         make_table("mine", beside=[other])
 
 
+def test_only_the_folders_that_are_shown_are_warned_of(tmp_path):
+    assert not make_table("mine", beside=["reference"], baseline="mem", arms=["mem"]).warnings
+    other = Path(shutil.copytree("mine", tmp_path / "other"))
+    manifest = json.loads((other / "run.json").read_text())
+    manifest["arms"]["mem"]["fingerprint"]["prompts/policy/system.jinja"] = "edited"
+    (other / "run.json").write_text(json.dumps(manifest))
+    (warning,) = make_table("mine", beside=[other]).warnings
+    assert "differ: prompts/policy/system.jinja" in warning
+
+
+def test_power_takes_a_probe_as_its_pilot(home):
+    def sizes(*flags):
+        done = in_this_process("power", "reference", "--json", *flags, cwd=home)
+        return {size["arm"]: size for size in json.loads(done.stdout)}
+
+    # The reference has 16 cells, in which 40 points are significant and 4 are not.
+    wide, narrow = (sizes("--arm", "memer", "--difference", gap)["memer"] for gap in (0.4, 0.04))
+    assert wide["cells"] < wide["pilot_cells"] == 16 < narrow["cells"]
+    assert 200 < wide["calls"] / wide["cells"] < 230
+    assert (
+        "Cells in all" in in_this_process("power", "reference", "--family", "all", cwd=home).stdout
+    )
+
+
 def test_a_users_own_folder_of_that_name_comes_first(tmp_path, monkeypatch):
     shutil.copytree("mine", tmp_path / "reference")
     monkeypatch.chdir(tmp_path)

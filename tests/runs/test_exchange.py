@@ -74,6 +74,21 @@ def test_a_failed_answer_ends_its_episode_and_a_shared_request_is_written_once(e
     assert asked == [2, 1, 2] and (outcome.finished, outcome.errors) == (2, 2)
 
 
+def test_a_second_try_that_is_out_is_not_doubled_when_the_failed_line_is_deleted(exchanged):
+    def ids(wave):
+        return {json.loads(line)["custom_id"] for line in wave.read_text().splitlines()}
+
+    _, first = exchanged(ONE_CALL)
+    busy = {"status_code": 503, "body": {"error": {"message": "busy"}}}
+    lines = [json.dumps({"custom_id": id, "response": busy}) for id in ids(first)]
+    (failed := first.with_name("failed.jsonl")).write_text("\n".join(lines))
+    _, second = exchanged(ONE_CALL)
+    retries = ids(second)
+    assert retries.isdisjoint(ids(first))
+    failed.unlink()
+    assert ids(exchanged(ONE_CALL)[1]) == retries
+
+
 def test_a_wave_in_files_fits_in_the_cap(exchanged):
     outcome, wave = exchanged(toy_work(9, max_calls=1), max_cost=0.1)
     answered = 0

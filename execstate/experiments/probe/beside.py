@@ -6,6 +6,7 @@ from typing import NamedTuple
 from execstate.audit.text import arm_label, arm_order, listed, plural
 from execstate.core.benchmark import BENCHMARK
 from execstate.core.errors import UserError
+from execstate.core.seeding import changed_files
 from execstate.core.settings import flag
 from execstate.experiments.probe.results import ProbeResult
 from execstate.runs.folder.manifest import shown_setting
@@ -13,7 +14,6 @@ from execstate.runs.folder.stored import StoredRun
 
 _CHOOSE_QUESTIONS = ("slip", "sample", "all_decisions")
 """Probes that differ in one of these settings ask other questions."""
-_VERSIONS = ("world", "prompts")
 
 
 class FolderArm(NamedTuple):
@@ -54,6 +54,12 @@ def shared_results(runs: Sequence[StoredRun]) -> tuple[dict[FolderArm, list[Prob
     return kept, note * any(set(own) != shared for own in keys)
 
 
+def folders_shown(runs: Sequence[StoredRun], arms: Sequence[FolderArm]) -> list[StoredRun]:
+    """The folders that these arms come from."""
+    shown = {arm.folder for arm in arms}
+    return [run for index, run in enumerate(runs) if (_name(run) if index else "") in shown]
+
+
 def describe_differences(runs: Sequence[StoredRun]) -> Iterator[str]:
     """Warnings on all else than the memory that may part two folders' columns."""
     first, *others = runs
@@ -61,8 +67,8 @@ def describe_differences(runs: Sequence[StoredRun]) -> Iterator[str]:
         whose = f"the arms marked ({_name(run)})"
         if run.model != first.model:
             yield (
-                f"The models differ: {run.model} answered for {whose}, and {first.model} for the "
-                "unmarked ones. A gap between them may come from the model, and not the memory."
+                f"The models differ: {run.model} answered for {whose}, and {first.model} for "
+                "the others. A gap may come from the model, and not the memory."
             )
         ours, theirs = first.manifest.fixed, run.manifest.fixed
         names = sorted((ours.keys() | theirs.keys()) - {"model", "suite_seed"})
@@ -73,6 +79,13 @@ def describe_differences(runs: Sequence[StoredRun]) -> Iterator[str]:
             if ours.get(name) != theirs.get(name)
         ]:
             yield f"The settings of {whose} differ: {'; '.join(changed)}."
+        if files := changed_files(_common_prompts(first), _common_prompts(run)):
+            yield f"The prompts or code of {whose} differ: {', '.join(files)}."
+
+
+def _common_prompts(run: StoredRun) -> dict[str, str]:
+    arms = run.manifest.arms.values()
+    return {file: value for arm in arms for file, value in arm.common_prompts.items()}
 
 
 def _refuse_unlike(runs: Sequence[StoredRun], found: Sequence[Sequence[ProbeResult]]) -> None:
@@ -82,8 +95,7 @@ def _refuse_unlike(runs: Sequence[StoredRun], found: Sequence[Sequence[ProbeResu
         raise UserError("--beside: give each folder once, and no two with the same name")
     benchmarks = {result.fingerprint.get(BENCHMARK) for results in found for result in results}
     for run in others:
-        then, now = run.manifest.versions, first.manifest.versions
-        if any(then[name] != now[name] for name in _VERSIONS) or len(benchmarks - {None}) > 1:
+        if run.manifest.other_versions(first.manifest) or len(benchmarks - {None}) > 1:
             raise UserError(
                 f"{first.folder} and {run.folder} are of different versions of the benchmark, the "
                 "world or the prompts, and two versions never share a table"

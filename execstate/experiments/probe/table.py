@@ -2,17 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
 from execstate.audit.shown import ShownTokens, add_tokens
+from execstate.audit.table import POOLED
 from execstate.audit.text import arm_label, choose, plural
 from execstate.core.benchmark import describe_benchmark
 from execstate.core.completion import find_unfinished
 from execstate.core.errors import UserError
 from execstate.core.serving import who_served
 from execstate.experiments.probe import figures, layout
-from execstate.experiments.probe.beside import FolderArm, describe_differences, shared_results
+from execstate.experiments.probe.beside import (
+    FolderArm,
+    describe_differences,
+    folders_shown,
+    shared_results,
+)
 from execstate.experiments.probe.reach import find_reach
 from execstate.experiments.probe.results import BEST_OF, ProbedDecision, ProbeResult
 from execstate.experiments.probe.rows import (
@@ -72,7 +79,8 @@ def make_table(
     baseline, shown = choose_arms(columns, baseline, arms)
     shown = shown if arms else list(columns)
     present = dict.fromkeys(result.family for own in found.values() for result in own)
-    wanted = {choose("family", family, present) for family in families or present}
+    named = [family for family in families if family.casefold() != POOLED]  # It always pools.
+    wanted = {choose("family", family, present) for family in named or present}
     results = [
         result.model_copy(update={"arm": arm})
         for arm in shown
@@ -98,6 +106,8 @@ def make_table(
     scores = score_arms(tallies, list(rows), baseline)
     groups = [_arm(columns[arm], own, scores[arm], sections) for arm, own in by_arm.items()]
     certified = {row: ds for row, ds in rows.items() if all(row in d.best for d in ds)}
+    sample = runs[0].manifest.fixed.get("sample")
+    runs = folders_shown(runs, [columns[arm] for arm in shown])
     notes = dict.fromkeys(line for run in runs for line in run.manifest.note.splitlines())
     return ProbeTable(
         name="probe",
@@ -119,10 +129,10 @@ def make_table(
             for k in (BEST_OF if certified else ())
         },
         size=" ".join([_size(episodes), *notes]),
-        benchmark=describe_benchmark(result for own in by_arm.values() for result in own),
+        benchmark=describe_benchmark(chain(*by_arm.values()), is_sample=bool(sample)),
         method=[
             *layout.describe(sections, groups, bool(certified)),
-            _describe_sample(runs[0].manifest.fixed.get("sample"), asked),
+            _describe_sample(sample, asked),
             unshared,
             *who_served([run.folder for run in runs]),
         ],

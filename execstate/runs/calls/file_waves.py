@@ -48,10 +48,13 @@ class FileWaves(Waves):
                 self._ids[_asker(place, is_shared=True)].append(id)
 
     async def ask(self, call: Call) -> Charge | None:
-        id = self._id(call)
         # A failed answer holds for as long as its line is there, or each start would ask again.
-        if id in self.failures:
+        if (id := self._id(call)) in self.failures:
             return Charge(self.failures[id], 0.0)
+        # If that line was deleted while a later try is out, only the later one is waited for.
+        for tries, later in enumerate(self._ids[_asker(call.place, call.is_shared)]):
+            if tries > call.tries and (later in self.history.pending or later in self._early):
+                id, call.tries = later, tries
         if id in self._early:
             return self._early.pop(id)
         if id not in self.history.pending:

@@ -15,16 +15,16 @@ from execstate.core.settings import REFERENCES
 
 
 def find_run(name: str | os.PathLike[str]) -> Path:
-    """The folder that a name stands for. A file or folder of that name comes first.
+    """The folder that a name stands for. A file or run folder of that name comes first.
 
     ``reference`` and ``reference-full`` are unpacked into ``./runs`` when they are first used.
     """
     path = Path(name).expanduser()
     reference = str(path).casefold()
-    if reference not in REFERENCES or path.exists():
+    if reference not in REFERENCES or path.is_file() or (path / store.MANIFEST).exists():
         return path
     folder = Path("runs", f"v{current_benchmark().version}", reference)
-    if not folder.exists():
+    if not (folder / store.MANIFEST).exists():
         with naming_file(folder):
             _unpack(reference, folder)
         say(f"Unpacked the {reference} result into {folder}")
@@ -45,4 +45,8 @@ def _unpack(reference: str, folder: Path) -> None:
                 if path.parent.parent.name == store.TRACES:
                     path, data = Path(f"{path}.gz"), gzip.compress(data, 1, mtime=0)
                 store.write_atomically(path, data, durable=False)
-        Path(scratch, reference).replace(folder)
+        try:
+            Path(scratch, reference).replace(folder)
+        except OSError:
+            if not (folder / store.MANIFEST).exists():  # Else another process was quicker.
+                raise
