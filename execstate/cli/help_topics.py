@@ -44,7 +44,7 @@ EXAMPLES = {
     "evidence": ("evidence runs/first --metric B2 --arm mem",),
     "cost": ("cost runs/first",),
     "sheet": ("sheet runs/first --arm mem --out examples",),
-    "clip": ("clip runs/first --cell hard-find-000 --arm mem --out a.gif",),
+    "clip": ("clip run --cell hard-find-000 --arm mem --out a.gif",),
     "export": ("export runs/first --turns turns.csv", "export runs/first > episodes.jsonl"),
     "prompts": ("prompts my-prompts",),
     "import alfworld": ("import alfworld react.log > episodes.jsonl",),
