@@ -90,7 +90,8 @@ def test_the_readme(tmp_path, monkeypatch, opengl):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_command_in_the_manual_parses(page):
+def test_every_command_in_the_manual_parses(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # The name `reference` is unpacked when it is read.
     for words, _ in commands(page):
         command = COMMAND
         while hasattr(command, "commands"):
