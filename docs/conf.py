@@ -22,6 +22,7 @@ html_theme = "furo"
 html_show_copyright = False
 html_copy_source = False
 myst_heading_anchors = 4
+myst_enable_extensions = ["html_image"]  # Else the files of <img> tags are not copied.
 smartquotes = False  # It would turn --flag into a dash.
 default_role = "code"
 add_module_names = False
@@ -62,6 +63,7 @@ def mechanism_sections():
 def from_root(name):
     """Its links start from the root of the repository, and must start from this folder."""
     text = (Path(__file__).parent.parent / name).read_text("utf-8")
+    text = text.replace('src="docs/', 'src="')
     text = text.replace("](CHANGELOG.md", "](docs/reference/changelog.rst")
     text = text.replace("](CONTRIBUTING.md", "](docs/architecture.md#contributing")
     return re.sub(r"\]\((?!https?:|#)", "](../", text).replace("](../docs/", "](")
