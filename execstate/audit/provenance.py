@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Protocol
 
 from execstate.audit.groups import Group
 from execstate.audit.metrics import FALSE_BELIEF, FORGETTING
@@ -68,6 +69,19 @@ def name_in_figure(model: str, models: Collection[str]) -> str:
     return f"Model: {model}" + f" ({which}rule-based, no VLM)" * ("builtin" in models)
 
 
+class _Marked(Protocol):
+    @property
+    def privileged(self) -> bool: ...
+    @property
+    def needs(self) -> Sequence[str]: ...
+
+
+def explain_marks(arms: Sequence[_Marked]) -> list[str]:
+    """A short sentence for each of the marks ‡ and § that some arm has."""
+    privileged = ["‡ was shown true state."] * any(arm.privileged for arm in arms)
+    return privileged + ["§ was given depth or pose."] * any(arm.needs for arm in arms)
+
+
 def describe_figure(groups: Sequence[Group], model: str, variant: Variant) -> str:
     """A caption of about two lines. The table's notes and the methods have the rest."""
     rows = [row for group in groups for row in group.rows]
@@ -75,8 +89,7 @@ def describe_figure(groups: Sequence[Group], model: str, variant: Variant) -> st
         name_in_figure(model, {row.model for row in rows}) + ".",
         describe_benchmark(rows) or _size(groups),
         f"Flags: {' '.join(variant.flags)}." * bool(variant.flags),
-        "‡ was shown true state." * any(group.privileged for group in groups),
-        "§ was given depth or pose." * any(group.needs for group in groups),
+        *explain_marks(groups),
     ]
     return " ".join(filter(None, sentences))
 

@@ -1,19 +1,20 @@
 """`execstate power`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from execstate import audit, report, runs
-from execstate.audit.power import StudyGoal
 from execstate.cli import audit_options as shared
 from execstate.cli.reporting import report_options
 from execstate.cli.run_options import with_settings
 from execstate.core.errors import UserError
 from execstate.core.store import MANIFEST
-from execstate.report.power import print_sizes
 from execstate.report.table3.settings import AuditSettings
+
+if TYPE_CHECKING:
+    from execstate.audit.power import StudyGoal
 
 
 @with_settings(AuditSettings, without=("across", "reference"))
@@ -40,6 +41,8 @@ def power(
 ) -> None:
     """From a pilot run or probe, say how many cells detect a difference, and at what cost."""
     if (sources[0] / MANIFEST).is_file() and runs.open_run(sources[0]).manifest.kind == "probe":
+        from execstate.audit.power import StudyGoal
+
         goal = StudyGoal(difference, target, alpha, cost_per_episode)
         return _from_probe(sources, metric, goal, given, as_json)
     pilot = AuditSettings.load(**given).audit(sources)
@@ -58,17 +61,17 @@ def power(
 
 
 def _from_probe(
-    sources: list[Path], metric: str | None, goal: StudyGoal, given: dict[str, Any], as_json: bool
+    sources: list[Path], metric: str | None, goal: "StudyGoal", given: dict[str, Any], as_json: bool
 ) -> None:
     from execstate.experiments.probe import make_table
     from execstate.experiments.probe.power import plan_probe_study
+    from execstate.report.power import print_sizes
 
     folder, *others = sources
     if others or (metric or "recalled").casefold() != "recalled":
         raise UserError(f"{folder} is a probe, whose one metric is its accuracy: give it alone")
-    kept = report_options(folder, given, "arms", "families", "baseline")
-    pilot = make_table(folder, **kept)
-    sizes = plan_probe_study(folder, pilot, goal, kept.get("families", ()))
+    pilot = make_table(folder, **report_options(folder, given, "arms", "families", "baseline"))
+    sizes = plan_probe_study(folder, pilot, goal)
     if as_json:
         return shared.print_json(sizes)
     view = report.ResultsView(pilot)

@@ -6,7 +6,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, TypeVar
 
 from execstate.audit.identity import USERS_CONDITIONS, describe_users_parts
-from execstate.audit.provenance import USUAL_CONDITIONS, builtin_notice, name_in_figure
+from execstate.audit.provenance import (
+    USUAL_CONDITIONS,
+    builtin_notice,
+    explain_marks,
+    name_in_figure,
+)
 from execstate.audit.shown import ShownTokens, describe_tokens
 from execstate.audit.stats import TestedRatio
 from execstate.audit.text import DASH, arm_label, format_fraction, format_p, format_share
@@ -133,20 +138,21 @@ class ResultsView:
         """Short enough for a float. `methods` has the rest."""
         results, notice = self.results, builtin_notice(self.models)
         return _joined(
-            f"Model: {self.model}.", notice, results.size, results.benchmark, self._marks
+            f"Model: {self.model}.",
+            notice,
+            results.size,
+            results.benchmark,
+            *explain_marks(self.results.groups),
         )
 
     @property
     def figure_caption(self) -> str:
         """Shorter still, as a figure is only one column wide."""
         counted = self.results.benchmark or self.results.size
-        return _joined(name_in_figure(self.model, self.models) + ".", counted, self._marks)
-
-    @property
-    def _marks(self) -> str:
         return _joined(
-            "‡ was shown true state." * any(group.privileged for group in self.results.groups),
-            "§ was given depth or pose." * any(group.needs for group in self.results.groups),
+            name_in_figure(self.model, self.models) + ".",
+            counted,
+            *explain_marks(self.results.groups),
         )
 
     @property

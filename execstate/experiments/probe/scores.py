@@ -1,19 +1,21 @@
 """The probe's figures as data."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from execstate.core.store import Json
 from execstate.experiments.probe.reach import Reach
 from execstate.experiments.probe.rows import DecisionSet
 from execstate.report.results import ArmScores, Results
-from execstate.report.scores import Scores
+from execstate.report.scores import Contribution, Scores
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProbedArm(ArmScores):
     """``scores`` is its accuracy in each row that has decisions."""
 
+    tallies: Sequence[Contribution] = field(repr=False)
+    """Each episode's counts, in the same order for every arm. Empty if it has no scores."""
     retained: Scores
     """By row, the share of open steps whose fact it still shows. Empty if that was not measured."""
     reach: dict[str, Reach]

@@ -104,7 +104,9 @@ def make_table(
         for arm, own in by_arm.items()
     }
     scores = score_arms(tallies, list(rows), baseline)
-    groups = [_arm(columns[arm], own, scores[arm], sections) for arm, own in by_arm.items()]
+    groups = [
+        _arm(columns[arm], own, tallies[arm], scores[arm], sections) for arm, own in by_arm.items()
+    ]
     certified = {row: ds for row, ds in rows.items() if all(row in d.best for d in ds)}
     sample = runs[0].manifest.fixed.get("sample")
     runs = folders_shown(runs, [columns[arm] for arm in shown])
@@ -184,7 +186,11 @@ def _tallies(
 
 
 def _arm(
-    column: FolderArm, own: Sequence[ProbeResult], scores: Scores, sections: Sequence[DecisionSet]
+    column: FolderArm,
+    own: Sequence[ProbeResult],
+    tallies: Sequence[Contribution],
+    scores: Scores,
+    sections: Sequence[DecisionSet],
 ) -> ProbedArm:
     asked = [(result.house, decision) for result in own for decision in result.decisions]
     reach = {}
@@ -200,6 +206,7 @@ def _arm(
         label=column.label,
         model=own[0].model,
         scores=scores,
+        tallies=tallies,
         privileged=own[0].privileged,
         needs=own[0].needs,
         conditions=own[0].conditions | own[0].model_settings,
